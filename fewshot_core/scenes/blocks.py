@@ -1,0 +1,55 @@
+"""Voxels cut into overlapping blocks of one size, which the networks take as a batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from fewshot_core.arrays import Bools, Floats, Ints
+
+SMALLEST_BLOCK, LARGEST_BLOCK = 192, 2304
+LARGEST_CORE = 1600  # the rest of a block is context borrowed from its neighbours, so borders leave no seam
+
+
+@dataclass(frozen=True)
+class Blocks:
+    members: Ints  # [B, N] voxel indices
+    owned: Bools  # [B, N] true once for every voxel
+
+    def merge(self, values: Floats) -> Floats:
+        """[B, N, K] values of the blocks' members as [V, K] values of the voxels."""
+        return values[self.owned][np.argsort(self.members[self.owned])]
+
+
+def cut_blocks(positions: Floats) -> Blocks:
+    """One block for a camera's view; as many as it takes for a LiDAR's."""
+    everything = np.arange(len(positions))
+    if len(positions) <= LARGEST_BLOCK:
+        members = np.resize(spatial_order(positions), max(len(positions), SMALLEST_BLOCK))
+        return Blocks(members[None], np.arange(len(members))[None] < len(positions))
+    tree, cores = KDTree(positions), _split(positions, everything)
+    blocks = [_with_context(tree, positions, core) for core in cores]
+    return Blocks(np.stack(blocks), np.stack([np.isin(*pair) for pair in zip(blocks, cores, strict=True)]))
+
+
+def spatial_order(positions: Floats) -> Ints:
+    """An order in which every n-th position makes an even sample; the point network relies on it."""
+    return np.asarray(KDTree(positions, leafsize=4).indices)
+
+
+def _split(positions: Floats, indices: Ints) -> list[Ints]:
+    parts = -(-len(indices) // LARGEST_CORE)
+    if parts == 1:
+        return [indices]
+    along = positions[indices, np.ptp(positions[indices], axis=0).argmax()]
+    cut = len(indices) * (parts // 2) // parts
+    order = indices[np.argpartition(along, cut)]
+    return _split(positions, order[:cut]) + _split(positions, order[cut:])
+
+
+def _with_context(tree: KDTree, positions: Floats, core: Ints) -> Ints:
+    around = tree.query(positions[core].mean(0), k=min(3 * LARGEST_BLOCK, len(positions)))[1]
+    others = np.setdiff1d(around, core)
+    gap = KDTree(positions[core]).query(positions[others])[0]
+    members = np.r_[core, others[np.argsort(gap)[: LARGEST_BLOCK - len(core)]]]
+    return members[spatial_order(positions[members])]

@@ -1,0 +1,35 @@
+"""An organised cloud's colours as DINOv2's input, and its patch features lifted onto the voxels."""
+
+import numpy as np
+from PIL import Image
+from scipy.sparse import csr_matrix
+
+from fewshot_core.arrays import Bools, Floats
+from fewshot_core.scenes.voxels import Voxels
+
+PATCH = 14  # pixels
+PATCHES = 768  # 24 x 32 for a 4:3 camera
+FEWEST_PER_SIDE, MOST_PER_SIDE = 12, 64
+
+
+def patch_grid(height: int, width: int) -> tuple[int, int]:
+    """Rows and columns of nearly square patches."""
+    rows = int(np.clip(round((PATCHES * height / width) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE))
+    return rows, PATCHES // rows
+
+
+def network_image(colours: Floats) -> Floats:
+    """[H, W, 3] colours in 0..1 as [1, 3, rows * PATCH, columns * PATCH]."""
+    rows, columns = patch_grid(*colours.shape[:2])
+    image = Image.fromarray((np.nan_to_num(colours) * 255).round().astype(np.uint8))
+    resized = np.asarray(image.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC))
+    return np.ascontiguousarray(resized.transpose(2, 0, 1)[None], np.float32) / np.float32(255)
+
+
+def lifting(valid: Bools, voxels: Voxels) -> csr_matrix:
+    """The [V, patches] matrix that averages the patches in which each voxel is seen. `valid` is [H, W]."""
+    (height, width), (rows, columns) = valid.shape, patch_grid(*valid.shape)
+    row, column = (np.arange(height) + 0.5) * rows // height, (np.arange(width) + 0.5) * columns // width
+    patch = np.add.outer(row * columns, column).astype(np.int32)[valid]
+    share = (1 / np.bincount(voxels.of_point)).astype(np.float32)[voxels.of_point]
+    return csr_matrix((share, (voxels.of_point, patch)), shape=(len(voxels), rows * columns))
