@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from fewshot_core.arrays import Array, Bools, Floats, Ints
+from fewshot_core.arrays import Array, Bools, Floats, Ints, as_floats
+from fewshot_core.errors import InputError
 
 VELOCITY, TIME = 3, 4  # columns of a clip
 STEP = 0.1  # seconds; faster radars put several frames in one step
+LONGEST_CLIP, MOST_STEPS, MOST_POINTS = 15.0, 152, 1_000_000
+FARTHEST = 1000.0  # metres, or m/s; more is damage
 STILL = 0.05  # m/s
 NEAREST = 0.15  # metres; closer returns are leakage between the antennas
 ARM_SPAN = 1.2  # metres in range around the performer
@@ -28,8 +32,38 @@ class Steps:
 
 
 def is_moving(points: Floats) -> Bools:
-    usable = np.isfinite(points).all(1) & (abs(points[:, :3]).max(1, initial=0) > NEAREST)
+    size = abs(points[:, :4])
+    usable = np.isfinite(points).all(1) & (size[:, :3].max(1) > NEAREST) & (size.max(1) < FARTHEST)
     return usable & (abs(points[:, VELOCITY]) > STILL)
+
+
+def checked_clip(clip: ArrayLike) -> Floats:
+    """The moving points of an [N, 5] clip, with its time from zero; there may be none."""
+    points = _checked(clip, "A clip", ("x", "y", "z", "velocity", "time"))
+    moving = points[is_moving(points)]
+    moving[:, TIME] -= moving[:, TIME].min(initial=np.inf)
+    if (duration := moving[:, TIME].max(initial=0)) > LONGEST_CLIP:
+        raise InputError(
+            f"The clip lasts {duration:.0f} s; the limit is {LONGEST_CLIP:.0f}. Give one gesture, timed in seconds."
+        )
+    return moving.astype(np.float32)
+
+
+def moving_points(frame: ArrayLike) -> Floats:
+    """Those of an [N, 4] frame."""
+    points = _checked(frame, "A frame", ("x", "y", "z", "velocity"))
+    return points[is_moving(points)]
+
+
+def _checked(values: ArrayLike, what: str, columns: Sequence[str]) -> Floats:
+    points = as_floats(values, what).astype(np.float64)
+    points = points if points.size else points.reshape(0, len(columns))
+    if points.ndim != 2 or points.shape[1] != len(columns) or len(points) > MOST_POINTS:
+        wanted = f"[N, {len(columns)}]: {', '.join(columns)}, with N up to {MOST_POINTS}"
+        raise InputError(f"{what} must be {wanted}. This one is {list(points.shape)}.")
+    if len(points) and np.isnan(points[:, VELOCITY]).all() and np.isfinite(points[:, :3]).any():
+        raise InputError("The points have no velocity. SDK 1 and 2 boards need their chirp profile: set 'profile'.")
+    return points
 
 
 def as_seen(clip: Floats) -> Floats:

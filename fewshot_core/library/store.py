@@ -102,7 +102,9 @@ class Library:
             " WHERE kind = :kind",
             {"kind": self._kind, "name": name},
         )
-        (label,) = database.execute("SELECT label FROM classes WHERE kind = ? AND name = ?", [self._kind, name]).fetchone()
+        (label,) = database.execute(
+            "SELECT label FROM classes WHERE kind = ? AND name = ?", [self._kind, name]
+        ).fetchone()
         if label > HIGHEST_LABEL:
             raise LibraryError(f"This library has given out all {HIGHEST_LABEL} labels. Reuse an earlier name.")
         return label

@@ -54,7 +54,9 @@ def read_commands(path: Path) -> list[Command]:
     for number, line in enumerate(lines, 1):
         text, origin = " ".join(re.split("%|#|//", line)[0].split()), f"line {number} of {path.name}"
         if len(text) > LONGEST_LINE or not (text.isascii() and text.isprintable()):
-            raise InputError(f"A board takes up to {LONGEST_LINE} ASCII characters. Correct {origin}, and save as UTF-8.")
+            raise InputError(
+                f"A board takes up to {LONGEST_LINE} ASCII characters. Correct {origin}, and save as UTF-8."
+            )
         if text:
             commands.append(Command(text, origin))
     return commands

@@ -61,7 +61,9 @@ class Console:
         if "not recognized" in said:
             raise RadarError(f"The board does not know {quote} Use a profile for this firmware, or delete the line.")
         if any(line.startswith("Error") for line in lines):
-            raise RadarError(f"The board refused {quote} Check the values; a profile for another SDK has other arguments.")
+            raise RadarError(
+                f"The board refused {quote} Check the values; a profile for another SDK has other arguments."
+            )
         if "Ignored" in said and command.name != "sensorStop":
             raise RadarError(f"The board ignored {quote} Reset the board, so that it takes the whole profile.")
         if "Done" not in lines:

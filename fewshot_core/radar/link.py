@@ -147,7 +147,9 @@ class RadarLink:
         try:
             yield
         except (OSError, termios.error) as error:
-            raise RadarError(f"The board on {self._ports.data} is gone ({error}). Check its cable and power.") from error
+            raise RadarError(
+                f"The board on {self._ports.data} is gone ({error}). Check its cable and power."
+            ) from error
 
 
 def _choose_ports(settings: LinkSettings, profile: Profile | None) -> Ports:

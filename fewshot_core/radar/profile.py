@@ -91,7 +91,9 @@ class Profile:
         bins = 1 << (math.ceil(chirps.samples) - 1).bit_length()
         extras = [2 * bins, 2 * bins, 4 * 8 * bins, 2 * bins * chirps.doppler_bins]
         point = 8 if self.tracks_people else 10 if self.single_port else 20
-        return 96 + point * BUSY_FRAME + sum(size for size, on in zip(extras, self._monitored()[1:], strict=False) if on)
+        return (
+            96 + point * BUSY_FRAME + sum(size for size, on in zip(extras, self._monitored()[1:], strict=False) if on)
+        )
 
 
 def read_profile(path: str | Path) -> Profile:

@@ -1,17 +1,18 @@
 """A model folder: `card.json`, and for each network an ONNX file and a sample input."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 import onnx
 from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load_file
 
+from fewshot_core.arrays import Array
 from fewshot_core.errors import ModelError
 from fewshot_core.runtime.engine import Network, ShapeRange
 
-FORMAT = 1
+FORMAT: Final = 1
 SHIPPED = Path(__file__).parents[1] / "models"
 Kind = Literal["gestures", "scenes"]
 
@@ -42,8 +43,11 @@ class ModelFolder:
     def network(self, name: str, weights: Path | None = None) -> Network:
         """`weights` is a safetensors file, for a graph that is shipped without its own."""
         graph = self._read(f"{name}.onnx")
-        with np.load(self._file(f"{name}.sample.npz")) as sample:
-            return Network(name, _filled(graph, weights) if weights else graph, self.card.networks[name], dict(sample))
+        shapes, sample = self.card.networks[name], self.arrays(f"{name}.sample")
+        return Network(name, _filled(graph, weights) if weights else graph, shapes, sample)
+
+    def arrays(self, name: str) -> dict[str, Array]:
+        return dict(np.load(self._file(f"{name}.npz")))
 
     def _read(self, name: str) -> bytes:
         return self._file(name).read_bytes()
@@ -58,5 +62,6 @@ def _filled(graph: bytes, weights: Path) -> bytes:
     model, tensors = onnx.load_from_string(graph), load_file(weights)
     for tensor in model.graph.initializer:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(tensors[tensor.name], tensor.name))
+            (published_name,) = (entry.value for entry in tensor.external_data)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(tensors[published_name], tensor.name))
     return model.SerializeToString()

@@ -69,7 +69,9 @@ class _Execution:
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
         self._outputs = [name for name in names if engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT]
         self._set_shapes({name: largest for name, (_, _, largest) in network.shapes.items()})
-        self._buffers = {name: _Buffer(cuda, self._shape(name), trt.nptype(engine.get_tensor_dtype(name))) for name in names}
+        self._buffers = {
+            name: _Buffer(cuda, self._shape(name), trt.nptype(engine.get_tensor_dtype(name))) for name in names
+        }
         for name, buffer in self._buffers.items():
             self._check(self._context.set_tensor_address(name, int(buffer.device)), f"bind {name}")
 

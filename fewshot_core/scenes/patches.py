@@ -12,6 +12,11 @@ PATCHES = 768  # 24 x 32 for a 4:3 camera
 FEWEST_PER_SIDE, MOST_PER_SIDE = 12, 64
 
 
+def is_picture(cloud: Floats) -> bool:
+    """A LiDAR's cloud may be organised too, as a ribbon of a few rings."""
+    return cloud.ndim == 3 and min(cloud.shape[:2]) >= 48 and max(cloud.shape[:2]) <= 5 * min(cloud.shape[:2])
+
+
 def patch_grid(height: int, width: int) -> tuple[int, int]:
     """Rows and columns of nearly square patches."""
     rows = int(np.clip(round((PATCHES * height / width) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE))
@@ -21,7 +26,7 @@ def patch_grid(height: int, width: int) -> tuple[int, int]:
 def network_image(colours: Floats) -> Floats:
     """[H, W, 3] colours in 0..1 as [1, 3, rows * PATCH, columns * PATCH]."""
     rows, columns = patch_grid(*colours.shape[:2])
-    image = Image.fromarray((np.nan_to_num(colours) * 255).round().astype(np.uint8))
+    image = Image.fromarray((np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8))
     resized = np.asarray(image.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC))
     return np.ascontiguousarray(resized.transpose(2, 0, 1)[None], np.float32) / np.float32(255)
 

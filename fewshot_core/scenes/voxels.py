@@ -23,6 +23,7 @@ DESCRIPTOR_WIDTH = 18
 @dataclass(frozen=True)
 class Voxels:
     size: float
+    origin: Floats  # [3] from which positions are measured
     descriptors: Floats  # [V, DESCRIPTOR_WIDTH]
     of_point: Ints  # [N] each point's voxel
     cell_of_point: Ints  # [N]
@@ -61,7 +62,7 @@ def voxelise(points: Floats) -> Voxels:
     cell_of_point, member = _group(grid)
     of_point = _group(grid[:, member] // CELLS_PER_EDGE)[0][cell_of_point]
     descriptors = _describe(columns, of_point, size, coloured=points.shape[1] == 6)
-    return Voxels(size, descriptors, of_point, cell_of_point, _means(columns, cell_of_point).astype(np.float32))
+    return Voxels(size, origin, descriptors, of_point, cell_of_point, _means(columns, cell_of_point).astype(np.float32))
 
 
 def colourless(descriptors: Floats) -> Floats:

@@ -54,7 +54,9 @@ def record(movement: Movement, stage: Stage, rng: np.random.Generator, freedom: 
     ranges = _rounded(distance[frame, reflector] + detour + rng.normal(0, 0.04, len(frame)), RANGE_STEP)
     sines = body.positions[frame, reflector, 1:] / distance[frame, reflector, None]
     directions = _blurred(sines, frame, reflector, stage, rng)
-    return np.column_stack([directions * ranges[:, None], _rounded(measured, stage.velocity_step), frame * stage.period])
+    return np.column_stack(
+        [directions * ranges[:, None], _rounded(measured, stage.velocity_step), frame * stage.period]
+    )
 
 
 def _placed(body: Reflectors, stage: Stage) -> Reflectors:

@@ -78,6 +78,7 @@ def varied(clip: Floats, rng: np.random.Generator) -> Floats:
     kept_frames[: rng.geometric(0.75) - 1] = False
     kept_frames[frames + 1 - rng.geometric(0.65) :] = False
     kept = kept_frames[frame] & (rng.random(len(clip)) < rng.uniform(0.35, 1.5))
+    kept &= np.hypot(clip[:, 0], clip[:, 1]) < rng.uniform(0.6, 2.0) ** 2 + 0.3  # the spotter leaves far ghosts out
 
     changed = clip * np.array([*(size * np.array(stretch)), size * speed, 1 / speed], np.float32)
     changed[:, 1:3] = changed[:, 1:3] @ _turn(rng.normal(0, 0.12))

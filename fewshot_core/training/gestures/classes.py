@@ -27,6 +27,20 @@ def usable(clips: Iterable[Floats]) -> list[Floats]:
     return [as_seen(points) for points in moving if len(points) >= FEWEST_POINTS]
 
 
+def draw_classes(
+    sources: dict[Source, float], classes: int, count: int, rng: np.random.Generator
+) -> tuple[list[Floats], list[int]]:
+    """`count` clips of each class, and their labels. Each source gives classes in proportion to its weight."""
+    shares = np.array(list(sources.values())) / sum(sources.values())
+    numbers: dict[Hashable, int] = {}
+    clips, labels = [], []
+    for choice in rng.choice(len(shares), classes, p=shares):
+        key, drawn = list(sources)[choice].draw(count, rng)
+        clips += drawn
+        labels += [numbers.setdefault(key, len(numbers))] * count
+    return clips, labels
+
+
 class Recorded:
     """The recorded gestures: as they are, or with the chance `derived` twisted, halved or joined."""
 
@@ -43,7 +57,9 @@ class Recorded:
         if rng.random() < 0.65:
             return first_key, firsts
         second_key, seconds = self._piece(count, rng, Twist.random(rng), halved=rng.random() < 0.5)
-        return (first_key, second_key), [joined(*pair, rng.uniform(0, 0.2)) for pair in zip(firsts, seconds, strict=True)]
+        return (first_key, second_key), [
+            joined(*pair, rng.uniform(0, 0.2)) for pair in zip(firsts, seconds, strict=True)
+        ]
 
     def _piece(self, count: int, rng: np.random.Generator, twist: Twist, halved: bool) -> Drawn:
         name = list(self._clips)[rng.integers(len(self._clips))]

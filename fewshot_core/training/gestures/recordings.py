@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
-from fewshot_core.arrays import Floats, Ints
+from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,15 @@ class Recording:
 
 
 def read_recordings(path: Path) -> list[Recording]:
-    arrays = dict(np.load(path))
+    try:
+        return _recordings(dict(np.load(path)))
+    except (OSError, ValueError, TypeError, LookupError, BadZipFile) as error:
+        raise InputError(
+            f"Cannot read recordings from {path}: {error!r}. docs/training.md gives the format."
+        ) from error
+
+
+def _recordings(arrays: dict[str, Array]) -> list[Recording]:
     starts, clips = arrays["recording_start"], arrays["clips"].reshape(-1, 3)
     return [
         Recording(

@@ -1,6 +1,5 @@
 """Training of the gesture encoder as a Siamese network."""
 
-from collections.abc import Hashable
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,9 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import batched, in_steps
 from fewshot_core.training.gestures.augment import Sensor, varied
-from fewshot_core.training.gestures.classes import Everyday, Source
+from fewshot_core.training.gestures.classes import Everyday, Source, draw_classes
 from fewshot_core.training.gestures.losses import Objective, Selection, siamese_loss
 from fewshot_core.training.loop import Schedule, device, fit, mixed_precision
 
@@ -36,7 +34,7 @@ def train_encoder(
     """Each source gives classes in proportion to its weight."""
 
     def loss(rng: np.random.Generator, _progress: float) -> Tensor:
-        clips, labels = _draw_classes(sources, schedule, rng)
+        clips, labels = draw_classes(sources, schedule.batch, schedule.clips_per_class, rng)
         aimless = everyday.draw(schedule.everyday_clips, rng)
         sensor = Sensor.random(rng)
         inputs = batched([in_steps(varied(sensor(clip), rng)) for clip in clips + aimless], STEPS_MULTIPLE)
@@ -47,17 +45,6 @@ def train_encoder(
         return apart + schedule.intent_weight * _balanced_cross_entropy(intent, classes >= 0)
 
     fit(encoder, loss, schedule, checkpoint, seed)
-
-
-def _draw_classes(sources: dict[Source, float], schedule: Siamese, rng: np.random.Generator) -> tuple[list[Floats], list[int]]:
-    shares = np.array(list(sources.values())) / sum(sources.values())
-    numbers: dict[Hashable, int] = {}
-    clips, labels = [], []
-    for choice in rng.choice(len(shares), schedule.batch, p=shares):
-        key, drawn = list(sources)[choice].draw(schedule.clips_per_class, rng)
-        clips += drawn
-        labels += [numbers.setdefault(key, len(numbers))] * len(drawn)
-    return clips, labels
 
 
 def _balanced_cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:

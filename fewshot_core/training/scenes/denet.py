@@ -14,10 +14,10 @@ from torch.nn import functional as F
 
 from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPES
 from fewshot_core.settings import Settings
-from fewshot_core.training.graphs import gather
+from fewshot_core.training.graphs import propagate
 
 GENERIC_VOXELS, RIDGE_STEPS, CLASS_TRAITS = 192, 16, 5
-SPREAD, PROPAGATION_STEPS = 0.8, 12
+PROPAGATION_STEPS = 12
 BLOCKED = -1e4
 
 
@@ -35,6 +35,12 @@ class Taught(NamedTuple):
     prototypes: Tensor  # [C, M, METRIC]
     ridge: Tensor  # [C, D + 1]
     traits: Tensor  # [C, CLASS_TRAITS]
+
+
+class Refined(NamedTuple):
+    features: Tensor  # [B, N, D]
+    graph: Tensor  # [B, N, k]
+    affinity: Tensor  # [B, N, k]
 
 
 class Attention(nn.Module):
@@ -62,16 +68,17 @@ class Head(nn.Module):
     generic: Tensor
     foreground: Tensor
 
-    def __init__(self, gains: Tensor, parts: Parts) -> None:
-        """`gains` are the feature channels' weights to start from."""
+    def __init__(self, width: int, parts: Parts) -> None:
         super().__init__()
-        self.parts, self.log_gains = parts, nn.Parameter(gains.log())
-        self.register_buffer("generic", torch.zeros(GENERIC_VOXELS, len(gains)))  # what scenes hold in general
+        self.parts = parts
+        self.register_buffer("generic", torch.zeros(GENERIC_VOXELS, width))  # what scenes hold in general
         self.register_buffer("foreground", (torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES).float())
         self.from_support, self.from_query, self.from_prototypes = Attention(), Attention(), Attention()
         self.log_ridge = nn.Parameter(torch.tensor([0.05, 0.3]).log())  # shrinkage; weight of the generic voxels
-        self.log_vote, self.log_affinity = (nn.Parameter(torch.tensor(math.log(value))) for value in (12, 8))
-        self.decision = nn.Sequential(nn.Linear(15 + CLASS_TRAITS, 32), nn.SiLU(), nn.Linear(32, 16), nn.SiLU(), nn.Linear(16, 1))
+        self.log_vote = nn.Parameter(torch.tensor(math.log(12)))
+        self.decision = nn.Sequential(
+            nn.Linear(15 + CLASS_TRAITS, 32), nn.SiLU(), nn.Linear(32, 16), nn.SiLU(), nn.Linear(16, 1)
+        )
 
     def learn(self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor) -> Taught:
         """One class, from `scenes.support.support_inputs`."""
@@ -86,28 +93,31 @@ class Head(nn.Module):
         mass = weights * shares / (weights * shares).sum()
         fit, coherence = (mass * (embedded @ ridge)).sum().clamp(min=1e-3), (mass @ metric).norm()
         size, ceiling = (weights * shares).sum() / weights.sum(), fit / ridge[:-1].norm().clamp(min=1e-3)
-        traits = torch.stack([weights.sum().log().clamp(max=2), 2 * fit, 2 * coherence, size.log() / 2 + 1, ceiling.clamp(max=3)])
+        traits = torch.stack(
+            [weights.sum().log().clamp(max=2), 2 * fit, 2 * coherence, size.log() / 2 + 1, ceiling.clamp(max=3)]
+        )
         return Taught(prototypes[None], (ridge / fit)[None], traits[None])
 
-    def forward(self, features: Tensor, graph: Tensor, taught: Taught, rounds: int) -> list[Tensor]:
+    def forward(self, scene: Refined, taught: Taught, rounds: int) -> list[Tensor]:
         """[B, N, C] logits: the first prediction, then one after each round of purification."""
-        embedded, metric = self._embed(features)
-        affinity = (self.log_affinity.exp() * (gather(metric, graph[..., 1:]) * metric[:, :, None]).sum(3)).softmax(2)
-        scores = (embedded @ taught.ridge.T) * self.parts.ridge
+        embedded, metric = self._embed(scene.features)
+        scores = (embedded @ taught.ridge.T) * float(self.parts.ridge)
         prototypes, similarity = self._aggregate(metric, taught.prototypes)
 
         dropped, predictions = torch.zeros_like(prototypes[..., 0]), list[Tensor]()
         for _ in range(1 + rounds):
             if predictions:
-                dropped = self._purify(metric, prototypes, predictions[-1], dropped)
+                dropped = purify(metric, prototypes, predictions[-1], self.foreground, dropped)
             votes = self._vote(similarity + BLOCKED * dropped[..., None], scores)
-            spread = propagate(votes[..., :2].flatten(2), graph[..., 1:], affinity).unflatten(2, (-1, 2))
+            spread = propagate(votes[..., :2].flatten(2), scene.graph, scene.affinity, PROPAGATION_STEPS).reshape_as(
+                votes[..., :2]
+            )
             predictions.append(self._decide(votes, spread, metric, taught.traits))
         return predictions
 
     def _embed(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        weighted = features * self.log_gains.exp()
-        return F.pad(F.normalize(weighted, dim=-1), (0, 1), value=0.5), F.normalize(weighted[..., :METRIC], dim=-1)
+        """With a constant channel for the ridge; and the leading channels, in which prototypes are compared."""
+        return F.pad(features, (0, 1), value=0.5), F.normalize(features[..., :METRIC], dim=-1)
 
     def _fit_ridge(self, embedded: Tensor, shares: Tensor, weights: Tensor) -> Tensor:
         """Weighted least squares by conjugate gradients, as TensorRT has no inverse."""
@@ -140,7 +150,9 @@ class Head(nn.Module):
     def _vote(self, similarity: Tensor, scores: Tensor) -> Tensor:
         """[B, N, C, 4]: the ridge's score, the foreground's lead, and each side's soft best similarity."""
         sharpness = self.log_vote.exp()
-        inside, outside = ((sharpness * side).logsumexp(2).transpose(1, 2) / sharpness for side in _sides(similarity, 2))
+        inside, outside = (
+            (sharpness * side).logsumexp(2).transpose(1, 2) / sharpness for side in _sides(similarity, 2)
+        )
         return torch.stack([2 * scores - 1, torch.tanh(3 * (inside - outside)), 2 * inside - 1, 2 * outside - 1], 3)
 
     def _decide(self, votes: Tensor, spread: Tensor, metric: Tensor, traits: Tensor) -> Tensor:
@@ -155,25 +167,18 @@ class Head(nn.Module):
         evidence = torch.cat([votes, spread, 2 * likeness - 1, whole.expand(-1, votes.shape[1], -1, -1)], 3)
         return self.decision(evidence)[..., 0] + 2 * spread.sum(3) - 1
 
-    def _purify(self, metric: Tensor, prototypes: Tensor, logits: Tensor, dropped: Tensor) -> Tensor:
-        """Drop prototypes that are more like the query's other side than either side's own are on average."""
-        marked = (logits > 0).float().transpose(1, 2)
-        regions = torch.stack([marked, 1 - marked], 2)
-        likeness = F.normalize(regions @ metric[:, None], dim=3) @ prototypes.transpose(2, 3)
-        sides = torch.stack([self.foreground, 1 - self.foreground]) * (1 - dropped[:, :, None])
-        usual = ((likeness * sides).sum(3) / sides.sum(3)).amin(2)[..., None, None]
-        inconsistent = sides * (likeness.flip(2) > usual).float()
-        spares_one = (inconsistent.sum(3, keepdim=True) < sides.sum(3, keepdim=True)).float()
-        both_seen = regions.amax(3).amin(2)[..., None]
-        return dropped + both_seen * (inconsistent * spares_one).sum(2)
 
-
-def propagate(votes: Tensor, graph: Tensor, affinity: Tensor) -> Tensor:
-    """(1 - a)(I - aS)^-1 Y for [B, N, K] votes, by a fixed number of sparse steps."""
-    spread = votes
-    for _ in range(PROPAGATION_STEPS):
-        spread = (1 - SPREAD) * votes + SPREAD * (gather(spread, graph) * affinity[..., None]).sum(2)
-    return spread
+def purify(metric: Tensor, prototypes: Tensor, logits: Tensor, foreground: Tensor, dropped: Tensor) -> Tensor:
+    """Drop prototypes that are more like the query's other side than either side's own are on average."""
+    marked = (logits > 0).float().transpose(1, 2)
+    regions = torch.stack([marked, 1 - marked], 2)
+    likeness = F.normalize(regions @ metric[:, None], dim=3) @ prototypes.transpose(2, 3)
+    sides = torch.stack([foreground, 1 - foreground]) * (1 - dropped[:, :, None])
+    usual = ((likeness * sides).sum(3) / sides.sum(3)).amin(2)[..., None, None]
+    inconsistent = sides * (likeness.flip(2) > usual).float()
+    spares_one = (inconsistent.sum(3, keepdim=True) < sides.sum(3, keepdim=True)).float()
+    both_seen = regions.amax(3).amin(2)[..., None]
+    return dropped + both_seen * (inconsistent * spares_one).sum(2)
 
 
 def _sides(values: Tensor, axis: int) -> tuple[Tensor, ...]:

@@ -67,7 +67,7 @@ def edge_traits(edges: Tensor, normals: Tensor, graph: Tensor, reach: float) -> 
     direction = edges / length[..., None]
     theirs = gather(normals, graph)
     outer = (direction[..., :, None] * direction[..., None, :]).flatten(3)
-    off_own = direction @ normals.unflatten(2, (3, 3))
+    off_own = direction @ normals.reshape(*normals.shape[:2], 3, 3)
     own_slant = (off_own * direction).sum(3).abs().sqrt()
     traits = [
         torch.tanh(edges[..., 2] / (2 * reach)) * 2,
@@ -88,7 +88,11 @@ class EdgeConv(nn.Module):
 
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
-        self.own, self.theirs, self.edge = nn.Linear(inputs, hidden), nn.Linear(inputs, hidden), nn.Linear(EDGE_TRAITS, hidden)
+        self.own, self.theirs, self.edge = (
+            nn.Linear(inputs, hidden),
+            nn.Linear(inputs, hidden),
+            nn.Linear(EDGE_TRAITS, hidden),
+        )
         self.second, self.merge = nn.Linear(hidden, outputs), Dense(inputs + outputs, outputs)
 
     def forward(self, features: Tensor, graph: Tensor, traits: Tensor) -> Tensor:
@@ -116,7 +120,9 @@ class SelfAttention(nn.Module):
         self.update = Residual(width)
 
     def forward(self, features: Tensor) -> Tensor:
-        query, key, value = (x.unflatten(2, (self.heads, -1)).transpose(1, 2) for x in self.inputs(features).chunk(3, 2))
+        query, key, value = (
+            self.inputs(features).reshape(*features.shape[:2], 3, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
+        )
         attended = F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
         return self.update(features + self.output(attended))
 

@@ -30,7 +30,7 @@ WAYS: dict[str, tuple[Sensing, bool]] = {
 FITTED_SCENES = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoded:
     place: str
     descriptors: Floats  # [N, DESCRIPTOR_WIDTH]
@@ -41,7 +41,9 @@ class Encoded:
 
 
 class Encoding:
-    def __init__(self, scenes: Scenes, encoder: PointEncoder, axes: PrincipalAxes, images: ImageFeatures | None) -> None:
+    def __init__(
+        self, scenes: Scenes, encoder: PointEncoder, axes: PrincipalAxes, images: ImageFeatures | None
+    ) -> None:
         self._scenes, self._encoder, self._axes, self._images = scenes, encoder.to(device()).eval(), axes, images
 
     @torch.no_grad()

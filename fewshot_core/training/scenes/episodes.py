@@ -1,6 +1,6 @@
 """Episodic training of a DENet head: a few examples of each class, and queries from other places."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,17 +10,15 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
 from fewshot_core.scenes.support import choose_voxels, prototype_groups
-from fewshot_core.training.loop import Schedule, device, fit
-from fewshot_core.training.scenes.denet import GENERIC_VOXELS, Head, Taught
+from fewshot_core.training.loop import Schedule, fit
+from fewshot_core.training.scenes.denet import Head, Taught
 from fewshot_core.training.scenes.encoded import Encoded
-from fewshot_core.training.scenes.readout import PointEncoder
+from fewshot_core.training.scenes.features import Features, as_tensor
+from fewshot_core.training.scenes.samples import PRESENT
 
-PRESENT = 0.015  # of a scene's points
 FEWEST_SCENES = 2
-Features = Callable[[Encoded], Tensor]
 
 
 class Episodes(Schedule):
@@ -63,61 +61,53 @@ class Pool:
         return Episode(examples, queries)
 
 
-def features_of(with_image: bool, encoder: PointEncoder | None = None) -> Features:
-    """From the cache, or through `encoder` so that it learns too."""
-
-    def features(scene: Encoded) -> Tensor:
-        points = encoder(_tensor(scene.descriptors)[None], _graph(scene))[0][0] if encoder else _tensor(scene.points)
-        return torch.cat([F.normalize(_tensor(scene.image)), points], 1) if with_image else points
-
-    return features
-
-
-def predict(head: Head, episode: Episode, features: Features, rounds: int, rng: np.random.Generator) -> list[list[Tensor]]:
+def predict(
+    head: Head, episode: Episode, features: Features, rounds: int, rng: np.random.Generator
+) -> list[list[Tensor]]:
     """For each query, the head's [N, C] logits before and after each round."""
     classes = [_learn(head, k, examples, features, rng) for k, examples in episode.examples.items()]
     taught = Taught(*map(torch.cat, zip(*classes, strict=True)))
-    return [[logits[0] for logits in head(features(query)[None], _graph(query), taught, rounds)] for query in episode.queries]
+    return [[logits[0] for logits in head(features(query), taught, rounds)] for query in episode.queries]
 
 
 def train_head(
-    head: Head, encoder: PointEncoder, pools: dict[Pool, float], with_image: bool, schedule: Episodes, checkpoint: Path, seed: int
+    head: Head, features: Features, pools: dict[Pool, float], schedule: Episodes, checkpoint: Path, seed: int
 ) -> None:
     pools = {pool: weight for pool, weight in pools.items() if pool.classes}
     if not pools:
         raise InputError(f"No class fills {PRESENT:.1%} of a scene in {FEWEST_SCENES} places. Add labelled scenes.")
     shares = np.array(list(pools.values())) / sum(pools.values())
-    features = features_of(with_image, encoder if schedule.train_features else None)
-    head.generic.copy_(_generic_voxels(list(pools), features_of(with_image), np.random.default_rng(seed)))
+    scenes, classes = [scene for pool in pools for scene in pool.scenes], {k for pool in pools for k in pool.classes}
+    head.generic.copy_(features.survey(scenes, sorted(classes), len(head.generic), np.random.default_rng(seed)))
     rounds = schedule.purification_rounds if schedule.purified_weight else 0
 
     def loss(rng: np.random.Generator, _progress: float) -> Tensor:
-        encoder.eval()
         pool = list(pools)[rng.choice(len(pools), p=shares)]
         episode = pool.draw(schedule.batch, _draw_shots(schedule.most_examples, rng), rng)
-        rarity = _tensor(np.array([pool.usual_share(k) for k in episode.examples])) ** -0.5
+        rarity = as_tensor(np.array([pool.usual_share(k) for k in episode.examples])) ** -0.5
         errors = [
             _error(logits, query, list(episode.examples), schedule.purified_weight)
             for logits, query in zip(predict(head, episode, features, rounds, rng), episode.queries, strict=True)
         ]
         return (torch.stack(errors) * rarity).mean()
 
-    network = nn.ModuleDict({"head": head} | ({"encoder": encoder} if schedule.train_features else {}))
-    slow = [*encoder.parameters(), *(p for name, p in head.named_parameters() if name.endswith(("compare", "value")))]
-    fit(network, loss, schedule, checkpoint, seed, slow)
+    slow = [*features.parameters(), *(p for name, p in head.named_parameters() if name.endswith(("compare", "value")))]
+    fit(nn.ModuleDict({"features": features, "head": head}), loss, schedule, checkpoint, seed, slow)
 
 
 def _learn(head: Head, k: int, examples: list[Encoded], features: Features, rng: np.random.Generator) -> Taught:
     chosen = [choose_voxels(scene.counts[:, k] / scene.counts.sum(1, dtype=np.float32), rng) for scene in examples]
-    support = torch.cat([features(scene)[indices] for scene, (indices, *_) in zip(examples, chosen, strict=True)])
+    support = torch.cat(
+        [features(scene).features[0, indices] for scene, (indices, *_) in zip(examples, chosen, strict=True)]
+    )
     _, shares, weights = map(np.concatenate, zip(*chosen, strict=True))
     groups = prototype_groups(support.detach().cpu().numpy(), shares)
-    return head.learn(support, _tensor(shares), _tensor(weights), _tensor(groups))
+    return head.learn(support, as_tensor(shares), as_tensor(weights), as_tensor(groups))
 
 
 def _error(logits: list[Tensor], query: Encoded, classes: list[int], purified_weight: float) -> Tensor:
     """[C] cross-entropies over the labelled points: against the truth, and against the purified prediction."""
-    counts = _tensor(query.counts)
+    counts = as_tensor(query.counts)
     labelled = counts[:, 1:].sum(1, keepdim=True)
     error = F.binary_cross_entropy_with_logits(logits[0], counts[:, classes] / labelled.clamp(min=1), reduction="none")
     if purified_weight:
@@ -128,17 +118,3 @@ def _error(logits: list[Tensor], query: Encoded, classes: list[int], purified_we
 
 def _draw_shots(most: int, rng: np.random.Generator) -> int:
     return 1 if rng.random() < 0.3 else int(rng.integers(1, most + 2).clip(max=most))
-
-
-def _generic_voxels(pools: list[Pool], features: Features, rng: np.random.Generator) -> Tensor:
-    scenes = [scene for pool in pools for scene in pool.scenes]
-    drawn = (features(scenes[index]) for index in rng.integers(len(scenes), size=GENERIC_VOXELS))
-    return torch.stack([voxels[rng.integers(len(voxels))] for voxels in drawn])
-
-
-def _tensor(array: Array) -> Tensor:
-    return torch.from_numpy(array).to(device()).float()
-
-
-def _graph(scene: Encoded) -> Tensor:
-    return torch.from_numpy(scene.graph[None]).to(device()).long()

@@ -17,7 +17,7 @@ from fewshot_core.training.scenes.dgcnn import (
     offsets,
 )
 
-DETAIL, IMAGE_FEATURES = 32, 96
+DETAIL, IMAGE_FEATURES = 32, 192
 POINT_FEATURES = SEMANTIC + DETAIL + NODE_TRAITS
 
 

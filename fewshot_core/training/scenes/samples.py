@@ -10,12 +10,15 @@ from scipy.spatial.transform import Rotation
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.clouds.poses import pose, transform
 from fewshot_core.scenes.blocks import SMALLEST_BLOCK
+from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import lifting
 from fewshot_core.scenes.voxels import COLOUR, TEXTURE, voxelise
 
 Sensing = Literal["dense", "sparse", "rings", "column"]
+PRESENT = 0.015  # the share of a scene's points at which it holds a class
 SENSOR_HEIGHT = 1.3
 COLUMN_POINTS = 2048
+VIEW_RADII = (1.5, 5.0)
 
 
 class Scenes(Protocol):
@@ -35,7 +38,9 @@ class Sample:
 
 
 def draw_sample(cloud: Floats, labels: Ints, classes: int, sensing: Sensing, rng: np.random.Generator) -> Sample:
-    seen = np.isfinite(cloud[..., 0])
+    seen = has_return(cloud)
+    if cloud.ndim == 2:  # a whole room, of which a sensor sees a part
+        seen &= np.linalg.norm(cloud[:, :2] - rng.choice(cloud[seen, :2]), axis=1) < rng.uniform(*VIEW_RADII)
     seen[seen] = _sensed(cloud[seen][:, :3], sensing, rng)
     voxels = voxelise(_shaken(cloud[seen], rng))
     counts = csr_matrix((np.ones(seen.sum(), np.float32), (voxels.of_point, labels[seen])), (len(voxels), classes))
@@ -70,6 +75,7 @@ def on_rings(xyz: Floats, spacing: float, phase: float = 0.0) -> Bools:
 
 def _shaken(points: Floats, rng: np.random.Generator) -> Floats:
     tilt = Rotation.from_euler("zyx", [rng.uniform(0, 360), *rng.normal(0, 0.6, 2)], degrees=True)
-    moved = transform(pose([*rng.random(2), rng.normal(0, 0.02)], tilt), points)
+    shift = np.array([*rng.random(2), rng.normal(0, 0.02)]) - tilt.apply([*np.round(points[0, :2], -2), 0])
+    moved = transform(pose(shift, tilt), points)
     moved[:, :3] *= np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.04, 3))
     return moved

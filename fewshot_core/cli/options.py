@@ -1,0 +1,26 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from fewshot_core.runtime import engine
+
+Library = Annotated[Path | None, Option(help="File of the taught examples.", show_default="the one that the nodes use")]
+Model = Annotated[Path | None, Option(help="A model folder.", show_default="the shipped one")]
+Backend = Annotated[engine.Backend, Option(help="auto takes the fastest that works.")]
+Topic = Annotated[str | None, Option(help="Of a bag that has several cloud topics.")]
+
+Profile = Annotated[Path | None, Option(help="The chirp profile (.cfg).")]
+Rate = Annotated[float | None, Option(min=0.1, max=1000, help="Frames a second.", show_default="as recorded, else 10")]
+Axes = Annotated[Literal["ti", "ros"] | None, Option(help="Of a CSV log. ti: x right, y forward.", show_default="ti")]
+Columns = Annotated[str, Option(help="Of a CSV log without a header, as in frame,x,y,z,velocity.")]
+
+Mount = Annotated[Path | None, Option(help="A mount file.", show_default="level by the floor in view")]
+Label = Annotated[list[int] | None, Option(help="Teach the points with this `label`; may be repeated.")]
+Box = Annotated[
+    tuple[float, float, float, float, float, float] | None,
+    Option(help="Teach an upright box: centre x y z, then size."),
+]
+Mask = Annotated[Path | None, Option(help="Teach what is not black in this image of the camera's view.")]

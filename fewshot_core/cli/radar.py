@@ -1,0 +1,140 @@
+"""Test a TI mmWave board, and record, convert and replay what it sends."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from fewshot_core.arrays import Floats
+from fewshot_core.cli import options
+from fewshot_core.cli.common import new_app
+from fewshot_core.errors import InputError
+from fewshot_core.radar import FrameDecoder, RadarFrame, read_profile
+from fewshot_core.radar.link import LinkSettings, RadarLink
+from fewshot_core.radar.recordings import Reading, at_steady_rate, is_capture, read_recording, write_recording
+from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_core.simulate.firmware import Firmware
+from fewshot_core.simulate.frames import split_capture
+
+app = new_app(__doc__)
+CommandPort = Annotated[str, typer.Option(show_default="found on USB")]
+DataPort = Annotated[str, typer.Option(show_default="found on USB")]
+DataBaud = Annotated[int, typer.Option(min=0, max=12_500_000, show_default="as the profile says")]
+Seconds = Annotated[float, typer.Option(min=0.1, help="How long to listen. Ctrl-C ends it early.")]
+
+
+@app.command()
+def check(
+    profile: options.Profile = None,
+    command_port: CommandPort = "",
+    data_port: DataPort = "",
+    data_baud: DataBaud = 0,
+    seconds: Seconds = 3.0,
+    board: Annotated[bool, typer.Option(help="With --no-board, judge only the profile.")] = True,
+) -> None:
+    """Say what a profile measures, send it to the board, and report what comes back."""
+    decoder = FrameDecoder(profile)
+    if decoder.profile:
+        faults = [f"Unfit for gestures: {fault}." for fault in decoder.profile.unfit_for_gestures()]
+        print(*decoder.profile.describe(), *faults or ["Fit for gestures."], sep="\n")
+    elif not board:
+        raise InputError("There is nothing to check. Give --profile, or leave out --no-board.")
+    if board:
+        settings = LinkSettings(command_port=command_port, data_port=data_port, data_baud=data_baud)
+        with RadarLink(settings, decoder) as link:
+            print(link.summary)
+            began = time.monotonic()
+            points = sum(len(frame.points) for _, frames in _listen(link, decoder, seconds) for frame in frames)
+            rate = decoder.counts.frames / (time.monotonic() - began)
+        print(
+            f"{_tally(decoder)}; {rate:.1f} frames a second, {points / max(decoder.counts.frames, 1):.1f} points a frame"
+        )
+
+
+@app.command()
+def record(
+    out: Path,
+    profile: options.Profile = None,
+    command_port: CommandPort = "",
+    data_port: DataPort = "",
+    data_baud: DataBaud = 0,
+    seconds: Seconds = 60.0,
+) -> None:
+    """Save the data port's bytes to a new file, and the profile beside it, where other commands look for it."""
+    decoder, beside = FrameDecoder(profile), out.with_suffix(".cfg")
+    if not is_capture(out) or out == beside:
+        raise InputError(f"A capture is raw bytes. Name it like {out.stem}.dat; 'fewshot radar decode' converts it.")
+    if out.exists() or (beside.exists() and not (profile and beside.read_bytes() == profile.read_bytes())):
+        raise InputError(f"{out if out.exists() else beside} exists already. Choose a new name.")
+    settings = LinkSettings(command_port=command_port, data_port=data_port, data_baud=data_baud)
+    with RadarLink(settings, decoder) as link, out.open("xb", buffering=0) as file:
+        if profile and not beside.exists():
+            beside.write_bytes(profile.read_bytes())
+        for data, _ in _listen(link, decoder, seconds):
+            file.write(data)
+    print(f"{out}: {_tally(decoder)}")
+
+
+@app.command()
+def decode(
+    file: Path,
+    out: Annotated[Path, typer.Option(help="A new .csv file, in TI's axes; any other name makes a ROS 2 bag.")],
+    profile: options.Profile = None,
+    rate: options.Rate = None,
+    axes: options.Axes = None,
+    columns: options.Columns = "",
+    topic: options.Topic = None,
+) -> None:
+    """Turn a capture, or any other recording, into a CSV log or a bag."""
+    if out.exists():
+        raise InputError(f"{out} exists already. Choose a new name.")
+    frames = read_recording(file, Reading(profile, rate, axes, columns, topic))
+    write_recording(out, frames)
+    print(f"{out}: {len(frames)} frames, {sum(len(frame.points) for _, frame in frames)} points")
+
+
+@app.command()
+def emulate(
+    file: Path,
+    profile: options.Profile = None,
+    rate: options.Rate = None,
+    axes: options.Axes = None,
+    columns: options.Columns = "",
+    topic: options.Topic = None,
+    wait: Annotated[bool, typer.Option(help="Stream only once a profile has been sent, as a board does.")] = True,
+    loop: Annotated[bool, typer.Option(help="Start again at the end.")] = False,
+) -> None:
+    """Be a board on two ptys that plays a recording. A capture is sent byte for byte."""
+    period, steady = at_steady_rate(read_recording(file, Reading(profile, rate, axes, columns, topic)))
+    frames: list[Floats | bytes] = [*(split_capture(file.read_bytes()) if is_capture(file) else steady)]
+    single_port = bool(profile and read_profile(profile).single_port)
+    firmware = Firmware(strict=False, streaming=not wait)
+    with TemporaryDirectory() as folder, EmulatedBoard(Path(folder), period, single_port, firmware) as board:
+        board.sends_empty_frames = False
+        board.play(frames)
+        print(f"command_port:={board.command_port} data_port:={board.data_port}", flush=True)
+        with suppress(KeyboardInterrupt):
+            while board.playing:
+                time.sleep(period / 4)
+                if loop and not board.playing:
+                    board.play(frames)
+            time.sleep(0.5)  # closing a pty discards what its reader has not yet taken
+
+
+def _listen(link: RadarLink, decoder: FrameDecoder, seconds: float) -> Iterator[tuple[bytes, list[RadarFrame]]]:
+    began = time.monotonic()
+    with suppress(KeyboardInterrupt), Progress(console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("listening", total=seconds)
+        while (passed := time.monotonic() - began) < seconds or not decoder.counts.frames:
+            yield link.read()
+            progress.update(bar, completed=passed)
+
+
+def _tally(decoder: FrameDecoder) -> str:
+    return f"{decoder.counts.frames} frames, {decoder.counts.lost} lost, {decoder.counts.damaged} damaged"

@@ -1,0 +1,77 @@
+"""Compares a performance with the known gestures, and says how sure the match is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.gestures.spotting import REST
+
+BRIEF_PAUSE = 0.29  # seconds
+USUAL_TIGHTNESS = 0.65  # similarity between two performances by one person
+
+
+@dataclass(frozen=True)
+class Performance:
+    embedding: Floats  # of unit length
+    intent: float  # the logit of "made on purpose"
+    duration: float
+
+
+@dataclass(frozen=True)
+class Gesture:
+    prototypes: Floats  # [K, D] of unit length: one for a taught gesture, one for each style of a ready-made one
+    duration: float
+    examples: Floats | None = None  # [n, D], if it was taught
+
+    @classmethod
+    def taught(cls, performances: Sequence[Performance]) -> "Gesture":
+        examples = np.stack([performance.embedding for performance in performances])
+        duration = float(np.median([performance.duration for performance in performances]))
+        return cls(unit(examples.mean(0, keepdims=True)), duration, examples)
+
+    def similarity(self, embedding: Floats) -> float:
+        return float((self.prototypes @ embedding).max())
+
+    @property
+    def tightness(self) -> float:
+        """How alike the examples are, drawn towards the usual while they are few."""
+        count = 0 if self.examples is None else len(self.examples)
+        pairs = 0.0 if self.examples is None else float(np.square(self.examples.sum(0)).sum()) - count
+        return (pairs + 4 * USUAL_TIGHTNESS) / (count * (count - 1) + 4)
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gesture], cohort: Floats) -> dict[str, float]:
+    """The terms of a confidence. `cohort` holds the prototypes of all ready-made gestures, switched on or not."""
+    similarity = gesture.similarity(performance.embedding)
+    rival = max((other.similarity(performance.embedding) for other in rivals), default=0.0)
+    terms = {
+        "bias": 1.0,
+        "similarity": similarity,
+        "lead": float(np.clip(similarity - rival, -1, 0.2)),
+        "intent": min(performance.intent, 5.0),
+        "retiming": abs(float(np.log((performance.duration + 0.2) / (gesture.duration + 0.2)))),
+    }
+    if gesture.examples is None:
+        return {f"ready_made.{name}": value for name, value in terms.items()}
+    terms["tightness"], terms["few"] = gesture.tightness, 1 / len(gesture.examples)
+    terms["nearest"] = float((gesture.examples @ performance.embedding).max())
+    # How much more it is like some other known gesture than the examples are.
+    terms["foreign"] = float((cohort @ (performance.embedding - gesture.examples.mean(0))).max(initial=0))
+    return {f"taught.{name}": value for name, value in terms.items()}
+
+
+def confidence(terms: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return float(0.5 + 0.5 * np.tanh(sum(weights[name] * value for name, value in terms.items()) / 2))
+
+
+def needed(threshold: float | None, pause: float, weights: Mapping[str, float]) -> float:
+    """The confidence for an event. A pause may be part of a longer gesture: the shorter, the surer the match must be."""
+    threshold = threshold or weights["threshold"]
+    caution = 0 if pause > REST else weights["caution.brief" if pause < BRIEF_PAUSE else "caution.pause"]
+    return threshold + caution * (1 - threshold)

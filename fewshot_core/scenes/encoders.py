@@ -1,0 +1,83 @@
+"""A cloud's voxels and blocks, and their features in each form in which the cloud can be read."""
+
+import logging
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_core.arrays import Bools, Floats
+from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.engine import Backend
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_blocks
+from fewshot_core.scenes.dinov2 import find_weights
+from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.patches import is_picture, lifting, network_image
+from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
+
+log = logging.getLogger(__name__)
+NO_IMAGE_MODEL = "DINOv2's weights are missing, so cameras get the weaker point model. Run 'fewshot fetch'."
+
+
+class Form(IntEnum):
+    """A cloud that can be read in one form can be read in the poorer ones too."""
+
+    SHAPE = 0
+    COLOUR = 1
+    CAMERA = 2
+
+    @property
+    def head(self) -> str:
+        return "camera" if self is Form.CAMERA else "points"
+
+
+@dataclass(frozen=True)
+class Scene:
+    cloud: Floats
+    valid: Bools
+    voxels: Voxels
+    blocks: Blocks
+    richest: Form
+
+
+class Encoders:
+    def __init__(self, folder: ModelFolder, backend: Backend, threads: int, dinov2: Path | None) -> None:
+        self._points = open_engine(folder.network("points"), backend, threads)
+        wanted = "image" in folder.card.networks
+        weights = find_weights(dinov2) if wanted else None
+        self._image = open_engine(folder.network("image", weights), backend, threads) if weights else None
+        self.backend, self.richest = self._points.backend, Form.CAMERA if weights else Form.COLOUR
+        self.warning = NO_IMAGE_MODEL if wanted and not weights else None
+        if self.warning:
+            log.warning(self.warning)
+
+    def prepare(self, cloud: Floats) -> Scene | None:
+        """None if the cloud has no point."""
+        if not (valid := has_return(cloud)).any():
+            return None
+        points = np.compress(valid.ravel(), cloud.reshape(-1, cloud.shape[-1]), axis=0)
+        points[:, 3:] = np.nan_to_num(points[:, 3:]).clip(0, 1)
+        coloured = points.shape[1] == 6 and bool((points[:, 3:] != points[0, 3:]).any())  # one flat colour is a filler
+        voxels = voxelise(points if coloured else points[:, :3])
+        form = Form.SHAPE if not coloured else Form.CAMERA if is_picture(cloud) else Form.COLOUR
+        return Scene(cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest))
+
+    def encode(self, scene: Scene, forms: set[Form]) -> dict[Form, Features]:
+        """For each form, the blocks' `encoded` [B, N, C] features and the `graph` of their [B, N, k] neighbours."""
+        found, descriptors = {}, scene.voxels.descriptors
+        if Form.SHAPE in forms:
+            found[Form.SHAPE] = run_on_blocks(self._points, {"voxels": colourless(descriptors)[scene.blocks.members]})
+        if forms - {Form.SHAPE}:
+            found[Form.COLOUR] = points = run_on_blocks(self._points, {"voxels": descriptors[scene.blocks.members]})
+            if Form.CAMERA in forms:
+                image = self._encode_image(scene)[scene.blocks.members]
+                found[Form.CAMERA] = points | {"encoded": np.concatenate([image, points["encoded"]], 2)}
+        return {form: found[form] for form in forms}
+
+    def _encode_image(self, scene: Scene) -> Floats:
+        assert self._image is not None
+        patches = self._image.run(image=network_image(scene.cloud[..., 3:]))["patches"]
+        lifted = lifting(scene.valid, scene.voxels) @ patches
+        return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)

@@ -1,0 +1,38 @@
+# The shipped gesture model. Add `--without A` or `--without B` for a fold model.
+recorded:
+  - {files: [gestures/mhomeges-train.npz, gestures/mtranssee.npz], weight: 0.55, derived: 0.8}
+  - {files: [gestures/mars.npz, gestures/markovic.npz], weight: 0.1, derived: 0.85}
+simulated_weight: 0.35
+everyday: [gestures/daily-train.npz]
+ready_made: [gestures/mhomeges-train.npz]
+folds:  # each with the hand gestures that move alike
+  A: [push, pull, circle, lift, clap, spin_cw, spin_ccw, spiral_out]
+  B: [up, down, z, knock, yawn, letter_z, swipe_up, swipe_down]
+
+training: {steps: 4000, batch: 32, rate: 0.006, decay: 0.1}
+
+# The confidence's weights come from benchmarks/gesture_confidence.py, on the validation people.
+thresholds:
+  threshold: 0.5
+  caution.brief: 0.7
+  caution.pause: 0.3
+  taught.bias: -10
+  taught.similarity: 15
+  taught.lead: 5
+  taught.intent: 0.3
+  taught.retiming: 0
+  taught.tightness: 0
+  taught.few: 0
+  taught.nearest: 0
+  taught.foreign: 0
+  ready_made.bias: -12
+  ready_made.similarity: 15
+  ready_made.lead: 5
+  ready_made.intent: 0.3
+  ready_made.retiming: 0
+
+credits:
+  - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"
+  - "mTransSee: GitHub mmTransGes/mTransSee_Dataset, MIT licence"
+  - "MARS: An and Ogras, 2021, MIT licence"
+  - "Hand gestures: GitHub f12markovic/mmwave-gesture-recognition, MIT licence"

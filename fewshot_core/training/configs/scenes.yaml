@@ -1,0 +1,19 @@
+# The shipped scene model. Add `--without 0` or `--without 1` for a fold model.
+layout: views
+folder: views/train
+folds:
+  "0": [bathtub, bed, bookshelf, cabinet, chair, counter, curtain, desk, door, floor]
+  "1": [other_furniture, picture, refrigerator, shower_curtain, sink, sofa, table, toilet, wall, window]
+
+pretraining:
+  - {steps: 7000, batch: 4, rate: 0.004, decay: 0.1, image_weight: 1, label_weight: 0}
+ways: {view: 0.35, shape: 0.3, rings: 0.1, column: 0.25}
+point_head: {steps: 1200, batch: 2, rate: 0.01, optimiser: adam}
+camera_head: {steps: 1200, batch: 2, rate: 0.01, optimiser: adam}
+
+# The least confidence at which a point is labelled, by the form of the cloud.
+thresholds: {shape: 0.35, colour: 0.35, camera: 0.35}
+
+credits:
+  - "NYU Depth v2: Silberman et al., ECCV 2012, with the 40 classes of Gupta et al., CVPR 2013"
+  - "DINOv2-small: Oquab et al., 2023, Apache-2.0"

@@ -1,0 +1,43 @@
+"""What every training recipe states, whichever network it is for."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from fewshot_core.errors import InputError
+from fewshot_core.settings import Settings
+
+CONFIGS = Path(__file__).parent / "configs"
+
+
+class Recipe(Settings):
+    seed: int = 0
+    without: list[str] = []  # noqa: RUF012 (pydantic copies it)
+    folds: dict[str, list[str]] = {}  # noqa: RUF012
+    credits: list[str] = []  # noqa: RUF012
+    thresholds: dict[str, float]
+
+    def left_out(self) -> set[str]:
+        """`without` names classes, or folds of them."""
+        return {name for entry in self.without for name in self.folds.get(entry, [entry])}
+
+    def check_left_out(self, known: set[str]) -> None:
+        if unknown := [entry for entry in self.without if entry not in known and entry not in self.folds]:
+            choices = ", ".join([*self.folds, *sorted(known)])
+            raise InputError(f"Cannot train without {', '.join(unknown)}. The folds and classes are {choices}.")
+
+    def card(self, command: str) -> dict[str, Any]:
+        recipe = self.model_dump(mode="json", exclude={"credits", "thresholds", "seed"})
+        return self.model_dump(include={"credits", "thresholds", "seed"}) | {"command": command, "recipe": recipe}
+
+
+def find_config(name: str) -> Path:
+    shipped = {path.stem: path for path in sorted(CONFIGS.glob("*.yaml"))}
+    if name not in shipped and not Path(name).is_file():
+        raise InputError(f"There is no config {name!r}. Give a YAML file, or one of {', '.join(shipped)}.")
+    return shipped.get(name, Path(name))
+
+
+def fingerprint(settings: object) -> str:
+    """Names a checkpoint, so that a run resumes only from one that was made with the same settings."""
+    return hashlib.sha1(repr(settings).encode()).hexdigest()[:10]

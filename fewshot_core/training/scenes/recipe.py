@@ -1,0 +1,107 @@
+"""From labelled scenes to a scene model folder."""
+
+from pathlib import Path
+from typing import Literal
+
+import torch
+
+from fewshot_core.errors import InputError
+from fewshot_core.training.export import write_model
+from fewshot_core.training.loop import rank
+from fewshot_core.training.recipe import Recipe, fingerprint
+from fewshot_core.training.scenes.datasets import Layout, open_scenes
+from fewshot_core.training.scenes.denet import Parts
+from fewshot_core.training.scenes.encoded import Encoding
+from fewshot_core.training.scenes.episodes import Episodes, Pool, train_head
+from fewshot_core.training.scenes.features import Features
+from fewshot_core.training.scenes.image_features import ImageFeatures
+from fewshot_core.training.scenes.model import SceneModel
+from fewshot_core.training.scenes.pretraining import Crops, ImageTargets, Pretraining, pretrain
+
+Way = Literal["view", "shape", "rings", "column"]
+EMPTY_QUERIES = {"view": 1.0, "shape": 1.0, "rings": 1.0, "column": 0.25}
+
+
+class SceneRecipe(Recipe):
+    layout: Layout
+    folder: str = "."
+    pretraining: list[Pretraining]
+    ways: dict[Way, float]  # how often the point head sees scenes in each way
+    point_head: Episodes
+    camera_head: Episodes | None = None
+    parts: Parts = Parts()
+
+
+class SceneTraining:
+    """Every stage has a checkpoint that is named by what shapes it, so runs share the stages that they have in common."""
+
+    def __init__(self, recipe: SceneRecipe, data: Path, work: Path) -> None:
+        self._recipe, self._work = recipe, work
+        self.scenes = open_scenes(recipe.layout, data / recipe.folder)
+        recipe.check_left_out(set(self.scenes.classes))
+        self.allowed = [k for k, name in enumerate(self.scenes.classes) if k and name not in recipe.left_out()]
+        wants_images = bool(recipe.camera_head) or any(stage.image_weight for stage in recipe.pretraining)
+        if wants_images and recipe.layout != "views":
+            raise InputError("Only the 'views' layout has images. Remove camera_head, and set every image_weight to 0.")
+        self.images = ImageFeatures(work / "cache") if wants_images else None
+        self._history: list[object] = [recipe.seed, self.scenes.names]
+        torch.manual_seed(recipe.seed)
+        self.model = SceneModel(recipe.parts)
+        self.encoding = Encoding(self.scenes, self.model.encoder, self.model.image_axes, self.images)
+
+    def pretrain(self) -> None:
+        crops = Crops(self.scenes, ImageTargets(self.scenes, self.images) if self.images else None)
+        for stage in self._recipe.pretraining:
+            allowed = self.allowed if stage.label_weight else []
+            checkpoint = self._checkpoint("pretraining", stage, allowed)
+            pretrain(
+                self.model.encoder.dgcnn, crops, len(self.scenes.classes), allowed, stage, checkpoint, self._recipe.seed
+            )
+        self.encoding.fit_axes()
+
+    def train_point_head(self) -> None:
+        self._train_head("points", self._recipe.point_head, self._recipe.ways)
+
+    def train_camera_head(self) -> None:
+        if self._recipe.camera_head:
+            self._train_head("camera", self._recipe.camera_head, {"view": 1.0})
+
+    def export(self, out: Path, command: str) -> None:
+        trained = [self.scenes.classes[k] for k in self.allowed]
+        graphs, card = self.model.graphs(with_image=bool(self._recipe.camera_head)), self._recipe.card(command)
+        write_model(
+            out,
+            self.model,
+            graphs,
+            kind="scenes",
+            trained_classes=trained,
+            training_files=[self._recipe.folder],
+            **card,
+        )
+
+    def _train_head(self, name: str, schedule: Episodes, ways: dict[Way, float]) -> None:
+        pools = {
+            Pool(self.encoding.of_all(way, self._work / "cache"), self.allowed, EMPTY_QUERIES[way]): weight
+            for way, weight in ways.items()
+        }
+        parts = self._recipe.parts.model_dump(exclude={"purification_rounds"})
+        checkpoint = self._checkpoint(name, schedule, ways, parts, self.allowed)
+        model = self.model
+        refiner, head = (
+            (model.camera_refiner, model.camera) if name == "camera" else (model.points_refiner, model.points)
+        )
+        features = Features(refiner, name == "camera", model.encoder if schedule.train_features else None)
+        train_head(head, features, pools, schedule, checkpoint, self._recipe.seed)
+
+    def _checkpoint(self, stage: str, *settings: object) -> Path:
+        self._history += settings
+        return self._work / f"{stage}-{fingerprint(self._history)}.safetensors"
+
+
+def train_scenes(recipe: SceneRecipe, data: Path, work: Path, out: Path, command: str) -> None:
+    training = SceneTraining(recipe, data, work)
+    training.pretrain()
+    training.train_point_head()
+    training.train_camera_head()
+    if rank() == 0:
+        training.export(out, command)

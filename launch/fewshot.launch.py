@@ -1,0 +1,7 @@
+"""Gestures and segmentation together."""
+
+from fewshot_ros.launching import describe
+
+
+def generate_launch_description():
+    return describe("radar", "gestures", "segmentation")

@@ -1,0 +1,21 @@
+# The nodes' defaults. Copy this file, edit it and pass it as params_file:=FILE. docs/ros.md explains each entry.
+/**/radar:
+  ros__parameters:
+    frame_id: radar
+    data_baud: 0
+    configure: true
+    stop_on_exit: true
+    stall_time: 2.0
+
+/**/gestures:
+  ros__parameters:
+    backend: auto
+    threshold: 0.0
+    ready_made: true
+    # switched_off: [yawn, knock]
+
+/**/segmentation:
+  ros__parameters:
+    backend: auto
+    threshold: 0.0
+    threads: 0

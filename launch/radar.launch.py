@@ -1,0 +1,7 @@
+"""Gestures from a TI mmWave radar."""
+
+from fewshot_ros.launching import describe
+
+
+def generate_launch_description():
+    return describe("radar", "gestures")

@@ -1,0 +1,7 @@
+"""Segmentation of an RGB-D camera's or a LiDAR's clouds."""
+
+from fewshot_ros.launching import describe
+
+
+def generate_launch_description():
+    return describe("segmentation")

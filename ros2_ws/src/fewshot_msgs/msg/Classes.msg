@@ -1,0 +1,1 @@
+TaughtClass[] classes

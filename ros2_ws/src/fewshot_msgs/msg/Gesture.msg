@@ -1,0 +1,6 @@
+# One gesture, made once. The stamp is that of its last radar frame.
+std_msgs/Header header
+string name
+float32 confidence                    # 0..1
+geometry_msgs/Point position          # of the performer, in the header's frame
+builtin_interfaces/Duration duration

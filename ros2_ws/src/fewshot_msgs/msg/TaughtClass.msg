@@ -1,0 +1,4 @@
+uint16 id                  # the label on `segmentation`; it never changes. 0 for a ready-made gesture
+string name
+std_msgs/ColorRGBA color
+uint16 examples            # 0 for a ready-made gesture

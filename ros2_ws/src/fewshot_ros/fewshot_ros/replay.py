@@ -1,0 +1,105 @@
+"""Plays a user's own recordings through the real nodes, on this machine alone and with a scratch library."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from fewshot_core import GestureRecognizer
+from fewshot_core.arrays import Array
+from fewshot_core.cli.common import new_app, run_app
+from fewshot_core.cli.options import Axes, Box, Columns, Label, Mask, Mount, Profile, Rate, Topic
+from fewshot_core.clouds.bags import seconds
+from fewshot_core.clouds.fields import with_fields
+from fewshot_core.clouds.recordings import read_views
+from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.gestures.lesson import repetitions_in
+from fewshot_core.radar.recordings import Reading, at_steady_rate, read_recording
+from fewshot_core.scenes.offline import Selection, select
+from fewshot_core.scenes.pictures import save_picture
+from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_ros.messages import cloud_message
+from fewshot_ros.rig import Rig
+from fewshot_ros.stations import RadarStation, SceneStation
+
+app = new_app(__doc__)
+Lessons = Annotated[list[str], typer.Option("--teach", help="NAME=FILE; may be repeated.")]
+
+
+@app.command()
+def gestures(
+    recording: Path,
+    teach: Lessons,
+    profile: Profile = None,
+    rate: Rate = None,
+    axes: Axes = None,
+    columns: Columns = "",
+    topic: Topic = None,
+) -> None:
+    """Send a radar recording as TI bytes through a pty into the radar node, and print what arrives on /gesture."""
+    reading = Reading(profile, rate, axes, columns, topic)
+    period, frames = at_steady_rate(read_recording(recording, reading))
+    with Rig() as rig, EmulatedBoard(rig.folder, period) as board:
+        teacher = GestureRecognizer(library=rig.folder / "library.db")
+        for name, path in map(_lesson, teach):
+            for advice in teacher.teach(name, *repetitions_in(read_recording(path, reading), str(path))):
+                typer.echo(advice, err=True)
+        radar = RadarStation(rig, board, ready_made=False)
+        began = seconds(radar.frames[-1].header.stamp)
+        for event in radar.play(frames):
+            when = round(seconds(event.header.stamp) - began, 1)
+            print(json.dumps({"name": event.name, "confidence": round(event.confidence, 3), "time": when}))
+
+
+@app.command()
+def scenes(
+    recording: Path,
+    teach: Lessons,
+    label: Label = None,
+    box: Box = None,
+    mask: Mask = None,
+    mount: Mount = None,
+    topic: Topic = None,
+    picture: Annotated[Path, typer.Option(help="Where to draw the result.")] = Path("segmentation.png"),
+) -> None:
+    """Teach through segmentation/teach, publish a recording's first cloud, and draw what arrives on /segmentation."""
+    shown = next(read_views(recording, topic))[1]
+    with Rig() as rig:
+        station = SceneStation(rig, mount=mount.absolute() if mount else "")
+        for name, path in map(_lesson, teach):
+            points = next(read_views(path, topic))[1]
+            chosen = select(points, Selection(label, box, mask), mount)[1]
+            labelled = _sendable(points, label=chosen.astype(np.uint8))
+            answer = station.teach(name, cloud=cloud_message(station.header("sensor"), labelled))
+            if not answer.success:
+                raise FewshotError(answer.message)
+            typer.echo(answer.message, err=True)
+        points, names = station.show_cloud(_sendable(shown)), station.names()
+    save_picture(picture, points, names, recording.name)
+    print(json.dumps({name: int((points["label"] == number).sum()) for number, name in names.items()}))
+
+
+def _lesson(text: str) -> tuple[str, Path]:
+    name, found, path = text.partition("=")
+    if not found:
+        raise InputError(f"--teach takes NAME=FILE, not {text!r}.")
+    return name, Path(path).expanduser()
+
+
+def _sendable(points: Array, **more: Array) -> Array:
+    """In the byte order and types that a PointCloud2 can hold."""
+    columns = {name: points[name] for name in points.dtype.names or () if points[name].shape == points.shape}
+    native = {name: column.astype(column.dtype.newbyteorder("=")) for name, column in columns.items()}
+    return with_fields(
+        **{name: column for name, column in native.items() if column.dtype.str[1:] not in ("i8", "u8")} | more
+    )
+
+
+def main() -> None:
+    run_app(app)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+"""Stand-ins for a robot's sensors, which feed a rig's nodes and use their ROS interfaces."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from fewshot_msgs.action import TeachGesture
+from fewshot_msgs.msg import Gesture
+from fewshot_msgs.srv import ListClasses, TeachObject
+from rclpy.action import ActionClient
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
+
+from fewshot_core.arrays import Array, Bools, Floats
+from fewshot_core.clouds.depth import Camera
+from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_ros.messages import camera_message, cloud_message, image_message
+from fewshot_ros.rig import PATIENCE, SHARE, Rig
+
+RESEND_AFTER = 5.0  # seconds; a message sent while DDS is still matching is lost
+
+
+class RadarStation:
+    """An emulated board -> the radar node -> the gestures node."""
+
+    def __init__(self, rig: Rig, board: EmulatedBoard, **gesture_parameters: object) -> None:
+        self._rig, self._board = rig, board
+        profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
+        rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
+        rig.start("gestures", **gesture_parameters)
+        self.frames, self.events = rig.collect(PointCloud2, "radar/points"), rig.collect(Gesture, "gesture")
+        self._teach = ActionClient(rig.node, TeachGesture, "gesture/teach")
+        rig.wait("the radar's frames", lambda: len(self.frames) > 10 and self._teach.server_is_ready())
+
+    def teach(
+        self, name: str, repetitions: int, frames: Iterable[Floats], on_seen: Callable[[int], None] | None = None
+    ) -> TeachGesture.Result:
+        def report(message: Any) -> None:
+            if on_seen and message.feedback.seen:
+                on_seen(message.feedback.seen)
+
+        sent = self._teach.send_goal_async(TeachGesture.Goal(name=name, repetitions=repetitions), report)
+        outcome = self._rig.result("gesture/teach", sent).get_result_async()
+        self.play(frames)
+        return self._rig.result("gesture/teach", outcome).result
+
+    def play(self, frames: Iterable[Floats]) -> list[Gesture]:
+        """The events that the frames cause, in real time."""
+        before, queued = len(self.events), list(frames)
+        self._board.play(queued)
+        self._rig.wait(
+            "the recording's end", lambda: not self._board.playing, PATIENCE + len(queued) * self._board.period
+        )
+        self._rig.pause(0.5)
+        return self.events[before:]
+
+
+class SceneStation:
+    """Clouds, or a camera's images -> the segmentation node."""
+
+    def __init__(self, rig: Rig, **parameters: object) -> None:
+        self._rig, self._publishers = rig, dict[str, Any]()
+        rig.start("segmentation", **parameters)
+        self.results = rig.collect(PointCloud2, "segmentation")
+
+    def show_cloud(self, points: Array, frame: str = "sensor") -> Array:
+        """The points that come back."""
+        header = self.header(frame)
+        return self._show(header, {"points": cloud_message(header, points)})
+
+    def show_images(self, camera: Camera, depth: Floats, colours: Floats, frame: str = "camera") -> Array:
+        header = self.header(frame)
+        messages: dict[str, CameraInfo | Image] = {
+            "depth/camera_info": camera_message(header, camera, depth.shape),
+            "color/image": image_message(header, (colours * 255).round().astype(np.uint8), "rgb8"),
+            "depth/image": image_message(header, (np.nan_to_num(depth) * 1000).round().astype(np.uint16), "16UC1"),
+        }
+        return self._show(header, messages)
+
+    def teach_mask(self, name: str, mask: Bools) -> TeachObject.Response:
+        """On the view that was shown last."""
+        return self.teach(name, mask=image_message(self.results[-1].header, mask.astype(np.uint8), "mono8"))
+
+    def teach(self, name: str, **selection: object) -> TeachObject.Response:
+        return self._rig.call(TeachObject, "segmentation/teach", name=name, **selection)
+
+    def names(self) -> dict[int, str]:
+        return {one.id: one.name for one in self._rig.call(ListClasses, "segmentation/list").classes}
+
+    def header(self, frame: str) -> Header:
+        return Header(stamp=self._rig.node.get_clock().now().to_msg(), frame_id=frame)
+
+    def publish(self, messages: dict[str, Any]) -> None:
+        for topic, message in messages.items():
+            if topic not in self._publishers:
+                self._publishers[topic] = self._rig.publisher(type(message), topic)
+        for topic, message in messages.items():
+            self._publishers[topic].publish(message)
+
+    def _show(self, header: Header, messages: dict[str, Any]) -> Array:
+        sent = -RESEND_AFTER
+
+        def answers() -> Sequence[PointCloud2]:
+            nonlocal sent
+            if time.monotonic() > sent + RESEND_AFTER:
+                self.publish(messages)
+                sent = time.monotonic()
+            return [result for result in self.results if result.header == header]
+
+        return decode_points(self._rig.wait("segmentation", answers)[-1])

@@ -1,0 +1,102 @@
+import contextlib
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fewshot_core.clouds.fields import cloud_of, packed_rgb, radar_points_of, with_fields
+from fewshot_core.clouds.images import cloud_from_images
+from fewshot_core.clouds.pointcloud2 import decode_points, describe_points
+from fewshot_core.errors import InputError
+
+XYZ = np.arange(1, 19, dtype=np.float32).reshape(2, 3, 3)
+RGB = np.arange(100, 118, dtype=np.uint8).reshape(2, 3, 3)
+
+
+def field(name, offset, datatype=7, count=1):
+    return SimpleNamespace(name=name, offset=offset, datatype=datatype, count=count)
+
+
+@given(st.booleans(), st.integers(0, 5), st.integers(0, 9), st.integers(0, 9), st.sampled_from(["rgb", "rgba"]))
+def test_any_padding_and_byte_order_give_the_same_cloud(big, lead, point_padding, row_padding, colour):
+    values = np.dstack([XYZ, packed_rgb(RGB)]).astype(">f4" if big else "<f4")
+    rows = [
+        b"".join(b"\xff" * lead + point.tobytes() + b"\xff" * point_padding for point in row) + bytes(row_padding)
+        for row in values
+    ]
+    fields = [field(name, lead + 4 * index) for index, name in enumerate(["x", "y", "z", colour])]
+    sizes = {"height": 2, "width": 3, "point_step": lead + 16 + point_padding, "row_step": len(rows[0])}
+    message = SimpleNamespace(fields=fields, is_bigendian=big, data=b"".join(rows), **sizes)
+    np.testing.assert_allclose(cloud_of(decode_points(message)), np.dstack([XYZ, RGB / 255]), rtol=1e-6)
+
+
+def test_what_is_described_decodes_to_itself():
+    points = with_fields(x=XYZ[..., 0], label=RGB[..., 0].astype(np.uint16), confidence=XYZ[..., 1])
+    message = SimpleNamespace(data=points.tobytes(), **describe_points(points, SimpleNamespace))
+    assert decode_points(message).tolist() == points.tolist()
+
+
+sizes = st.integers(0, 20) | st.just(2**32 - 1)
+fields = st.builds(
+    field, st.sampled_from(["x", "y", "z", "rgb", ""]), sizes, st.integers(0, 9), st.integers(0, 2) | sizes
+)
+sound_fields = [field("x", 0), field("y", 4), field("z", 8)]
+
+
+@settings(max_examples=400)
+@given(st.lists(fields, max_size=3), sizes, sizes, sizes, sizes, st.binary(min_size=200, max_size=200))
+def test_a_lying_message_is_read_or_refused(odd_fields, height, width, point_step, row_step, data):
+    stated = {"height": height, "width": width, "point_step": point_step, "row_step": row_step}
+    message = SimpleNamespace(fields=sound_fields + odd_fields, is_bigendian=False, data=data, **stated)
+    with contextlib.suppress(InputError):
+        assert cloud_of(decode_points(message))[..., 0].size == height * width
+
+
+def test_a_missing_field_is_named_with_those_that_exist():
+    with pytest.raises(InputError, match=r"'velocity'.*x, y, z"):
+        radar_points_of(with_fields(x=XYZ[0, 0], y=XYZ[0, 1], z=XYZ[0, 2]))
+
+
+def test_a_return_at_the_origin_is_missing():
+    column = np.array([0, 1], np.float32)
+    assert np.isnan(cloud_of(with_fields(x=column, y=column, z=column))).all(1).tolist() == [True, False]
+
+
+def image(pixels, encoding, padding=0):
+    rows = [row.tobytes() + bytes(padding) for row in pixels]
+    shape = {"height": len(pixels), "width": pixels.shape[1], "step": len(rows[0])}
+    return SimpleNamespace(encoding=encoding, is_bigendian=pixels.dtype.byteorder == ">", data=b"".join(rows), **shape)
+
+
+INFO = SimpleNamespace(width=2, height=1, k=[2, 0, 0, 0, 2, 1, 0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "depth",
+    [
+        image(np.array([[0, 2000]], "<u2"), "16UC1"),
+        image(np.array([[0, 2000]], ">u2"), "mono16", 3),
+        image(np.array([[np.inf, 2]], "<f4"), "32FC1"),
+    ],
+)
+@pytest.mark.parametrize(
+    "colour",
+    [image(np.full((1, 2, 3), [255, 0, 51], "u1"), "rgb8"), image(np.full((2, 4, 4), [51, 0, 255, 9], "u1"), "bgra8")],
+)
+def test_depth_units_and_colour_order_come_from_the_encoding(depth, colour):
+    np.testing.assert_allclose(
+        cloud_from_images(depth, INFO, colour), [[[*[np.nan] * 3, 1, 0, 0.2], [1, -1, 2, 1, 0, 0.2]]], rtol=1e-6
+    )
+
+
+def test_unusable_images_are_refused():
+    depth = image(np.ones((1, 2), "u2"), "16UC1")
+    with pytest.raises(InputError, match="encoding is 'rgb8'"):
+        cloud_from_images(image(RGB, "rgb8"), INFO, None)
+    with pytest.raises(InputError, match="Calibrate"):
+        cloud_from_images(depth, SimpleNamespace(width=0, height=0, k=[0] * 9), None)
+    depth.height = 2
+    with pytest.raises(InputError, match="came with 4 bytes"):
+        cloud_from_images(depth, INFO, None)

@@ -1,0 +1,48 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fewshot_core.scenes.dinov2 import find_weights
+
+ROOT = Path(__file__).parents[1]
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Real recordings, which are other people's and so not in the repository."""
+    folder = Path(os.environ.get("FEWSHOT_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("real recordings are not here; FEWSHOT_DATA names their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    return find_weights() or pytest.skip("DINOv2's weights are not fetched")
+
+
+@pytest.fixture(autouse=True)
+def own_default_library(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+
+
+@pytest.fixture
+def fewshot(tmp_path):
+    """Runs the command in a scratch folder. It must succeed, unless `fails` is given: then it must say that."""
+
+    def run(*words, fails=None, module="fewshot_core"):
+        command = [sys.executable, "-m", module, *map(str, words)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert (done.returncode != 0 and fails in done.stderr) if fails else done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run

@@ -1,0 +1,118 @@
+from itertools import zip_longest
+
+import numpy as np
+import pytest
+from support.radar import made
+
+from fewshot_core import GestureRecognizer
+from fewshot_core.gestures.lesson import repetitions_in
+from fewshot_core.radar import RadarFrame
+from fewshot_core.simulate.radar import Stage
+from fewshot_core.simulate.show import GESTURES, performance
+from fewshot_core.training.gestures.recordings import read_recordings
+
+NOTHING = np.empty((0, 4))
+
+
+def play(recognizer, frames, period=0.1, start=0.0):
+    recognizer.spotter.reset()
+    return [event for number, points in enumerate(frames) for event in recognizer.push(start + number * period, points)]
+
+
+def names(events):
+    return [event.name for event in events]
+
+
+def together(*streams):
+    return [np.concatenate(frames) for frames in zip_longest(*streams, fillvalue=NOTHING)]
+
+
+def passing(places, velocity, spread, rng, count=12):
+    """The frames of things at [K, 3] places that all move at one velocity."""
+    frames = []
+    for step in range(40):
+        xyz = np.repeat(places + np.multiply(velocity, step / 10), count, axis=0) + rng.normal(
+            0, spread, (count * len(places), 3)
+        )
+        frames.append(np.c_[xyz, np.round(xyz @ velocity / np.linalg.norm(xyz, axis=1) / 0.356) * 0.356])
+    return frames + [NOTHING] * 10
+
+
+def test_one_event_for_one_gesture_with_its_place_and_length(taught):
+    frames = made("hail", seed=3, stage=Stage(distance=2, azimuth=0.5))
+    (event,) = play(taught, frames, start=1.7e9)
+    moving = [number / 10 for number, points in enumerate(frames) if np.count_nonzero(points[:, 3]) >= 3]
+    assert event.name == "hail"
+    assert (event.time - 1.7e9, event.duration) == pytest.approx((moving[-1], moving[-1] - moving[0]), abs=0.35)
+    assert event.position[:2] == pytest.approx((2 * np.cos(0.5), 2 * np.sin(0.5)), abs=0.4)
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        Stage(period=1 / 20),
+        Stage(period=1 / 30),
+        Stage(distance=1.1),
+        Stage(distance=4, sensitivity=0.6),
+        Stage(azimuth=-0.7),
+        Stage(velocity_step=0.12),
+    ],
+    ids=["20 Hz", "30 Hz", "near", "far", "off axis", "fine velocity"],
+)
+def test_it_holds_at_other_rates_and_places(taught, stage):
+    frames = [frame for name in GESTURES for frame in made(name, seed=4, stage=stage)]
+    assert names(play(taught, frames, stage.period)) == list(GESTURES)
+
+
+def test_an_untaught_gesture_is_rejected():
+    recognizer, rng = GestureRecognizer(), np.random.default_rng(0)
+    assert play(recognizer, made("hail")) == []
+    recognizer.teach("hail", *(performance("hail", rng) for _ in range(5)))
+    assert names(play(recognizer, made("beckon", 2) + made("hail", seed=5) + made("sweep", 2))) == ["hail"]
+
+
+def test_two_people_are_followed_separately(taught):
+    left, right = (
+        made(name, seed=6, stage=Stage(distance=2, azimuth=side)) for name, side in [("hail", 0.35), ("beckon", -0.35)]
+    )
+    assert {event.name: event.position[1] > 0 for event in play(taught, together(left, right))} == {
+        "hail": True,
+        "beckon": False,
+    }
+
+
+def test_a_passer_by_neither_spoils_a_gesture_nor_makes_one(taught):
+    walker = passing(np.array([[3.2, -2, 0]]), [0, 1, 0], 0.15, np.random.default_rng(0), count=25)
+    assert names(play(taught, together(walker, [NOTHING] * 8 + made("hail", seed=7)))) == ["hail"]
+
+
+@pytest.mark.parametrize("speed", [0.3, -0.3, 0.6])
+def test_driving_never_makes_a_gesture(speed):
+    rng, recognizer = np.random.default_rng(0), GestureRecognizer(builtin=True, threshold=1e-9)
+    room = passing(rng.uniform([2.5, -2, -0.5], [6, 2, 0.5], (12, 3)), [-speed, 0, 0], 0.05, rng, count=4)
+    assert play(recognizer, room[:15]) == []
+    assert recognizer.spotter.radar_is_moving
+    assert play(recognizer, room[:15] + [NOTHING] * 10) == []
+    assert not recognizer.spotter.radar_is_moving
+
+
+def test_a_clock_that_jumps_does_not_join_gestures(taught):
+    frames = made("beckon", seed=8)
+    play(taught, made("hail")[:6], start=500)
+    assert names(event for number, points in enumerate(frames) for event in taught.push(number / 10, points)) == [
+        "beckon"
+    ]
+
+
+def test_a_lesson_leaves_out_the_walk_to_ones_place_and_needs_no_empty_frames():
+    walk = passing(np.array([[0.6, 2, 0]]), [0.25, -0.5, 0], 0.1, np.random.default_rng(0))
+    timed = [
+        (n / 10, RadarFrame(n, points, points[:, 0])) for n, points in enumerate(walk + made("hail", 4)) if len(points)
+    ]
+    assert len(repetitions_in(timed, "the test")) == 4
+
+
+def test_real_everyday_motion_stays_silent(data):
+    (recording,) = read_recordings(data / "gestures/daily-val.npz")
+    frames = np.split(recording.points, np.searchsorted(recording.frame, np.arange(1, recording.frame[-1])))
+    assert len(play(GestureRecognizer(builtin=True), frames)) <= 1

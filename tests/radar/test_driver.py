@@ -1,0 +1,84 @@
+import gc
+import sys
+from pathlib import Path
+from threading import Thread
+
+import numpy as np
+import pytest
+from support.radar import PROFILE, until
+
+from fewshot_core.radar import RadarFrame, read_profile
+from fewshot_core.radar.driver import RadarDriver
+from fewshot_core.radar.link import LinkSettings
+from fewshot_core.radar.stamps import Stamper
+from fewshot_core.simulate.board import EmulatedBoard
+
+
+@pytest.fixture
+def running(tmp_path):
+    """A board, and a driver that reads it in the background."""
+    with EmulatedBoard(tmp_path, period=0.01) as board:
+        settings = LinkSettings(command_port=board.command_port, data_port=board.data_port)
+        driver = RadarDriver(settings, read_profile(PROFILE))
+        reader = Thread(target=lambda: all(driver.frames()))
+        reader.start()
+        until(lambda: driver.streaming)
+        yield board, driver
+        driver.stop()
+        reader.join()
+
+
+def open_files():
+    return len(list(Path("/proc/self/fd").iterdir()))
+
+
+def test_twenty_unplugs_in_a_row_each_recover(running):
+    board, driver = running
+    files = open_files()
+    for _ in range(20):
+        board.unplug()
+        until(lambda: not driver.streaming)
+        assert "is gone" in driver.state or "does not exist" in driver.state
+        board.plug()
+        until(lambda: driver.streaming)
+    assert driver.connections == 21
+    assert open_files() <= files
+
+
+def test_a_stalled_board_is_configured_again(running):
+    board, driver = running
+    board.firmware.streaming = False
+    until(lambda: driver.connections == 2 and driver.streaming)
+    assert board.firmware.heard.count("sensorStart") == 2
+
+
+def test_an_hour_of_frames_at_30_hz_loses_none_and_keeps_memory_flat(running):
+    board, driver = running
+    board.sends_empty_frames, board.period = False, 0.0  # the hour is played as fast as the pty takes it
+    points, start, blocks = np.ones((20, 4)), driver.counts.frames, []
+    for sixth in range(1, 7):
+        board.play([points] * 18_000)
+        until(lambda: not board.playing and driver.counts.frames >= start + 18_000 * sixth, 300)  # noqa: B023
+        gc.collect()
+        blocks.append(sys.getallocatedblocks())
+    assert (driver.counts.lost, driver.counts.damaged, driver.connections) == (0, 0, 1)
+    assert blocks[-1] - blocks[0] < 9000  # a tenth of a block for each frame
+
+
+def numbered(*numbers):
+    return [RadarFrame(number, np.empty((0, 4)), np.empty(0)) for number in numbers]
+
+
+@pytest.mark.parametrize("period", [0.05, None])
+def test_a_burst_of_buffered_frames_keeps_its_spacing(period):
+    stamper = Stamper(period)
+    for number in range(5):
+        assert stamper.stamp(numbered(number), 10 + 0.05 * number) == [10 + 0.05 * number]
+    assert stamper.stamp(numbered(5, 6, 8), 10.42) == pytest.approx([10.27, 10.32, 10.42])
+
+
+def test_stamps_rise_even_when_frames_come_faster_than_the_profile_says():
+    stamper = Stamper(0.1)
+    stamps = stamper.stamp(numbered(7), 5.0) + stamper.stamp(numbered(8, 8, 9, 1, 2), 5.01)
+    assert (np.diff(stamps) > 0).all()
+    assert stamps[-1] == 5.01

@@ -1,0 +1,96 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from fewshot_core.clouds.fields import with_fields
+
+pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
+import numpy as np
+from fewshot_ros.gestures import GestureSettings
+from fewshot_ros.radar import RadarSettings
+from fewshot_ros.segmentation import SegmentationSettings
+from fewshot_ros.stations import SceneStation
+
+ROOT = Path(__file__).parents[2]
+SETTINGS = {"radar": RadarSettings, "gestures": GestureSettings, "segmentation": SegmentationSettings}
+
+
+def test_the_demo(fewshot, tmp_path):
+    printed = fewshot("out", module="fewshot_ros.demo")
+    assert re.findall(r"/gesture: (\w+)", printed) == ["sweep", "hail", "beckon"]
+    assert [int(iou) > 60 for iou in re.findall(r"IoU (\d+)%", printed)] == [True] * 3
+    assert "simulated" in printed
+    assert (tmp_path / "out/segmentation.png").exists()
+
+
+@pytest.mark.parametrize("node", SETTINGS)
+def test_the_parameter_file_and_the_docs_match_the_nodes(node):
+    shipped = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text())[f"/**/{node}"]["ros__parameters"]
+    assert SETTINGS[node](**shipped) == SETTINGS[node]()
+    assert [name for name in SETTINGS[node].model_fields if f"`{name}`" not in (ROOT / "docs/ros.md").read_text()] == []
+
+
+@pytest.fixture
+def started():
+    processes = []
+
+    def start(*command):
+        processes.append(
+            subprocess.Popen(
+                [sys.executable, "-u", *map(str, command)], stdout=subprocess.PIPE, text=True, start_new_session=True
+            )
+        )
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        os.killpg(process.pid, signal.SIGINT)
+        process.communicate(timeout=30)
+
+
+@pytest.mark.parametrize(
+    ("file", "nodes"), [("radar", ["radar", "gestures"]), ("scenes", ["segmentation"]), ("fewshot", list(SETTINGS))]
+)
+def test_launch_files_start_their_nodes(rig, board, diagnosis, started, file, nodes):
+    pytest.importorskip("launch_ros")
+    pytest.importorskip("ros2launch")
+    ports = [f"command_port:={board.command_port}", f"data_port:={board.data_port}"]
+    ros2 = "import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())"
+    started(
+        "-c",
+        ros2,
+        "launch",
+        "fewshot_ros",
+        f"{file}.launch.py",
+        f"namespace:={rig.namespace}",
+        "points:=/lidar",
+        *ports,
+    )
+    for node in nodes:
+        diagnosis(
+            node, {"radar": "SDK 03.05", "gestures": "Watching", "segmentation": "Nothing publishes /lidar"}[node]
+        )
+
+
+def test_the_example_subscriber(rig, started):
+    pytest.importorskip("sensor_msgs_py")
+    from fewshot_msgs.msg import Gesture
+    from fewshot_ros.messages import cloud_message
+
+    station = SceneStation(rig, mount=ROOT / "calibration/level-mount.yaml")
+    x, y = np.random.default_rng(0).random((2, 5000), np.float32)
+    floor = with_fields(x=x, y=y, z=0 * x, label=np.ones(5000, np.uint8))
+    assert station.teach("floor", cloud=cloud_message(station.header("room"), floor)).success
+    listener = started(ROOT / "examples/listener.py", "--ros-args", "-r", f"__ns:={rig.namespace}")
+    gestures = rig.publisher(Gesture, "gesture")
+    rig.pause(2)
+    gestures.publish(Gesture(name="wave", confidence=0.9))
+    assert listener.stdout.readline() == "wave (90%)\n"
+    marked = station.show_cloud(floor)["label"].sum()
+    assert listener.stdout.readline() == f"{{'floor': {marked}}}\n"

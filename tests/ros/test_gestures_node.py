@@ -1,0 +1,147 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support.radar import capture, made
+
+from fewshot_core import GestureRecognizer
+from fewshot_core.clouds.fields import radar_fields, with_fields
+from fewshot_core.simulate.show import performance
+from fewshot_core.training.gestures.recordings import read_recordings
+
+pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
+from fewshot_msgs.action import TeachGesture
+from fewshot_msgs.msg import Gesture
+from fewshot_msgs.srv import Forget, ListClasses
+from fewshot_ros.messages import cloud_message, stamp
+from fewshot_ros.stations import RadarStation
+from nav_msgs.msg import Odometry
+from rclpy.action import ActionClient
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+
+
+def teach_offline(rig, name):
+    rng = np.random.default_rng(9)
+    GestureRecognizer(library=rig.folder / "library.db").teach(name, *(performance(name, rng) for _ in range(5)))
+
+
+def publish(publisher, frames, start):
+    headers = [Header(stamp=stamp(start + number / 10), frame_id="chest") for number in range(len(frames))]
+    for header, points in zip(headers, frames, strict=True):
+        publisher.publish(cloud_message(header, radar_fields(points, points[:, 0])))
+    return headers
+
+
+def listed(rig):
+    return {one.name: one.examples for one in rig.call(ListClasses, "gesture/list").classes}
+
+
+def test_teach_recognise_restart_and_forget(rig, diagnosis):
+    rig.start("gestures", switched_off=["yawn"])
+    events, radar = rig.collect(Gesture, "gesture"), rig.publisher(PointCloud2, "radar/points")
+    teach, seen = ActionClient(rig.node, TeachGesture, "gesture/teach"), []
+    rig.wait("the action", teach.server_is_ready)
+    diagnosis("gestures", "is silent")
+
+    def begin(name, repetitions=3):
+        goal = TeachGesture.Goal(name=name, repetitions=repetitions)
+        return rig.result("the goal", teach.send_goal_async(goal, lambda message: seen.append(message.feedback.seen)))
+
+    def outcome(goal):
+        return rig.result("the result", goal.get_result_async()).result
+
+    assert "cannot be a name" in outcome(begin(" ")).message
+    abandoned = begin("abandoned")
+    assert "is being taught" in outcome(begin("second")).message
+    abandoned.cancel_goal_async()
+    assert "Cancelled" in outcome(abandoned).message
+
+    seen.clear()
+    goal = begin("hail")
+    rig.wait("the lesson", lambda: seen)
+    publish(radar, made("hail", 3), 100)
+    assert outcome(goal).success
+    rig.wait("the feedback", lambda: seen == [0, 1, 2, 3])
+    assert (events, len(listed(rig)), listed(rig)["hail"]) == ([], 10, 3)
+
+    radar.publish(PointCloud2(height=1, width=9))
+    radar.publish(cloud_message(Header(), radar_fields(np.array([[2, 0, 0, np.nan]]), np.ones(1))))
+    diagnosis("gestures", "chirp profile")
+    headers = publish(radar, made("hail", seed=5), 200)
+    (event,) = rig.wait("the gesture", lambda: events)
+    assert (event.name, event.header in headers, 1 < event.position.x < 2) == ("hail", True, True)
+
+    assert rig.stop("gestures") == 0
+    rig.start("gestures", ready_made=False)
+    diagnosis("gestures", "")
+    assert listed(rig) == {"hail": 3}
+    assert [rig.call(Forget, "gesture/forget", name="hail").success for _ in range(2)] == [True, False]
+    assert listed(rig) == {}
+
+
+def test_another_drivers_clouds(rig):
+    """Best effort, a `doppler` field among padding, no stamps and no empty frames."""
+    teach_offline(rig, "hail")
+    rig.start("gestures", ready_made=False)
+    events = rig.collect(Gesture, "gesture")
+    radar = rig.publisher(PointCloud2, "radar/points", QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT))
+    for seed in range(5):  # best effort may lose frames
+        for points in made("hail", seed=seed):
+            x, y, z, velocity = points.astype(np.float32).T
+            if len(points):
+                radar.publish(
+                    cloud_message(Header(), with_fields(x=x, y=y, z=z, flag=x.astype(np.uint8), doppler=velocity))
+                )
+            rig.pause(0.1)
+        if events:
+            break
+    assert [event.name for event in events] == ["hail"]
+    assert events[0].header.stamp.sec > 0
+
+
+def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagnosis):
+    teach_offline(rig, "hail")
+    (rig.folder / "mount.yaml").write_text("{axes: body, height: 1, roll: 90}")
+    rig.start("gestures", ready_made=False, mount=rig.folder / "mount.yaml")
+    events, radar, odometry = (
+        rig.collect(Gesture, "gesture"),
+        rig.publisher(PointCloud2, "radar/points"),
+        rig.publisher(Odometry, "odom"),
+    )
+    sideways = Rotation.from_euler("x", -90, degrees=True).as_matrix()
+    frames = [np.c_[points[:, :3] @ sideways.T, points[:, 3]] for points in made("hail", seed=5)]
+
+    driving = Odometry()
+    driving.twist.twist.linear.x = 0.3
+    timer = rig.node.create_timer(0.05, lambda: (odometry.publish(driving), publish(radar, frames[-1:], 50)))
+    diagnosis("gestures", "odometry says")
+    publish(radar, frames, 100)
+    diagnosis("gestures", "odometry says")
+    timer.cancel()
+    diagnosis("gestures", "Watching")
+    headers = publish(radar, frames, 200)
+    rig.wait("the gesture", lambda: events)
+    assert [(event.name, event.header in headers) for event in events] == [("hail", True)]
+
+
+def test_a_real_recording_through_the_pty_gives_the_right_events(data, rig, board):
+    recordings = [one for one in read_recordings(data / "gestures/mhomeges-test.npz") if len(one.spans) >= 10]
+    teacher, frames, names = GestureRecognizer(library=rig.folder / "library.db"), [], ["push", "circle", "up"]
+    for name in names:
+        taught, played, *_ = (one for one in recordings if (one.person, one.gesture) == (recordings[0].person, name))
+        teacher.teach(name, *taught.clips()[:5])
+        frames += [
+            played.points[played.frame == number] for number in range(played.spans[0, 0], played.spans[1, 1] + 10)
+        ]
+    events = RadarStation(rig, board, ready_made=False).play(frames)
+    assert [event.name for event in events] == ["push", "push", "circle", "circle", "up", "up"]
+
+
+def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
+    (tmp_path / "lesson.dat").write_bytes(capture(made("beckon", 4)))
+    (tmp_path / "later.dat").write_bytes(capture(made("hail") + made("beckon", seed=5)))
+    printed = fewshot("gestures", "later.dat", "--teach", "come=lesson.dat", module="fewshot_ros.replay")
+    assert json.loads(printed)["name"] == "come"

@@ -1,0 +1,159 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image as Picture
+from scipy.spatial.transform import Rotation
+
+from fewshot_core.clouds.depth import Camera
+from fewshot_core.clouds.fields import cloud_of, packed_rgb, with_fields
+from fewshot_core.clouds.files import write_ply
+from fewshot_core.clouds.floor import find_floor
+from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.poses import transform
+from fewshot_core.clouds.recordings import read_views
+from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
+
+pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
+from fewshot_msgs.msg import Classes
+from fewshot_msgs.srv import Forget
+from fewshot_ros.inputs import LATCHED
+from fewshot_ros.messages import cloud_message
+from fewshot_ros.stations import SceneStation
+from geometry_msgs.msg import Point, TransformStamped, Vector3
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import PointCloud2
+from tf2_msgs.msg import TFMessage
+
+TAUGHT, NEW = furnished_room(1), furnished_room(3)
+
+
+def as_points(camera, depth, colours, **more):
+    x, y, z = np.moveaxis(camera.unproject(depth), -1, 0)
+    return with_fields(x=x, y=y, z=z, rgb=packed_rgb(colours * 255), **more)
+
+
+def iou(marked, truth):
+    return (marked & truth).sum() / (marked | truth).sum()
+
+
+def test_teach_label_forget_and_restart(rig, diagnosis):
+    station = SceneStation(rig)
+    classes = rig.collect(Classes, "segmentation/classes", LATCHED)
+    diagnosis("segmentation", "Nothing publishes")
+    assert "no current view" in station.teach("chair", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+    assert not station.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)["label"].any()
+
+    assert "selects no point" in station.teach_mask("nothing", TAUGHT.things == "").message
+    assert "exactly one" in station.teach("nothing").message
+    assert station.teach_mask("table", TAUGHT.things == "table").success
+    labelled = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "sofa").astype(np.uint8))
+    assert station.teach("sofa", cloud=cloud_message(station.header("camera"), labelled)).success
+    assert rig.call(Forget, "segmentation/forget", name="table").success
+    (sofa,) = rig.wait(
+        "the classes", lambda: classes and [one.name for one in classes[-1].classes] == ["sofa"] and classes[-1].classes
+    )
+
+    assert rig.stop("segmentation") == 0
+    rig.start("segmentation")
+    points = station.show_cloud(as_points(CAMERA, NEW.depth, NEW.colours), "camera")
+    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "confidence")
+    assert (sofa.id, points.shape, points["label"].dtype) == (2, NEW.depth.shape, np.uint16)
+    assert iou(points["label"] == 2, NEW.things == "sofa") > 0.7
+    np.testing.assert_allclose(points["z"], NEW.depth, rtol=1e-6)
+    colours = cloud_of(points)[..., 3:]
+    assert np.allclose(colours[points["label"] == 2], [sofa.color.r, sofa.color.g, sofa.color.b], atol=0.01)
+    assert colours[points["label"] == 0].max() < 0.5
+
+
+def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
+    station, plain = (
+        SceneStation(rig, fixed_frame="floor"),
+        as_points(CAMERA, TAUGHT.depth, TAUGHT.colours)[["x", "y", "z"]][::2, ::2].ravel(),
+    )
+    station.publish({"points": cloud_message(station.header("eye"), plain)})
+    diagnosis("segmentation", "from 'eye' to 'floor'")
+    mount = TransformStamped(header=station.header("floor"), child_frame_id="eye")
+    turn = mount.transform.rotation
+    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(MOUNT.to_level()[:3, :3]).as_quat().tolist()
+    mount.transform.translation.z = MOUNT.height
+    rig.publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[mount]))
+    station.show_cloud(plain, "eye")
+
+    x, y, z = transform(np.linalg.inv(MOUNT.to_level()), np.zeros(3)).tolist()
+    assert station.teach("floor", box_center=Point(x=x, y=y, z=z), box_size=Vector3(x=20.0, y=20.0, z=0.05)).success
+
+    short = cloud_message(station.header("eye"), plain)
+    short.width += 1
+    for message, cause in [(short, "needs"), (cloud_message(station.header("eye"), plain[["x", "y"]]), "field 'z'")]:
+        station.publish({"points": message})
+        assert diagnosis("segmentation", cause).level == b"\x02"
+    missing = np.full(50, np.nan, np.float32)
+    assert station.show_cloud(with_fields(x=missing, y=missing, z=missing), "eye")["label"].tolist() == [0] * 50
+    station.publish({"points": (empty := PointCloud2(header=station.header("eye")))})
+    rig.wait("an empty result", lambda: station.results[-1].header == empty.header)
+    assert decode_points(station.results[-1]).size == 0
+    assert iou(station.show_cloud(plain, "eye")["label"] == 1, TAUGHT.things[::2, ::2].ravel() == "floor") > 0.85
+
+    changes = [Parameter("threshold", value=value).to_parameter_msg() for value in (7.0, 0.99999999)]
+    assert [
+        one.successful for one in rig.call(SetParameters, "segmentation/set_parameters", parameters=changes).results
+    ] == [False, True]
+    assert not station.show_cloud(plain, "eye")["label"].any()
+
+
+def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
+    folder = data / "views/test"
+    index = json.loads((folder / "views.json").read_text())
+    camera, bed = Camera(**index["camera"]), index["classes"].index("bed")
+
+    def read(name, kind):
+        return np.asarray(Picture.open(folder / f"{name}.{kind}"))
+
+    def shows(name, label, share):
+        return (read(name, "label.png") == label).mean() > share
+
+    rooms = {
+        view["place"]: name for name, view in index["views"].items() if shows(name, bed, 0.15) and shows(name, 2, 0.1)
+    }
+    *examples, query = (
+        (read(name, "depth.png") / 1000, read(name, "jpg") / 255, read(name, "label.png") == bed)
+        for name in list(rooms.values())[:3]
+    )
+    station = SceneStation(rig)
+    for depth, colours, mask in examples:
+        station.show_images(camera, depth, colours)
+        assert station.teach_mask("bed", mask).success
+    depth, colours, truth = query
+    from_images, from_cloud = (
+        station.show_images(camera, depth, colours),
+        station.show_cloud(as_points(camera, depth, colours)),
+    )
+    assert iou(from_images["label"] == 1, truth & (depth > 0)) > 0.6
+    assert (from_images["label"] == from_cloud["label"]).mean() > 0.98
+
+
+def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, rig):
+    """These scans have no labels, so the ground is what lies near the fitted floor plane."""
+    taught, shown = (
+        next(read_views(data / "sensors" / name))[1] for name in ("bags/lidar32_sqlite3", "ply/lidar_scan.ply")
+    )
+    heights = [transform(find_floor(cloud), cloud)[:, 2] for cloud in map(cloud_of, (taught, shown))]
+    station = SceneStation(rig)
+    labelled = with_fields(**{name: taught[name] for name in "xyz"}, label=(heights[0] < 0.12).astype(np.uint8))
+    assert station.teach("ground", cloud=cloud_message(station.header("lidar"), labelled)).success
+    assert iou(station.show_cloud(shown)["label"] == 1, heights[1] < 0.12) > 0.7
+
+
+def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
+    for name, room in {"taught": TAUGHT, "new": NEW}.items():
+        write_ply(
+            tmp_path / f"{name}.ply",
+            as_points(CAMERA, room.depth, room.colours, label=(room.things == "sofa").astype(np.uint8)),
+        )
+    printed = fewshot(
+        "scenes", "new.ply", "--teach", "sofa=taught.ply", "--picture", "out.png", module="fewshot_ros.replay"
+    )
+    assert json.loads(printed)["sofa"] == pytest.approx((NEW.things == "sofa").sum(), rel=0.35)
+    assert Picture.open(tmp_path / "out.png").size == (800, 600)

@@ -1,0 +1,95 @@
+import gc
+import logging
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support.fake_gpu import Cuda, TensorRt
+
+from fewshot_core import GestureRecognizer
+from fewshot_core.errors import BackendError, InputError, ModelError
+from fewshot_core.gestures.clips import as_seen, batched, checked_clip, in_steps
+from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
+from fewshot_core.simulate.show import GESTURES, performance
+
+NETWORK = ModelFolder("gestures").network("encoder")
+INPUTS = [batched([in_steps(as_seen(checked_clip(performance(name, np.random.default_rng(0)))))]) for name in GESTURES]
+
+
+@pytest.fixture
+def trt(monkeypatch, tmp_path):
+    fake = TensorRt(Cuda())
+    monkeypatch.setitem(sys.modules, "tensorrt", fake)
+    monkeypatch.setitem(sys.modules, "pycuda.driver", fake.cuda)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return fake
+
+
+def test_tensorrt_gives_the_cpus_results_from_any_thread_and_cleans_up(trt):
+    engine, cpu = open_engine(NETWORK), open_engine(NETWORK, "cpu")
+    allocations = len(trt.cuda.pinned)
+    with ThreadPoolExecutor(3) as threads:
+        results = list(threads.map(lambda inputs, run=engine.run: run(**inputs), INPUTS))
+    assert (engine.backend, len(trt.cuda.pinned)) == ("tensorrt", allocations)
+    for inputs, result in zip(INPUTS, results, strict=True):
+        np.testing.assert_allclose(result["embedding"], cpu.run(**inputs)["embedding"], atol=1e-5)
+    del engine
+    gc.collect()
+    assert (trt.cuda.memory, trt.cuda.freed_without_context, trt.cuda.depth) == ({}, 0, 0)
+
+
+def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path):
+    def builds():
+        open_engine(NETWORK, "tensorrt")
+        return trt.builds
+
+    assert (builds(), builds()) == (1, 1)
+    (plan,) = (tmp_path / "fewshot/engines").iterdir()
+    plan.write_bytes(b"from another GPU")
+    assert builds() == 2
+    trt.__version__ = "11.0.0"
+    assert builds() == 3
+
+
+def test_a_shape_outside_the_profile_is_an_error_that_leaves_the_engine_usable(trt):
+    engine = open_engine(NETWORK, "tensorrt")
+    with pytest.raises(BackendError, match="take the shape"):
+        engine.run(**INPUTS[0] | {"following": np.zeros(999, np.int64)})
+    assert (engine.run(**INPUTS[0])["intent"].shape, trt.cuda.depth) == ((1,), 0)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"error": 0.05}, "differs from the CPU's"),
+        ({"error": np.nan}, "differs"),
+        ({"__version__": "8.6.2"}, "too old"),
+    ],
+)
+def test_auto_falls_back_and_says_why_but_a_named_back_end_stops(trt, caplog, fault, cause):
+    vars(trt).update(fault)
+    with caplog.at_level(logging.INFO):
+        assert open_engine(NETWORK).backend != "tensorrt"
+    assert cause in caplog.text
+    with pytest.raises(BackendError, match=cause):
+        open_engine(NETWORK, "tensorrt")
+
+
+def test_a_missing_or_unknown_back_end(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+    with pytest.raises(BackendError, match="not both installed"):
+        GestureRecognizer(backend="tensorrt")
+    with pytest.raises(InputError, match="auto, tensorrt, cuda, cpu"):
+        GestureRecognizer(backend="gpu")
+
+
+def test_a_wrong_model_folder(tmp_path):
+    with pytest.raises(ModelError, match=r"has no card\.json"):
+        GestureRecognizer(tmp_path)
+    with pytest.raises(ModelError, match="is a model for scenes"):
+        GestureRecognizer(SHIPPED / "scenes")
+    (tmp_path / "card.json").write_text('{"format": 2}')
+    with pytest.raises(ModelError, match="format 1"):
+        GestureRecognizer(tmp_path)

@@ -1,0 +1,81 @@
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from fewshot_core.errors import BackendError
+from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.engine import Network
+from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
+from fewshot_core.runtime.tensorrt_plans import build_plan
+
+FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
+FILES = sorted(SHIPPED.glob("*/*.onnx"))
+
+
+@pytest.fixture(params=FILES, ids=lambda path: path.stem)
+def network(request):
+    path = request.param
+    weights = request.getfixturevalue("dinov2") if path.stem == "image" else None
+    return ModelFolder(path.parent.name).network(path.stem, weights)
+
+
+@pytest.fixture(scope="module")
+def build():
+    """NVIDIA's builder that needs no GPU. It proves that a graph builds, not that it runs."""
+    trt = pytest.importorskip("tensorrt_rtx")
+    logger = trt.Logger(trt.Logger.ERROR)
+    return lambda network: build_plan(trt, logger, network)
+
+
+def test_every_shipped_network_builds_in_tensorrt(build, network):
+    assert len(build(network)) > 10_000
+
+
+def test_the_gate_refuses_what_tensorrt_lacks(build):
+    graph = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]> g (float[2, 2] x) => (float y) { y = Det(x) }'
+    )
+    with pytest.raises(BackendError, match="cannot read"):
+        build(Network("det", graph.SerializeToString(), {}, {}))
+
+
+def test_what_the_gate_misses(network):
+    """It passes float64, and only warns of a TopK with too few candidates at the smallest shape."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load_from_string(network.onnx)).graph
+    assert onnx.TensorProto.DOUBLE not in {
+        value.type.tensor_type.elem_type for value in [*graph.value_info, *graph.input]
+    }
+    smallest = {name: array[tuple(map(slice, network.shapes[name][0]))] for name, array in network.sample.items()}
+    smallest = {name: array % 3 if array.dtype == np.int64 else array for name, array in smallest.items()}
+    assert all(np.isfinite(output).all() for output in open_engine(network, "cpu").run(**smallest).values())
+
+
+@pytest.mark.parametrize("folder", [*SHIPPED.iterdir(), *FOLD_MODELS], ids=lambda path: path.name)
+def test_model_folders_are_small_whole_and_honest(folder):
+    kind, _, fold = folder.name.partition("-without-")
+    card = ModelFolder(kind, folder).card
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 10_000_000
+    assert (folder / "weights.safetensors").exists()
+    assert not any("test" in name or "val" in name for name in card.training_files)
+    for name, classes in card.recipe["folds"].items():
+        assert set(classes) & set(card.trained_classes) == (set() if name == fold else set(classes))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    "backend",
+    [
+        pytest.param("tensorrt", marks=pytest.mark.skipif(not find_spec("pycuda"), reason="needs TensorRT and pycuda")),
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(onnxruntime.get_device() != "GPU", reason="needs onnxruntime-gpu")
+        ),
+    ],
+)
+def test_a_real_gpu_agrees_with_the_cpu(network, backend):
+    found, expected = (open_engine(network, name).run(**network.sample) for name in (backend, "cpu"))
+    for name in expected:
+        assert np.isclose(found[name], expected[name], rtol=0.02, atol=0.02).mean() > 0.98

@@ -1,0 +1,92 @@
+import sqlite3
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fewshot_core.errors import InputError, LibraryError
+from fewshot_core.library.memory import Memory
+from fewshot_core.library.store import MOST_EXAMPLES, Library, checked_name
+
+EXAMPLE = {"values": np.arange(3.0)}
+
+
+def labels(library):
+    return {taught.name: taught.label for taught in library.classes()}
+
+
+def test_examples_survive_reopening_and_kinds_are_apart(tmp_path):
+    path = tmp_path / "new/library.db"
+    (number,) = Library("scenes", path).add("chair", [EXAMPLE])
+    assert Library("scenes", path).example(number)["values"].tolist() == [0, 1, 2]
+    assert Library("gestures", path).classes() == []
+    assert path.stat().st_mode & 0o077 == 0
+
+
+def test_a_label_is_never_changed_or_given_to_another_class():
+    library = Library("scenes")
+    for name in "abc":
+        library.add(name, [EXAMPLE])
+    library.forget("a")
+    library.forget("c")
+    library.add("d", [EXAMPLE])
+    assert labels(library) == {"b": 2, "d": 4}
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=20).filter(str.strip)
+    | st.just("'; DROP TABLE classes; --")
+)
+def test_any_name_is_only_text(name):
+    library = Library("scenes")
+    library.add(name, [EXAMPLE])
+    assert labels(library) == {checked_name(name): 1}
+    library.forget(name)
+    assert labels(library) == {}
+
+
+@pytest.mark.parametrize("name", ["", "  ", "a\nb", "x" * 101])
+def test_unusable_names(name):
+    with pytest.raises(InputError, match="cannot be a name"):
+        Library("scenes").add(name, [EXAMPLE])
+
+
+def test_a_refused_call_changes_nothing():
+    library = Library("scenes")
+    library.add("chair", [EXAMPLE])
+    with pytest.raises(InputError, match="Taught: chair"):
+        library.forget("Chair")
+    with pytest.raises(InputError, match="at most"):
+        library.add("chair", [EXAMPLE] * MOST_EXAMPLES)
+    assert [len(taught.examples) for taught in library.classes()] == [1]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("PRAGMA user_version = 2", "format 2"),
+        ("PRAGMA application_id = 0", "another program"),
+        (None, "not a database"),
+    ],
+)
+def test_a_file_that_is_not_ours_is_refused_and_left_alone(tmp_path, change, cause):
+    path = Library("scenes", tmp_path / "library.db").path
+    if change:
+        sqlite3.connect(path).execute(change)
+    else:
+        path.write_text("my notes " * 100)
+    before = path.read_bytes()
+    with pytest.raises(LibraryError, match=cause):
+        Library("scenes", path)
+    assert path.read_bytes() == before
+
+
+def test_memory_follows_other_writers_and_embeds_each_example_once(tmp_path):
+    writer, embedded = Library("scenes", tmp_path / "library.db"), []
+    memory = Memory(Library("scenes", writer.path), embedded.append, len)
+    for count in (1, 2):
+        writer.add("chair", [EXAMPLE])
+        assert list(memory.recall().values()) == [count]
+    writer.forget("chair")
+    assert (memory.recall(), len(embedded)) == ({}, 2)
