@@ -77,14 +77,16 @@ def main(
     model, classes = training.model, training.scenes.classes
     validation = Encoding(Views(data / "views/val"), model.encoder, model.image_axes, training.images)
     train_views, val_views = (encoding.of_all("view", work / "cache") for encoding in (training.encoding, validation))
-    scores = defaultdict(list)
+    scores: dict[str, list[Floats]] = defaultdict(list)
     for fold, names in recipe.folds.items():
         unseen, features = [classes.index(name) for name in names], Features(model.points_refiner, with_image=False)
         pools = {Pool(train_views, [k for k in training.allowed if k not in unseen], empty=1): 1.0}
         for name, (parts, purified) in VARIANTS.items():
             torch.manual_seed(0)
             head = Head(features.refiner.width, Parts.model_validate(NONE | dict.fromkeys(parts, True)))
-            schedule = Episodes(**recipe.point_head.model_dump() | {"steps": steps, "purified_weight": purified})
+            schedule = Episodes.model_validate(
+                recipe.point_head.model_dump() | {"steps": steps, "purified_weight": purified}
+            )
             train_head(
                 head, features, pools, schedule, work / f"ablation-{fingerprint([fold, name, schedule])}.safetensors", 0
             )

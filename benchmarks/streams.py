@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ class Stream:
 
 def frames_of(recording: Recording) -> Iterator[tuple[float, Floats]]:
     edges = np.searchsorted(recording.frame, np.arange(recording.frame[-1] + round(3 / recording.period)))
-    for number, (start, end) in enumerate(zip(edges, edges[1:], strict=False)):
+    for number, (start, end) in enumerate(pairwise(edges)):
         yield number * recording.period, recording.points[start:end]
 
 
@@ -120,7 +121,7 @@ class Tally:
         figures = {
             "once": 100 * np.mean([said == [name] for name, said in known]),
             "wrong": 100 * np.mean([said not in ([], [name]) for name, said in known]),
-            "untaught": 100 * np.mean([bool(said) for _, taught, said in self.outcomes if not taught] or [0]),
+            "untaught": 100 * np.mean([bool(said) for _, taught, said in self.outcomes if not taught] or [False]),
             "between": 100 * self._strays / len(self.outcomes),
             "false_an_hour": self._alarms / (self._hours or 1),
             "delay_ms": 1000 * np.median(self._delays or [np.nan]),

@@ -2,7 +2,6 @@
 
 import contextlib
 
-import numpy as np
 import rclpy
 from fewshot_msgs.msg import Classes, Gesture
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -12,18 +11,25 @@ from sensor_msgs_py.point_cloud2 import read_points
 names: dict[int, str] = {}
 
 
+def on_gesture(gesture: Gesture) -> None:
+    print(f"{gesture.name} ({gesture.confidence:.0%})")
+
+
+def on_classes(message: Classes) -> None:
+    global names
+    names = {taught.id: taught.name for taught in message.classes}
+
+
 def on_view(cloud: PointCloud2) -> None:
     labels = read_points(cloud)["label"]
-    print({name: int(np.sum(labels == label)) for label, name in names.items()})
+    print({name: int((labels == label).sum()) for label, name in names.items()})
 
 
 rclpy.init()
 node = rclpy.create_node("listener")
 latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-node.create_subscription(Gesture, "gesture", lambda event: print(f"{event.name} ({event.confidence:.0%})"), 10)
-node.create_subscription(
-    Classes, "segmentation/classes", lambda m: names.update({c.id: c.name for c in m.classes}), latched
-)
+node.create_subscription(Gesture, "gesture", on_gesture, 10)
+node.create_subscription(Classes, "segmentation/classes", on_classes, latched)
 node.create_subscription(PointCloud2, "segmentation", on_view, 1)
 with contextlib.suppress(KeyboardInterrupt):
     rclpy.spin(node)

@@ -50,11 +50,10 @@ def check(
         with RadarLink(settings, decoder) as link:
             print(link.summary)
             began = time.monotonic()
-            points = sum(len(frame.points) for _, frames in _listen(link, decoder, seconds) for frame in frames)
+            points: float = sum(len(frame.points) for _, frames in _listen(link, decoder, seconds) for frame in frames)
+            points /= max(decoder.counts.frames, 1)
             rate = decoder.counts.frames / (time.monotonic() - began)
-        print(
-            f"{_tally(decoder)}; {rate:.1f} frames a second, {points / max(decoder.counts.frames, 1):.1f} points a frame"
-        )
+        print(f"{_tally(decoder)}; {rate:.1f} frames a second, {points:.1f} points a frame")
 
 
 @app.command()

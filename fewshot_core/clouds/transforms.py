@@ -94,7 +94,7 @@ class TransformBuffer:
         if not 0 < index < len(samples):
             known = f"{samples[0].time:.3f} to {samples[-1].time:.3f}"
             raise LookupError(
-                f"{frame!r} is known from {known}, not at {time:.3f}. Check that all nodes share a clock (use_sim_time)."
+                f"{frame!r} is known from {known}, not at {time:.3f}. Give all nodes one clock (use_sim_time)."
             )
         before, after = samples[index - 1 : index + 1]
         share = (time - before.time) / (after.time - before.time)

@@ -71,7 +71,7 @@ def confidence(terms: Mapping[str, float], weights: Mapping[str, float]) -> floa
 
 
 def needed(threshold: float | None, pause: float, weights: Mapping[str, float]) -> float:
-    """The confidence for an event. A pause may be part of a longer gesture: the shorter, the surer the match must be."""
+    """The confidence for an event. A short pause may be part of a longer gesture, so it takes a surer match."""
     threshold = threshold or weights["threshold"]
     caution = 0 if pause > REST else weights["caution.brief" if pause < BRIEF_PAUSE else "caution.pause"]
     return threshold + caution * (1 - threshold)

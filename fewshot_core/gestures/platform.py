@@ -10,7 +10,7 @@ ROOM_WIDTH, AGREEMENT = 1.0, 0.85  # metres that the middle half of the points s
 
 
 def room_is_moving(moving: Floats) -> bool:
-    """Still things, seen from a radar at velocity u, approach at u . direction. People are too narrow to pass for a room."""
+    """Seen from a radar at velocity u, still things approach at u . direction. A person is too small for a room."""
     if len(moving) < FEWEST_POINTS:
         return False
     distance = np.linalg.norm(moving[:, :3], axis=1)

@@ -33,7 +33,7 @@ class GestureEvent:
 
 
 class GestureRecognizer:
-    """`builtin` adds the ready-made gestures: all of them, or those named. `threshold` is the least confidence of an event."""
+    """`builtin` adds all ready-made gestures, or those named. `threshold` is the least confidence of an event."""
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from threading import Event
 
 from fewshot_core.errors import RadarError
@@ -30,7 +30,7 @@ class RadarDriver:
         stamps = list(self._stamps)
         return (len(stamps) - 1) / (stamps[-1] - stamps[0]) if stamps and stamps[-1] > stamps[0] else 0.0
 
-    def frames(self) -> Iterator[tuple[float, RadarFrame]]:
+    def frames(self) -> Generator[tuple[float, RadarFrame], None, None]:
         """Stamped frames, until `stop` is called."""
         pause = FIRST_PAUSE
         while not self._stopping.is_set():

@@ -54,18 +54,24 @@ class Profile:
 
     def unfit_for_gestures(self) -> list[str]:
         """Each way in which this profile is worse than the radars that the gesture model knows."""
-        chirps, clutter, monitor = self.subframes[0], self.find("clutterRemoval"), self._monitored()
-        checks = [
-            (self.period > 0.112, f"{1 / self.period:.1f} frames a second are too few: use 10 to 30 (frameCfg)"),
-            (chirps.fastest < 2.5, f"speeds over {chirps.fastest:.1f} m/s wrap around, and arms reach 3: shorten the chirps"),
-            (chirps.velocity_step > 0.45, f"velocity comes in steps of {chirps.velocity_step:.2f} m/s: add loops to reach 0.36"),
-            (chirps.range_step > 0.1, f"range comes in steps of {chirps.range_step:.2f} m: widen the sweep to reach 0.05"),
-            (self._farthest(chirps) < 2, f"it sees only {self._farthest(chirps):.1f} m far, and people stand at 1 to 4 m"),
-            (bool(clutter and clutter.arguments[-1:] == ["0"]), "still objects crowd out the arms: set clutterRemoval to 1"),
-            (monitor[:1] == [False], "it sends no points: turn them on in guiMonitor"),
-            (self.serial_load > 0.8, f"it needs {self.serial_load:.0%} of the serial port: send only points (guiMonitor)"),
-        ]  # fmt: skip
-        return [fault for failed, fault in checks if failed]
+        chirps, clutter, faults = self.subframes[0], self.find("clutterRemoval"), []
+        if self.period > 0.112:
+            faults.append(f"{1 / self.period:.1f} frames a second are too few: use 10 to 30 (frameCfg)")
+        if chirps.fastest < 2.5:
+            faults.append(f"speeds over {chirps.fastest:.1f} m/s wrap around, and arms reach 3: shorten the chirps")
+        if chirps.velocity_step > 0.45:
+            faults.append(f"velocity comes in steps of {chirps.velocity_step:.2f} m/s: add loops to reach 0.36")
+        if chirps.range_step > 0.1:
+            faults.append(f"range comes in steps of {chirps.range_step:.2f} m: widen the sweep to reach 0.05")
+        if self._farthest(chirps) < 2:
+            faults.append(f"it sees only {self._farthest(chirps):.1f} m far, and people stand at 1 to 4 m")
+        if clutter and clutter.arguments[-1:] == ["0"]:
+            faults.append("still objects crowd out the arms: set clutterRemoval to 1")
+        if self._monitored()[:1] == [False]:
+            faults.append("it sends no points: turn them on in guiMonitor")
+        if self.serial_load > 0.8:
+            faults.append(f"it needs {self.serial_load:.0%} of the serial port: send only points (guiMonitor)")
+        return faults
 
     def describe(self) -> list[str]:
         measured = [

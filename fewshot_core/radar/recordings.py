@@ -4,6 +4,7 @@ import csv
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -125,7 +126,7 @@ def _checked_times(frames: list[Timed], path: Path) -> list[Timed]:
 
 
 def _timed_by_number(frames: list[RadarFrame], period: float) -> list[Timed]:
-    steps = [periods_between(earlier.number, later.number) for earlier, later in zip(frames, frames[1:], strict=False)]
+    steps = [periods_between(earlier.number, later.number) for earlier, later in pairwise(frames)]
     return list(zip((np.cumsum([0, *steps]) * period).tolist(), frames, strict=True))
 
 

@@ -44,11 +44,12 @@ class Scene:
 
 class Encoders:
     def __init__(self, folder: ModelFolder, backend: Backend, threads: int, dinov2: Path | None) -> None:
-        self._points = open_engine(folder.network("points"), backend, threads)
+        self.engines = {"points": open_engine(folder.network("points"), backend, threads)}
         wanted = "image" in folder.card.networks
         weights = find_weights(dinov2) if wanted else None
-        self._image = open_engine(folder.network("image", weights), backend, threads) if weights else None
-        self.backend, self.richest = self._points.backend, Form.CAMERA if weights else Form.COLOUR
+        if weights:
+            self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
+        self.backend, self.richest = self.engines["points"].backend, Form.CAMERA if weights else Form.COLOUR
         self.warning = NO_IMAGE_MODEL if wanted and not weights else None
         if self.warning:
             log.warning(self.warning)
@@ -68,16 +69,15 @@ class Encoders:
         """For each form, the blocks' `encoded` [B, N, C] features and the `graph` of their [B, N, k] neighbours."""
         found, descriptors = {}, scene.voxels.descriptors
         if Form.SHAPE in forms:
-            found[Form.SHAPE] = run_on_blocks(self._points, {"voxels": colourless(descriptors)[scene.blocks.members]})
+            found[Form.SHAPE] = run_on_blocks(self.engines["points"], {"voxels": colourless(descriptors)[scene.blocks.members]})
         if forms - {Form.SHAPE}:
-            found[Form.COLOUR] = points = run_on_blocks(self._points, {"voxels": descriptors[scene.blocks.members]})
+            found[Form.COLOUR] = points = run_on_blocks(self.engines["points"], {"voxels": descriptors[scene.blocks.members]})
             if Form.CAMERA in forms:
                 image = self._encode_image(scene)[scene.blocks.members]
                 found[Form.CAMERA] = points | {"encoded": np.concatenate([image, points["encoded"]], 2)}
         return {form: found[form] for form in forms}
 
     def _encode_image(self, scene: Scene) -> Floats:
-        assert self._image is not None
-        patches = self._image.run(image=network_image(scene.cloud[..., 3:]))["patches"]
+        patches = self.engines["image"].run(image=network_image(scene.cloud[..., 3:]))["patches"]
         lifted = lifting(scene.valid, scene.voxels) @ patches
         return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)

@@ -19,7 +19,7 @@ def class_colour(label: int) -> tuple[int, ...]:
 
 
 def labelled_points(cloud: Floats, found: Segmentation) -> Array:
-    """x, y, z, rgb, label and confidence. The labels are the library's, which outlast the forgetting of other classes."""
+    """x, y, z, rgb, label and confidence. The labels are the library's, which never change."""
     labels = np.array([0, *(taught.label for taught in found.classes)], np.uint16)
     palette = packed_rgb(np.array([class_colour(label) for label in labels.tolist()]))
     own = np.nan_to_num(cloud[..., 3:]).clip(0, 1) if cloud.shape[-1] == 6 else np.full(3, GREY)

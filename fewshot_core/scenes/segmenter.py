@@ -32,7 +32,7 @@ class Segmentation:
 
 
 class Segmenter:
-    """`dinov2` is a folder with DINOv2-small's weights. `threshold` is the least confidence at which a point is labelled."""
+    """`dinov2` is a folder with DINOv2-small's weights. `threshold` is the least confidence of a label."""
 
     def __init__(
         self,

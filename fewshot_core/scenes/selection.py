@@ -10,7 +10,7 @@ from fewshot_core.errors import InputError
 
 
 def in_box(level: Floats, to_level: Floats, centre: Sequence[float], size: Sequence[float]) -> Bools:
-    """An upright box. Its centre is in the sensor's frame, where rviz2 shows the cloud; its size is length, width, height."""
+    """An upright box, with its centre in the sensor's frame. Its size is length, width and height."""
     if not all(edge > 0 for edge in size):
         raise InputError(f"A box of size {tuple(size)} holds nothing. Give three lengths in metres.")
     return (abs(level[..., :3] - transform(to_level, np.array(centre, float))) <= np.array(size) / 2).all(-1)

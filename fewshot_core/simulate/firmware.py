@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 
 PROMPT = "mmwDemo:/>"
-KNOWN = set(
-    ["sensorStop", "sensorStart", "flushCfg", "dfeDataOutputMode", "channelCfg", "adcCfg", "adcbufCfg", "profileCfg", "chirpCfg", "frameCfg", "advFrameCfg", "subFrameCfg", "lowPower", "guiMonitor", "cfarCfg", "multiObjBeamForming", "clutterRemoval", "calibDcRangeSig", "extendedMaxVelocity", "bpmCfg", "lvdsStreamCfg", "compRangeBiasAndRxChanPhase", "measureRangeBiasAndRxChanPhase", "CQRxSatMonitor", "CQSigImgMonitor", "analogMonitor", "aoaFovCfg", "cfarFovCfg", "calibData", "configDataPort"]
-)
+KNOWN = """
+    sensorStop sensorStart flushCfg dfeDataOutputMode channelCfg adcCfg adcbufCfg profileCfg chirpCfg frameCfg
+    advFrameCfg subFrameCfg lowPower guiMonitor cfarCfg multiObjBeamForming clutterRemoval calibDcRangeSig
+    extendedMaxVelocity bpmCfg lvdsStreamCfg compRangeBiasAndRxChanPhase measureRangeBiasAndRxChanPhase
+    CQRxSatMonitor CQSigImgMonitor analogMonitor aoaFovCfg cfarFovCfg calibData configDataPort
+""".split()
 ARGUMENT_COUNTS = {"profileCfg": 14, "chirpCfg": 8, "guiMonitor": 7, "cfarCfg": 9, "clutterRemoval": 2, "adcbufCfg": 5}
 FIXED_BY_FIRST_START = ("channelCfg", "adcCfg", "lowPower")
 

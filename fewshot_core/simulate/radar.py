@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Floats, Ints
 from fewshot_core.simulate.person import Movement, Reflectors, perform
 
 RANGE_STEP, SINE_STEP, MOST_POINTS = 0.047, 1 / 32, 64
@@ -65,7 +65,7 @@ def _placed(body: Reflectors, stage: Stage) -> Reflectors:
     return Reflectors(body.positions @ turn + spot, body.velocities @ turn, body.strengths)
 
 
-def _detections(velocity: Floats, strengths: Floats, stage: Stage, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _detections(velocity: Floats, strengths: Floats, stage: Stage, rng: np.random.Generator) -> tuple[Ints, ...]:
     """Clutter removal hides what barely moves, and echoes fade from frame to frame."""
     fading = rng.gamma(6, 1 / 6, (len(velocity), 1)) * rng.gamma(2, 1 / 2, velocity.shape)
     expected = 1.5 * stage.sensitivity * strengths * fading * (1 - np.exp(-np.square(velocity / 0.11)))
@@ -74,7 +74,7 @@ def _detections(velocity: Floats, strengths: Floats, stage: Stage, rng: np.rando
     return np.unravel_index(np.repeat(np.arange(velocity.size), rng.poisson(expected).ravel()), velocity.shape)
 
 
-def _blurred(sines: Floats, frame: Floats, reflector: Floats, stage: Stage, rng: np.random.Generator) -> Floats:
+def _blurred(sines: Floats, frame: Ints, reflector: Ints, stage: Stage, rng: np.random.Generator) -> Floats:
     spread = stage.angle_noise * np.array([0.02, 0.065])
     glint = rng.normal(0, 0.6 * spread, (frame.max(initial=0) + 1, 8, 2))[frame, reflector // 5]
     ghost = (rng.random((len(sines), 1)) < stage.ghosts) * rng.normal(0, [0.8, 0.6], sines.shape)

@@ -46,7 +46,10 @@ def furnished_room(seed: int, furniture: tuple[str, ...] = tuple(FURNITURE)) -> 
     """Each seed gives other places, sizes and shades."""
     rng = np.random.default_rng(seed)
     shell = pose([0, 0, 0], Rotation.from_euler("z", rng.uniform(-0.2, 0.2)))
-    solids = [("floor", shell, ((0, 0, -0.5), (20, 20, 1))), ("wall", shell, ((5.5, 0, 2), (1, 20, 4)))]
+    solids: list[tuple[str, Floats, Part]] = [
+        ("floor", shell, ((0, 0, -0.5), (20, 20, 1))),
+        ("wall", shell, ((5.5, 0, 2), (1, 20, 4))),
+    ]
     solids += [("wall", shell, ((0, side * 3.3, 2), (20, 1, 4))) for side in (-1, 1)]
     side = rng.choice([-1, 1])
     for name, (x, y) in {"chair": (2.3, 0.45), "table": (3.1, -1.05), "sofa": (4.1, 1.0)}.items():

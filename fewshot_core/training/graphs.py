@@ -30,7 +30,7 @@ def pool(values: Tensor, neighbours: Tensor) -> Tensor:
 
 
 def propagate(values: Tensor, neighbours: Tensor, weights: Tensor, steps: int) -> Tensor:
-    """Label propagation, (1 - a)(I - aS)^-1 Y, by a fixed number of sparse steps. S's rows are the [B, N, k] weights."""
+    """Label propagation, (1 - a)(I - aS)^-1 Y, in sparse steps. S's rows are the [B, N, k] weights."""
     spread, kept, weights = values, (1 - SPREAD) * values, SPREAD * weights
     for _ in range(steps):
         spread = kept + _weighted_sum(spread, neighbours, weights)

@@ -4,6 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from fewshot_core.errors import InputError
 from fewshot_core.settings import Settings
 
@@ -12,9 +14,9 @@ CONFIGS = Path(__file__).parent / "configs"
 
 class Recipe(Settings):
     seed: int = 0
-    without: list[str] = []  # noqa: RUF012 (pydantic copies it)
-    folds: dict[str, list[str]] = {}  # noqa: RUF012
-    credits: list[str] = []  # noqa: RUF012
+    without: list[str] = Field(default_factory=list)
+    folds: dict[str, list[str]] = Field(default_factory=dict)
+    credits: list[str] = Field(default_factory=list)
     thresholds: dict[str, float]
 
     def left_out(self) -> set[str]:

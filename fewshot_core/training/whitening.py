@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def within_class_whitening(everything: Tensor, classes: Sequence[Tensor], outputs: int, softness: float) -> Tensor:
-    """[D, outputs]: plays down the directions in which members of a class differ, then keeps the strongest that remain."""
+    """[D, outputs]: plays down the directions in which a class's members differ, and keeps the strongest left."""
     within = torch.stack([members.T.cov() for members in classes]).mean(0)
     variances, axes = torch.linalg.eigh(within)
     whitening = axes * (variances / variances.mean() + softness).rsqrt()

@@ -1,6 +1,7 @@
 import json
 import struct
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -51,7 +52,7 @@ MIXED = b"".join([*FRAMES, *(frame for frame, *_ in LAYOUTS.values())])
 
 def decoded(stream, cuts=(), profile=None):
     decoder, edges = FrameDecoder(profile), [0, *sorted(cuts), len(stream)]
-    frames = [frame for start, end in zip(edges, edges[1:], strict=False) for frame in decoder.feed(stream[start:end])]
+    frames = [frame for start, end in pairwise(edges) for frame in decoder.feed(stream[start:end])]
     return frames + decoder.flush(), decoder.counts
 
 

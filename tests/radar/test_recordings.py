@@ -40,7 +40,8 @@ FORMS = {
     "spaces after commas": (HEADER + ROWS).replace(",", ", "),
     "title and empty rows": "Radar log, Tuesday\n,,,,,,\n\n" + HEADER + ROWS.replace("\n", "\n,,,,,,\n\n"),
     "header repeated": HEADER + ROWS.replace("13,", HEADER + "13,"),
-    "other units": "time (ms),x [cm],y_mm,Z [m],velocity [km/h]\n0,25,1500,-.5,1.2816\n0,50,1250,0,-2.5632\n300,0,2000,.125,0",
+    "other units": "time (ms),x [cm],y_mm,Z [m],velocity [km/h]\n"
+    "0,25,1500,-.5,1.2816\n0,50,1250,0,-2.5632\n300,0,2000,.125,0",
     "dates": "Timestamp,x,y,z,v\n2025-01-31 23:59:59.900,.25,1.5,-.5,.356\n2025-01-31T23:59:59.900Z,.5,1.25,0,-.712\n"
     "2025-02-01 00:00:00.200,0,2,.125,0",
 }

@@ -36,7 +36,10 @@ def config(folder, name, **changes):
 def write_recordings(path):
     rng = np.random.default_rng(0)
     takes = [(person, label) for person in (1, 1, 2) for label in range(len(GESTURES))]
-    clips = [[performance(list(GESTURES)[label], rng) + [0, 0, 0, 0, 4 * n] for n in range(3)] for _, label in takes]
+    clips = [
+        [performance(list(GESTURES)[label], rng) + np.array([0, 0, 0, 0, 4 * n]) for n in range(3)]
+        for _, label in takes
+    ]
     rows = np.concatenate([clip for three in clips for clip in three])
     np.savez(
         path,

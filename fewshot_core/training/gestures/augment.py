@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.gestures.clips import STEP, STILL, TIME, VELOCITY
 
 FEWEST_POINTS = 6
@@ -88,7 +88,7 @@ def varied(clip: Floats, rng: np.random.Generator) -> Floats:
     return _only(changed, kept)
 
 
-def _only(clip: Floats, kept: Floats) -> Floats:
+def _only(clip: Floats, kept: Bools) -> Floats:
     return clip[kept] if kept.sum() >= FEWEST_POINTS else clip
 
 

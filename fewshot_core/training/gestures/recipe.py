@@ -35,8 +35,8 @@ class GestureRecipe(Recipe):
     recorded: list[RecordedSource]
     simulated_classes: PositiveInt = 6000
     simulated_weight: NonNegativeFloat = 0.0
-    everyday: list[str] = []  # noqa: RUF012
-    ready_made: list[str] = []  # noqa: RUF012
+    everyday: list[str] = Field(default_factory=list)
+    ready_made: list[str] = Field(default_factory=list)
     whitening_classes: int = Field(600, ge=8)
     training: Siamese
 

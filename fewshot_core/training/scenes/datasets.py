@@ -1,6 +1,7 @@
 """Folders of labelled scenes, in the layouts in which people have them."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +15,25 @@ from fewshot_core.training.scenes.samples import Scenes
 from fewshot_core.training.scenes.views import Views
 
 Layout = Literal["views", "clouds", "s3dis", "scannet"]
-S3DIS_CLASSES = ["ceiling", "floor", "wall", "beam", "column", "window", "door", "table", "chair", "sofa", "bookcase", "board", "clutter"]
-NYU_40 = ["wall", "floor", "cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf", "picture", "counter", "blinds", "desk", "shelves", "curtain", "dresser", "pillow", "mirror", "floor_mat", "clothes", "ceiling", "books", "refrigerator", "television", "paper", "towel", "shower_curtain", "box", "whiteboard", "person", "night_stand", "toilet", "sink", "lamp", "bathtub", "bag", "other_structure", "other_furniture", "other_prop"]
+S3DIS_CLASSES = """
+    ceiling floor wall beam column window door table chair sofa bookcase board clutter
+""".split()
+NYU_40 = """
+    wall floor cabinet bed chair sofa table door window bookshelf picture counter blinds desk shelves curtain
+    dresser pillow mirror floor_mat clothes ceiling books refrigerator television paper towel shower_curtain box
+    whiteboard person night_stand toilet sink lamp bathtub bag other_structure other_furniture other_prop
+""".split()
 
 
 def open_scenes(layout: Layout, folder: Path) -> Scenes:
+    readers: dict[Layout, Callable[[Path], Scenes]] = {
+        "views": Views,
+        "clouds": LabelledClouds,
+        "s3dis": S3dis,
+        "scannet": ScanNet,
+    }
     try:
-        scenes: Scenes = {"views": Views, "clouds": LabelledClouds, "s3dis": S3dis, "scannet": ScanNet}[layout](folder)
+        scenes = readers[layout](folder)
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{folder} is not in the '{layout}' layout of docs/training.md: {error}") from error
     if not scenes.names:

@@ -133,7 +133,7 @@ class Head(nn.Module):
         return solution
 
     def _aggregate(self, metric: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor]:
-        """The [B, C, M, METRIC] prototypes drawn to the query, and their [B, C, M, N] similarity to it drawn to them."""
+        """Prototypes and query drawn to each other: [B, C, M, METRIC] prototypes, and [B, C, M, N] similarity."""
         voxels = metric[:, None]
         prototypes = prototypes[None].expand(metric.shape[0], -1, -1, -1)
         if self.parts.query_attention:

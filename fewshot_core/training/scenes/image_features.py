@@ -29,7 +29,7 @@ class ImageFeatures:
 
     def of(self, colours: Floats) -> Floats:
         """[patches, 384] float16 features of an [H, W, 3] image."""
-        path = self._cache / f"{hashlib.sha1(np.ascontiguousarray(colours)).hexdigest()}.npy"
+        path = self._cache / f"{hashlib.sha1(colours.tobytes()).hexdigest()}.npy"
         if not path.exists():
             with torch.no_grad(), mixed_precision():
                 features = self._network(torch.from_numpy(network_image(colours)).to(device()))

@@ -33,7 +33,7 @@ class SceneRecipe(Recipe):
 
 
 class SceneTraining:
-    """Every stage has a checkpoint that is named by what shapes it, so runs share the stages that they have in common."""
+    """A stage's checkpoint is named by all that shapes it, so runs share the stages that they have in common."""
 
     def __init__(self, recipe: SceneRecipe, data: Path, work: Path) -> None:
         self._recipe, self._work = recipe, work

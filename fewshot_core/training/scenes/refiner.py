@@ -16,7 +16,7 @@ WORDS, WORD_SHARPNESS, PULL = 384, 14.0, 1.5
 
 
 class Refiner(nn.Module):
-    """[B, N, C] features and their graph -> unit [B, N, width] features, and the [B, N, k] affinity of the graph's edges."""
+    """[B, N, C] features and their graph -> unit [B, N, width] features, and the edges' [B, N, k] affinity."""
 
     whitening: Tensor
     vocabulary: Tensor

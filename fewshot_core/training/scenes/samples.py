@@ -60,7 +60,7 @@ def _sensed(xyz: Floats, sensing: Sensing, rng: np.random.Generator) -> Bools:
     elif sensing == "rings":
         kept = on_rings(xyz, spacing=rng.uniform(0.7, 2.0), phase=rng.random())
     elif sensing == "column":
-        kept = (abs(xyz[:, :2] - xyz[rng.integers(len(xyz)), :2] - rng.uniform(-0.4, 0.4, 2)) < 0.5).all(1)
+        kept = abs(xyz[:, :2] - xyz[rng.integers(len(xyz)), :2] - rng.uniform(-0.4, 0.4, 2)).max(1) < 0.5
         kept &= rng.random(len(xyz)) < COLUMN_POINTS / kept.sum()
     else:
         kept = np.ones(len(xyz), bool)

@@ -1,4 +1,4 @@
-"""What the launch files share. A parameter comes from a launch argument, else from params_file, else from its default."""
+"""What the launch files share. A launch argument overrides params_file, which overrides the defaults."""
 
 from pathlib import Path
 

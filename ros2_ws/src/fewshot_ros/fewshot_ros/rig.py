@@ -26,7 +26,7 @@ PRIVATE_DOMAINS = range(60, 100)
 
 
 class Rig:
-    """A context manager. It has a namespace and a scratch folder of its own, and a node from which to talk to the others."""
+    """A context manager, with its own namespace, a scratch folder, and a node from which to talk to the others."""
 
     def __enter__(self) -> "Rig":
         _stay_on_loopback()
@@ -47,7 +47,7 @@ class Rig:
         self._scratch.cleanup()
 
     def start(self, name: str, **parameters: object) -> None:
-        """As the launch files do: the shipped parameter file first. The library is a scratch one, unless it is given."""
+        """With the shipped parameter file, as the launch files do, and a scratch library unless one is given."""
         values = {key: str(value) if isinstance(value, Path) else value for key, value in parameters.items()}
         own = self.folder / f"{name}.yaml"
         own.write_text(
