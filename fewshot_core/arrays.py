@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from fewshot_core.errors import InputError
 
 Array = NDArray[Any]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Floats = NDArray["np.floating[Any]"]  # quoted for NumPy 1.21
+Ints = NDArray["np.integer[Any]"]
 Bools = NDArray[np.bool_]
 
 

@@ -7,33 +7,40 @@ from fewshot_core.arrays import Bools, Floats, Ints
 
 SAMPLES, TRIES, NEIGHBOURS, FARTHEST = 2500, 300, 24, 25.0  # points; planes; points; metres
 STEEPEST = np.cos(np.radians(60))  # how far a sensor may look down or lean
-PARALLEL = np.cos(np.radians(8))
-LOWEST, THICKNESS, UNDERGROUND = 0.05, 0.025, 0.1  # metres
+PARALLEL, LEVEL = np.cos(np.radians([8, 3]))
+LOWEST, THICKNESS, UNDERGROUND = 0.1, 0.025, 0.1  # metres
 FEWEST_ON, MOST_BELOW = 0.02, 0.03  # shares of the points
 
 
 def find_floor(cloud: Floats) -> Floats | None:
-    """The pose that levels a cloud: the lowest broad plane under the sensor becomes z = 0. None if there is none."""
+    """The pose that levels a cloud: the lowest broad plane becomes z = 0. None if there is none."""
     rng, xyz = np.random.default_rng(0), cloud[..., :3].reshape(-1, 3)
     xyz = xyz[rng.integers(len(xyz), size=8 * SAMPLES)] if len(xyz) else xyz
-    xyz = np.unique(xyz[(abs(xyz) < FARTHEST).all(1)][:SAMPLES].astype(np.float64), axis=0)
+    xyz = np.unique(xyz[np.isfinite(xyz).all(1)][:SAMPLES].astype(np.float64), axis=0)
+    if len(xyz) < 2 * NEIGHBOURS:
+        return None
+    middle = np.median(xyz, axis=0)
+    origin = middle * (abs(middle).max() > FARTHEST)  # a map's origin may be anywhere
+    xyz = xyz[(abs(xyz - origin) < FARTHEST).all(1)] - origin
     if len(xyz) < 2 * NEIGHBOURS:
         return None
     roughly_up = _up_in_picture(cloud) if cloud.ndim == 3 and _is_camera(xyz) else _up_by_convention(xyz)
-    patches, seeds = _local_planes(xyz, rng)
-    planes = patches
-    for _ in range(2):
-        planes = _fit_planes(xyz, abs(_heights(xyz, planes)) < THICKNESS)
-    heights = _heights(xyz, planes)
+    plane = _lowest_plane(xyz, roughly_up, rng)
+    return None if plane is None else _levelling(plane[:3], plane[3] - plane[:3] @ origin)
+
+
+def _lowest_plane(xyz: Floats, roughly_up: Floats, rng: np.random.Generator) -> Floats | None:
+    members, seeds = _patches(xyz, rng)
+    planes = patches = _fit_planes(xyz, members, roughly_up)
+    for share in (1, 1, 0.5):
+        planes = _fit_planes(xyz, abs(_heights(xyz, planes)) < share * THICKNESS, roughly_up)
+    heights, upright = _heights(xyz, planes), planes[:, :3] @ roughly_up
     on, below = (abs(heights) < THICKNESS).mean(1), (heights < -UNDERGROUND).mean(1)
     flush = ((planes[:, :3] @ patches[:, :3].T > PARALLEL) & (abs(heights[:, seeds]) < THICKNESS)).mean(1)
-    upright = planes[:, :3] @ roughly_up
-    possible = (
-        (upright > STEEPEST) & (planes[:, 3] > LOWEST) & (np.minimum(on, flush) > FEWEST_ON) & (below < MOST_BELOW)
-    )
-    return (
-        _levelling(planes[np.where(possible, on * upright - 3 * below, -np.inf).argmax()]) if possible.any() else None
-    )
+    # A floor lies under the sensor, unless the cloud is level already.
+    placed = (planes[:, 3] > LOWEST) | (planes[:, 2] > LEVEL)
+    possible = (upright > STEEPEST) & placed & (np.minimum(on, flush) > FEWEST_ON) & (below < MOST_BELOW)
+    return planes[np.where(possible, on * upright - 3 * below, -np.inf).argmax()] if possible.any() else None
 
 
 def _is_camera(xyz: Floats) -> bool:
@@ -54,21 +61,21 @@ def _up_in_picture(cloud: Floats) -> Floats:
     return up / (np.linalg.norm(up) + 1e-9)
 
 
-def _local_planes(xyz: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """The planes of small patches, and the point at the middle of each."""
-    patches = KDTree(xyz).query(rng.choice(xyz, TRIES), NEIGHBOURS)[1]
+def _patches(xyz: Floats, rng: np.random.Generator) -> tuple[Bools, Ints]:
+    """Small patches as [TRIES, N] masks, and the point at the middle of each."""
+    nearest = KDTree(xyz).query(rng.choice(xyz, TRIES), NEIGHBOURS)[1]
     members = np.zeros((TRIES, len(xyz)), bool)
-    np.put_along_axis(members, patches, True, axis=1)
-    return _fit_planes(xyz, members), patches[:, 0]
+    np.put_along_axis(members, nearest, True, axis=1)
+    return members, nearest[:, 0]
 
 
-def _fit_planes(xyz: Floats, members: Bools) -> Floats:
-    """[T, 4] normals that face the sensor, and its height above each plane."""
+def _fit_planes(xyz: Floats, members: Bools, roughly_up: Floats) -> Floats:
+    """[T, 4] upward normals, and the origin's height above each plane."""
     weights = members / members.sum(1, keepdims=True).clip(1)
     centres, products = weights @ xyz, weights @ (xyz[:, :, None] * xyz[:, None]).reshape(-1, 9)
     normals = np.linalg.eigh(products.reshape(-1, 3, 3) - centres[:, :, None] * centres[:, None])[1][..., 0]
-    planes = np.column_stack([normals, -(normals * centres).sum(1)])
-    return planes * np.sign(planes[:, 3:])
+    normals *= np.sign(normals @ roughly_up)[:, None]
+    return np.column_stack([normals, -(normals * centres).sum(1)])
 
 
 def _heights(xyz: Floats, planes: Floats) -> Floats:
@@ -76,9 +83,9 @@ def _heights(xyz: Floats, planes: Floats) -> Floats:
     return (planes[:, :3] @ xyz.T + planes[:, 3:]) / np.maximum(1, np.linalg.norm(xyz, axis=1) / 3)
 
 
-def _levelling(plane: Floats) -> Floats:
-    up, matrix = plane[:3], np.eye(4)
+def _levelling(up: Floats, height: float) -> Floats:
+    matrix = np.eye(4)
     forward = np.eye(3)[0 if abs(up[2]) > abs(up[1]) else 2]
     left = np.cross(up, forward) / np.linalg.norm(np.cross(up, forward))
-    matrix[:3, :3], matrix[2, 3] = [np.cross(left, up), left, up], plane[3]
+    matrix[:3, :3], matrix[2, 3] = [np.cross(left, up), left, up], height
     return matrix

@@ -39,7 +39,7 @@ def describe_points(points: Array, point_field: Callable[..., Any]) -> dict[str,
     return sizes | {"fields": fields, "is_bigendian": False, "is_dense": bool(np.isfinite(points["x"]).all())}
 
 
-def _layout(message: Any) -> np.dtype[Any]:
+def _layout(message: Any) -> "np.dtype[Any]":
     order = ">" if message.is_bigendian else "<"
     fields = {one.name: one for one in message.fields if one.name and one.datatype in TYPES}
     if not fields:

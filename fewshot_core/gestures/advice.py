@@ -7,7 +7,7 @@ import numpy as np
 from fewshot_core.gestures.matching import Gesture, unit
 
 ENOUGH_EXAMPLES = 3
-DISAGREES_BELOW, TOO_ALIKE_ABOVE = 0.4, 0.8
+DISAGREES_BELOW = 0.4
 
 
 def advise(name: str, gestures: Mapping[str, Gesture]) -> list[str]:
@@ -21,7 +21,7 @@ def advise(name: str, gestures: Mapping[str, Gesture]) -> list[str]:
             odd = len(agreement) - int(np.argmin(agreement[::-1].round(4)))
             advice.append(f"Example {odd} of {name!r} disagrees with the others. Forget it and teach it again.")
     for other, rival in gestures.items():
-        if other != name and rival.similarity(gesture.prototypes[0]) > TOO_ALIKE_ABOVE:
-            remedy = "Make one of them differently" if rival.examples is not None else "Switch that ready-made one off"
-            advice.append(f"{name!r} is very like {other!r}, and they may be confused. {remedy}.")
+        if other != name and gesture.resembles(rival):
+            outcome = "which gives way to it" if rival.examples is None else "so make one of them differently"
+            advice.append(f"{name!r} is very like {other!r}, {outcome}.")
     return advice

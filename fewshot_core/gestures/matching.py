@@ -9,7 +9,8 @@ from fewshot_core.arrays import Floats
 from fewshot_core.gestures.spotting import REST
 
 BRIEF_PAUSE = 0.29  # seconds
-USUAL_TIGHTNESS = 0.65  # similarity between two performances by one person
+TOO_ALIKE = 0.72
+USUAL_TIGHTNESS = 0.72  # similarity between two performances by one person
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,21 @@ class Gesture:
     def similarity(self, embedding: Floats) -> float:
         return float((self.prototypes @ embedding).max())
 
+    def resembles(self, other: "Gesture") -> bool:
+        return bool((self.prototypes @ other.prototypes.T).max() > TOO_ALIKE)
+
     @property
     def tightness(self) -> float:
         """How alike the examples are, drawn towards the usual while they are few."""
         count = 0 if self.examples is None else len(self.examples)
         pairs = 0.0 if self.examples is None else float(np.square(self.examples.sum(0)).sum()) - count
         return (pairs + 4 * USUAL_TIGHTNESS) / (count * (count - 1) + 4)
+
+
+def contenders(gestures: Mapping[str, Gesture]) -> dict[str, Gesture]:
+    """A ready-made gesture gives way to a taught one that resembles it."""
+    taught = [gesture for gesture in gestures.values() if gesture.examples is not None]
+    return {name: one for name, one in gestures.items() if one.examples is not None or not any(map(one.resembles, taught))}
 
 
 def unit(vectors: Floats) -> Floats:

@@ -12,7 +12,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.advice import advise
 from fewshot_core.gestures.clips import TIME, as_seen, batched, checked_clip, in_steps, moving_points
-from fewshot_core.gestures.matching import Gesture, Performance, confidence, evidence, needed, unit
+from fewshot_core.gestures.matching import Gesture, Performance, confidence, contenders, evidence, needed, unit
 from fewshot_core.gestures.spotting import Motion, Spotter
 from fewshot_core.library.memory import Memory
 from fewshot_core.library.store import Library, checked_name
@@ -124,7 +124,7 @@ class GestureRecognizer:
         return event
 
     def _best_match(self, motion: Motion) -> GestureEvent | None:
-        if not (gestures := self.gestures()):
+        if not (gestures := contenders(self.gestures())):
             return None
         name, terms = self.weigh(self.perceive(motion.clip()), gestures)[0]
         x, y, z = map(float, motion.place())

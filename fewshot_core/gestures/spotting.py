@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -13,7 +14,7 @@ PAUSE, REST = 0.19, 0.59  # seconds of stillness after which a motion may be ove
 STALE = 3.0  # seconds without frames after which a motion is too old to report
 SHORTEST, LONGEST = 0.25, 6.0  # seconds that a gesture takes
 FEWEST_POINTS, ACTIVE_POINTS, MOST_POINTS = 15, 3, 256  # in a gesture; in a frame that shows motion; in any frame
-REACH, BODY, GHOST_RANGE = 0.85, 0.3, 0.45  # metres
+REACH, LIMB, BODY, GHOST_RANGE = 0.85, 0.8, 0.3, 0.45  # metres
 MOST_PEOPLE, ECHO_CORRELATION, DRIVING_FRAMES = 6, 0.7, 3
 
 
@@ -32,7 +33,7 @@ class Motion:
 
     def points(self) -> Floats:
         points = np.concatenate(self.frames)
-        return points[points[:, TIME] <= self.end]
+        return points[points[:, TIME] <= max(self.end, points[0, TIME])]
 
     def clip(self) -> Floats:
         return (self.points() - [0, 0, 0, 0, self.start]).astype(np.float32)
@@ -44,6 +45,10 @@ class Motion:
         """How far the person moved along the ground."""
         first, *_, last = (np.median(part[:, :2], axis=0) for part in np.array_split(self.points(), 4))
         return float(np.linalg.norm(last - first)) * 4 / 3
+
+    def absorb(self, other: "Motion") -> None:
+        self.frames = sorted(self.frames + other.frames, key=lambda frame: frame[0, TIME])
+        self.end, self.centre = max(self.end, other.end), self.place()[:2]
 
     def add(self, time: float, points: Floats) -> None:
         self.frames.append(np.column_stack([points, np.full(len(points), time)]))
@@ -112,6 +117,15 @@ class Spotter:
                 if (own := kept & (owner == number)).any():
                     motion.add(time, points[own])
             self._motions = [motion for motion in self._motions if motion.frames]
+            self._join_limbs()
+
+    def _join_limbs(self) -> None:
+        """An arm that swings wide starts as a motion of its own, too close to its body to be another person."""
+        places = {motion: motion.place()[:2] for motion in self._motions} if len(self._motions) > 1 else {}
+        for older, newer in combinations(places, 2):
+            if older in self._motions and newer in self._motions and np.hypot(*places[older] - places[newer]) < LIMB:
+                older.absorb(newer)
+                self._motions.remove(newer)
 
     def _owners(self, points: Floats) -> tuple[Ints, Bools]:
         """The nearest person; a point at a person's range but a wild angle is their ghost."""

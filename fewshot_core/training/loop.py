@@ -69,6 +69,9 @@ def fit(
             _save(network, optimisers, step + 1, checkpoint)
             log.info("%s: step %d of %d, loss %.4f", checkpoint.stem, step + 1, schedule.steps, np.mean(losses))
             losses, saved = [], time.monotonic()
+    if distributed.is_initialized():
+        for statistics in network.buffers():  # each process has kept its own
+            distributed.broadcast(statistics, src=0)
     network.eval()
 
 

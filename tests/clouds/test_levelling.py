@@ -25,6 +25,13 @@ def test_the_floor_in_view_gives_true_heights_in_any_axes(axes, shape):
     )
 
 
+@pytest.mark.parametrize("origin", [(0, 0, 0), (3, 1, -1), (5e5, 5e6, 300)])
+def test_a_saved_map_is_put_on_its_floor(origin):
+    room = ROOM.cloud()[..., :3].reshape(-1, 3)
+    cloud = room + np.array(origin, float)
+    np.testing.assert_allclose(transform(Leveller().to_level(cloud), cloud)[:, 2], room[:, 2], atol=0.03)
+
+
 def test_without_a_floor_the_last_one_holds_and_else_it_is_an_error():
     leveller, wall = Leveller(), OPTICAL[:30]
     with pytest.raises(InputError, match="No floor"):

@@ -112,6 +112,14 @@ def test_a_lesson_leaves_out_the_walk_to_ones_place_and_needs_no_empty_frames():
     assert len(repetitions_in(timed, "the test")) == 4
 
 
+def test_a_taught_gesture_takes_over_from_the_ready_made_one_that_it_resembles(data):
+    taught, played, *_ = (one for one in read_recordings(data / "gestures/mhomeges-val.npz") if one.gesture == "pull")
+    recognizer, frames = GestureRecognizer(builtin=True), [played.points[played.frame == n] for n in range(played.spans[5, 0])]
+    assert set(names(play(recognizer, frames))) == {"pull"}
+    assert "'come' is very like 'pull', which gives way to it." in recognizer.teach("come", *taught.clips()[:5])
+    assert set(names(play(recognizer, frames))) == {"come"}
+
+
 def test_real_everyday_motion_stays_silent(data):
     (recording,) = read_recordings(data / "gestures/daily-val.npz")
     frames = np.split(recording.points, np.searchsorted(recording.frame, np.arange(1, recording.frame[-1])))

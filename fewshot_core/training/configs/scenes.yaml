@@ -8,11 +8,11 @@ folds:
 pretraining:
   - {steps: 7000, batch: 4, rate: 0.004, decay: 0.1, image_weight: 1, label_weight: 0}
 ways: {view: 0.35, shape: 0.3, rings: 0.1, column: 0.25}
-point_head: {steps: 1200, batch: 2, rate: 0.01, optimiser: adam}
-camera_head: {steps: 1200, batch: 2, rate: 0.01, optimiser: adam}
+point_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
+camera_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 
 # The least confidence at which a point is labelled, by the form of the cloud.
-thresholds: {shape: 0.35, colour: 0.35, camera: 0.35}
+thresholds: {shape: 0.25, colour: 0.25, camera: 0.3}
 
 credits:
   - "NYU Depth v2: Silberman et al., ECCV 2012, with the 40 classes of Gupta et al., CVPR 2013"

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from threading import Thread
+from time import sleep
 
 from pydantic import Field
 from sensor_msgs.msg import PointCloud2
@@ -62,11 +63,13 @@ class RadarNode(FewshotNode):
         self._reader.join()
 
     def _publish_frames(self) -> None:
-        with closing(self._driver.frames()) as frames:
-            for time, frame in frames:
-                with self.surviving("radar/points"):
+        while True:
+            with self.surviving("radar/points"), closing(self._driver.frames()) as frames:
+                for time, frame in frames:
                     header = Header(stamp=stamp(time), frame_id=self._settings.frame_id)
                     self._points.publish(cloud_message(header, radar_fields(frame.points, frame.intensity)))
+                return
+            sleep(1)  # after a failure that the driver does not know; then connect afresh
 
 
 def main() -> None:

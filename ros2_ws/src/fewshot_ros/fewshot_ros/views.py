@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from threading import Condition
 
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
@@ -16,7 +18,7 @@ from fewshot_core.clouds.pointcloud2 import decode_points
 from fewshot_ros.inputs import SILENT_AFTER, Input
 from fewshot_ros.node import FewshotNode
 
-PAIRED_WITHIN = 0.04  # seconds between a depth image and its colour image
+PAIRED_WITHIN = 0.05  # seconds between a depth image and its colour image; less if frames come faster
 UNPAIRED_IMAGES, RECENT_VIEWS = 10, 10
 
 
@@ -32,10 +34,10 @@ class Views:
         self._info: CameraInfo | None = None
         self._waiting: View | None = None
         self._arrived, self._recent = Condition(), deque[View](maxlen=RECENT_VIEWS)
-        self.skipped = 0
+        self._depth_time, self._tolerance, self.skipped = 0.0, PAIRED_WITHIN, 0
         self._points = Input(node, PointCloud2, "points", self._take_cloud, 1)
-        self._depth = Input(node, Image, "depth/image", lambda image: self._take_image(self._depths, image), 2)
-        self._colour = Input(node, Image, "color/image", lambda image: self._take_image(self._colours, image), 2)
+        self._depth = Input(node, Image, "depth/image", self._take_depth, 2)
+        self._colour = Input(node, Image, "color/image", self._take_colour, 2)
         self._camera = Input(node, CameraInfo, "depth/camera_info", self._take_info, 1)
 
     def take(self, patience: float) -> View | None:
@@ -59,10 +61,10 @@ class Views:
             return self._points.complaint()
         if self._depth.complaint() or self._info is None:
             return self._depth.complaint() or self._camera.complaint()
-        if len(self._depths) == UNPAIRED_IMAGES:
+        if self._colour.is_offered and len(self._depths) >= UNPAIRED_IMAGES - 1:
             return (
                 self._colour.complaint()
-                or f"Depth and colour stamps are over {PAIRED_WITHIN} s apart. Synchronise them in the driver."
+                or "The stamps of depth and colour do not match. Synchronise them in the driver."
             )
         return None
 
@@ -73,26 +75,29 @@ class Views:
         self._info = info
         self._pair()
 
-    def _take_image(self, queue: deque[Image], image: Image) -> None:
-        queue.append(image)
+    def _take_depth(self, image: Image) -> None:
+        now = seconds(image.header.stamp)
+        self._tolerance, self._depth_time = min(PAIRED_WITHIN, abs(now - self._depth_time) / 2 + 1e-3), now
+        self._depths.append(image)
+        self._pair()
+
+    def _take_colour(self, image: Image) -> None:
+        self._colours.append(image)
         self._pair()
 
     def _pair(self) -> None:
+        """Depth waits for its colour, unless the camera has none or has stopped sending it."""
         if (info := self._info) is None or not self._depths:
             return
-        pairs = [
-            (depth, colour)
-            for depth in self._depths
-            for colour in self._colours
-            if _gap(depth, colour) <= PAIRED_WITHIN
-        ]
-        if not pairs and (self._colours or self._colour.is_offered) and not self._colour.complaint():
-            return
-        depth, colour = min(reversed(pairs), key=lambda pair: _gap(*pair)) if pairs else (self._depths[-1], None)
-        for queue, used in [(self._depths, depth), (self._colours, colour)]:
-            while queue and queue.popleft() is not used:
-                pass
-        self._offer(View(depth.header, lambda: cloud_from_images(depth, info, colour)))
+        pairs = [pair for pair in product(self._depths, self._colours) if _gap(*pair) <= self._tolerance]
+        if pairs:
+            depth, colour = pairs[-1]
+            _drop_through(self._depths, depth)
+            _drop_through(self._colours, colour)
+            self._offer(View(depth.header, partial(cloud_from_images, depth, info, colour)))
+        elif not self._colour.is_offered or (len(self._depths) == UNPAIRED_IMAGES and self._colour.complaint()):
+            depth = self._depths.pop()
+            self._offer(View(depth.header, partial(cloud_from_images, depth, info, None)))
 
     def _offer(self, view: View) -> None:
         with self._arrived:
@@ -103,3 +108,8 @@ class Views:
 
 def _gap(first: Image, second: Image) -> float:
     return abs(seconds(first.header.stamp) - seconds(second.header.stamp))
+
+
+def _drop_through(queue: deque[Image], used: Image) -> None:
+    while queue.popleft() is not used:
+        pass
