@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import typer
 from matplotlib.figure import Figure
-from remembering import RememberingSegmenter
 from streams import MODELS
 
 from fewshot_core import Segmenter
@@ -33,7 +32,7 @@ def views_sheet(views: Views, out: Path) -> None:
     columns = iter(figure.subplots(3, 6).T)
     counts = np.stack([np.bincount(views.load(name)[1].ravel(), minlength=len(views.classes)) for name in views.names])
     for fold, names in SHOWN.items():
-        segmenter = RememberingSegmenter(MODELS / f"scenes-without-{fold}")
+        segmenter = Segmenter(MODELS / f"scenes-without-{fold}")
         for name in names:
             k, results = views.classes.index(name), []
             places = {views.place(views.names[i]): views.names[i] for i in rng.permutation(np.flatnonzero(counts[:, k] > PRESENT))}
