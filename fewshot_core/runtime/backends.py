@@ -8,6 +8,7 @@ import numpy as np
 from fewshot_core.errors import BackendError, InputError
 from fewshot_core.runtime.engine import Backend, Engine, Network
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
+from fewshot_core.runtime.quantise import quantised
 from fewshot_core.runtime.tensorrt import TensorRtEngine
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def open_engine(network: Network, backend: Backend = "auto", threads: int = 0) -
 
 def _open(network: Network, backend: Backend, threads: int) -> Engine:
     if backend == "cpu":
-        return OnnxRuntimeEngine(network, "cpu", threads)
+        return OnnxRuntimeEngine(quantised(network) if network.eight_bit_on_cpu else network, "cpu", threads)
     engine = TensorRtEngine(network) if backend == "tensorrt" else OnnxRuntimeEngine(network, "cuda", threads)
     _compare_with_cpu(engine, network)
     return engine

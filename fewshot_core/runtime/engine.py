@@ -16,6 +16,7 @@ class Network:
     onnx: bytes
     shapes: dict[str, ShapeRange]
     sample: dict[str, Array]  # inputs on which back ends are compared
+    eight_bit_on_cpu: bool = False
 
 
 class Engine(Protocol):

@@ -1,7 +1,7 @@
 """A cloud's voxels and blocks, and their features in each form in which the cloud can be read."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 
@@ -48,7 +48,8 @@ class Encoders:
         wanted = "image" in folder.card.networks
         weights = find_weights(dinov2) if wanted else None
         if weights:
-            self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
+            image = replace(folder.network("image", weights), eight_bit_on_cpu=True)
+            self.engines["image"] = open_engine(image, backend, threads)
         self.backend, self.richest = self.engines["points"].backend, Form.CAMERA if weights else Form.COLOUR
         self.warning = NO_IMAGE_MODEL if wanted and not weights else None
         if self.warning:

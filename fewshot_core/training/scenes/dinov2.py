@@ -44,8 +44,15 @@ class Embeddings(nn.Module):
         mean, spread = (torch.tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_SPREAD))
         patches = self.patch_embeddings["projection"]((image - mean) / spread)
         grid = self.position_embeddings[:, 1:].transpose(1, 2).reshape(1, WIDTH, TRAINED_GRID, TRAINED_GRID)
-        patches = patches + F.interpolate(grid, patches.shape[2:], mode="bicubic")
+        rows, columns = (_bicubic_weights(count, image) for count in patches.shape[2:])
+        patches = patches + rows @ grid @ columns.T
         return torch.cat([self.cls_token + self.position_embeddings[:, :1], patches.flatten(2).transpose(1, 2)], 1)
+
+
+def _bicubic_weights(count: int, like: Tensor) -> Tensor:
+    """[count, TRAINED_GRID]. Resizing every channel instead takes ONNX Runtime a tenth of the whole run."""
+    identity = torch.eye(TRAINED_GRID, device=like.device)[None, None]
+    return F.interpolate(identity, (count, TRAINED_GRID), mode="bicubic")[0, 0]
 
 
 class Dinov2(nn.Module):
