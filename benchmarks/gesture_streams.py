@@ -63,17 +63,18 @@ def main(data: Path, split: str = "test", out: Path = Path("docs/images/gesture-
     company = {name: Tally() for name in ("alone", "beside another performer", "beside everyday motion")}
     for fold, names in FOLDS.items():
         recognizer = GestureRecognizer(MODELS / f"gestures-without-{fold}")
+        usual = recognizer.weights["taught.threshold"]
         streams, idle = ([watch(recognizer, one) for one in some] for some in (recordings, everyday))
         for gestures, others in lessons(streams, names, 5, rng):
             for stream in others + idle:
                 judged, taught = verdicts(recognizer, gestures, stream), stream.recording.gesture in names
-                default.add(stream, taught, events(judged, recognizer.weights))
+                default.add(stream, taught, events(judged, recognizer.weights, usual))
                 for threshold, tally in zip(THRESHOLDS, curve, strict=True):
-                    tally.add(stream, taught, events(judged, recognizer.weights | {"threshold": threshold}))
+                    tally.add(stream, taught, events(judged, recognizer.weights, threshold))
             for stream in {one.recording.gesture: one for one in others if one.recording.gesture in names}.values():
                 neighbours = [some[rng.integers(len(some))] for some in (recordings, everyday)]
                 for tally, seen in zip(company.values(), [stream, *(beside(recognizer, stream, one) for one in neighbours)], strict=True):
-                    tally.add(seen, True, events(verdicts(recognizer, gestures, seen), recognizer.weights))
+                    tally.add(seen, True, events(verdicts(recognizer, gestures, seen), recognizer.weights, usual))
     for name, tally in {"all": default, **company}.items():
         print(name, tally.figures())
     draw(default, curve, out)

@@ -82,11 +82,11 @@ def verdicts(
     return [(check, *best[id(check.performance)]) for check in stream.checks]
 
 
-def events(judged: list[tuple[Check, str, dict[str, float]]], weights: dict[str, float]) -> list[tuple[float, str]]:
-    """What `push` reports, with these weights."""
+def events(judged: list[tuple[Check, str, dict[str, float]]], weights: dict[str, float], threshold: float) -> list[tuple[float, str]]:
+    """What `push` reports, with these weights and this threshold."""
     first: dict[Motion, tuple[float, str]] = {}
     for check, name, terms in judged:
-        if check.motion not in first and confidence(terms, weights) >= needed(None, check.pause, weights):
+        if check.motion not in first and confidence(terms, weights) >= needed(threshold, check.pause, weights):
             first[check.motion] = check.time, name
     return list(first.values())
 

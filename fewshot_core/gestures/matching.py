@@ -32,6 +32,10 @@ class Gesture:
         duration = float(np.median([performance.duration for performance in performances]))
         return cls(unit(examples.mean(0, keepdims=True)), duration, examples)
 
+    @property
+    def kind(self) -> str:
+        return "ready_made" if self.examples is None else "taught"
+
     def similarity(self, embedding: Floats) -> float:
         return float((self.prototypes @ embedding).max())
 
@@ -69,7 +73,7 @@ def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gestur
     }
     if gesture.examples is None:
         return {f"ready_made.{name}": value for name, value in terms.items()}
-    terms["tightness"], terms["few"] = gesture.tightness, 1 / len(gesture.examples)
+    terms["tightness"] = gesture.tightness
     terms["nearest"] = float((gesture.examples @ performance.embedding).max())
     # How much more it is like some other known gesture than the examples are.
     terms["foreign"] = float((cohort @ (performance.embedding - gesture.examples.mean(0))).max(initial=0))
@@ -80,8 +84,7 @@ def confidence(terms: Mapping[str, float], weights: Mapping[str, float]) -> floa
     return float(0.5 + 0.5 * np.tanh(sum(weights[name] * value for name, value in terms.items()) / 2))
 
 
-def needed(threshold: float | None, pause: float, weights: Mapping[str, float]) -> float:
+def needed(threshold: float, pause: float, weights: Mapping[str, float]) -> float:
     """The confidence for an event. A short pause may be part of a longer gesture, so it takes a surer match."""
-    threshold = threshold or weights["threshold"]
     caution = 0 if pause > REST else weights["caution.brief" if pause < BRIEF_PAUSE else "caution.pause"]
     return threshold + caution * (1 - threshold)

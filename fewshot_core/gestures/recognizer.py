@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -32,6 +33,11 @@ class GestureEvent:
     position: tuple[float, float, float]  # of the performer
 
 
+class _Verdict(NamedTuple):
+    event: GestureEvent
+    threshold: float
+
+
 class GestureRecognizer:
     """`builtin` adds all ready-made gestures, or those named. `threshold` is the least confidence of an event."""
 
@@ -52,7 +58,7 @@ class GestureRecognizer:
         self.library = Library("gestures", library)
         self._memory = Memory(self.library, lambda example: self.perceive(example["clip"]), Gesture.taught)
         self.spotter = Spotter()
-        self._verdicts: WeakKeyDictionary[Motion, GestureEvent | None] = WeakKeyDictionary()  # None: reported
+        self._verdicts: WeakKeyDictionary[Motion, _Verdict | None] = WeakKeyDictionary()  # None: reported
 
     @property
     def classes(self) -> list[str]:
@@ -115,20 +121,21 @@ class GestureRecognizer:
         ]
 
     def _judge(self, motion: Motion, now: float) -> GestureEvent | None:
-        if motion not in self._verdicts or ((earlier := self._verdicts[motion]) and earlier.time != motion.end):
+        if motion not in self._verdicts or ((earlier := self._verdicts[motion]) and earlier.event.time != motion.end):
             self._verdicts[motion] = self._best_match(motion)
-        event = self._verdicts[motion]
-        if event is None or event.confidence < needed(self.threshold, now - motion.end, self.weights):
+        verdict = self._verdicts[motion]
+        if verdict is None or verdict.event.confidence < needed(verdict.threshold, now - motion.end, self.weights):
             return None
         self._verdicts[motion] = None
-        return event
+        return verdict.event
 
-    def _best_match(self, motion: Motion) -> GestureEvent | None:
+    def _best_match(self, motion: Motion) -> _Verdict | None:
         if not (gestures := contenders(self.gestures())):
             return None
         name, terms = self.weigh(self.perceive(motion.clip()), gestures)[0]
         x, y, z = map(float, motion.place())
-        return GestureEvent(name, confidence(terms, self.weights), motion.end, motion.duration, (x, y, z))
+        event = GestureEvent(name, confidence(terms, self.weights), motion.end, motion.duration, (x, y, z))
+        return _Verdict(event, self.threshold or self.weights[f"{gestures[name].kind}.threshold"])
 
 
 def _read_ready_made(folder: ModelFolder) -> dict[str, Gesture]:

@@ -13,23 +13,23 @@ training: {steps: 4000, batch: 32, rate: 0.006, decay: 0.1}
 
 # The confidence's weights come from benchmarks/gesture_confidence.py, on the validation people.
 thresholds:
-  threshold: 0.5
   caution.brief: 0.7
   caution.pause: 0.3
-  taught.bias: -10
-  taught.similarity: 15
-  taught.lead: 5
-  taught.intent: 0.3
-  taught.retiming: 0
-  taught.tightness: 0
-  taught.few: 0
-  taught.nearest: 0
-  taught.foreign: 0
-  ready_made.bias: -12
-  ready_made.similarity: 15
-  ready_made.lead: 5
-  ready_made.intent: 0.3
-  ready_made.retiming: 0
+  taught.threshold: 0.33
+  taught.bias: -0.92
+  taught.similarity: 9.54
+  taught.lead: 3.43
+  taught.intent: 0.17
+  taught.retiming: -1.16
+  taught.tightness: -4.41
+  taught.nearest: -3.15
+  taught.foreign: -5.16
+  ready_made.threshold: 0.75
+  ready_made.bias: -7.72
+  ready_made.similarity: 10.31
+  ready_made.lead: 16.52
+  ready_made.intent: 0.26
+  ready_made.retiming: -0.22
 
 credits:
   - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"
