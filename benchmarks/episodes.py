@@ -11,7 +11,9 @@ from fewshot_core.training.gestures.recordings import Recording
 EPISODES = 400
 
 
-def accuracy(recordings: Sequence[Recording], examples: Sequence[Floats], queries: Sequence[Floats], ways: int = 5) -> Floats:
+def accuracy(
+    recordings: Sequence[Recording], examples: Sequence[Floats], queries: Sequence[Floats], ways: int = 5
+) -> Floats:
     """Percent right with five examples, for the teacher's other recordings and for other people.
 
     `examples` and `queries` hold each recording's [clips, D] embeddings, as they are taught and as they are asked.
@@ -27,6 +29,10 @@ def accuracy(recordings: Sequence[Recording], examples: Sequence[Floats], querie
         taught = [rng.choice(some) for some in takes]
         prototypes = unit(np.stack([rng.permutation(examples[take])[:5].mean(0) for take in taught]))
         for label, name in enumerate(names):
-            for take in np.flatnonzero((gestures == name) & enough & (np.arange(len(recordings)) != taught[label])):
-                right[int(people[take] != teacher)].append(np.mean((queries[take] @ prototypes.T).argmax(1) == label))
+            for take in np.flatnonzero(
+                (gestures == name) & enough & (np.arange(len(recordings)) != taught[label])
+            ).tolist():
+                right[int(people[take] != teacher)].append(
+                    float(np.mean((queries[take] @ prototypes.T).argmax(1) == label))
+                )
     return 100 * np.array([np.mean(shares) for shares in right])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import SupportsFloat
 
 import numpy as np
 import typer
@@ -38,14 +39,17 @@ CHANGES: dict[str, tuple[Callable[[Floats], Floats], bool]] = {
     "none": (np.copy, True),
     "40 degrees off axis": (off_axis, False),
     "performer turned 40 degrees": (turned, False),
-    "a fifth of the frames dropped": (lambda clip: clip[(RNG.random(999) > 0.2)[(clip[:, TIME] * 10).round().astype(int)]], True),
+    "a fifth of the frames dropped": (
+        lambda clip: clip[(RNG.random(999) > 0.2)[(clip[:, TIME] * 10).round().astype(int)]],
+        True,
+    ),
     "half the points": (lambda clip: clip[RNG.random(len(clip)) < 0.5], True),
     "velocity in steps of 0.6 m/s": (with_velocity(lambda v: np.round(v / 0.6) * 0.6), True),
     "velocity wraps at 1.5 m/s": (with_velocity(lambda v: (v + 1.5) % 3 - 1.5), True),
     "velocity wraps at 1 m/s": (with_velocity(lambda v: (v + 1) % 2 - 1), True),
     "no elevation": (lambda clip: clip * [1, 1, 0, 1, 1], True),
 }
-STATISTICS: dict[str, Callable[[Floats], float]] = {
+STATISTICS: dict[str, Callable[[Floats], SupportsFloat]] = {
     "seconds": lambda clip: np.ptp(clip[:, TIME]),
     "points a frame": lambda clip: len(clip) / len(np.unique(clip[:, TIME])),
     "share under 0.5 m/s": lambda clip: np.mean(abs(clip[:, VELOCITY]) < 0.5),
@@ -67,12 +71,18 @@ def compare_simulator(data: Path) -> None:
     real = usable(clip for one in read_recordings(data / "gestures/mhomeges-train.npz") for clip in one.clips()[::5])
     simulated = [Simulated(10**6).draw(1, RNG)[1][0] for _ in range(500)]
     for name, measure in STATISTICS.items():
-        deciles = [np.percentile([measure(clip) for clip in clips], [10, 50, 90]).round(2) for clips in (real, simulated)]
+        deciles = [
+            np.percentile([float(measure(clip)) for clip in clips], [10, 50, 90]).round(2)
+            for clips in (real, simulated)
+        ]
         print(f"{name}: real {deciles[0]}, simulated {deciles[1]}")
 
 
 def main(data: Path, split: str = "test") -> None:
-    recordings, scores = read_recordings(data / f"gestures/mhomeges-{split}.npz"), {name: list[Floats]() for name in CHANGES}
+    recordings, scores = (
+        read_recordings(data / f"gestures/mhomeges-{split}.npz"),
+        {name: list[Floats]() for name in CHANGES},
+    )
     for fold, names in FOLDS.items():
         recognizer = GestureRecognizer(MODELS / f"gestures-without-{fold}")
         unseen = [one for one in recordings if one.gesture in names and len(one.spans)]

@@ -30,7 +30,10 @@ def beside(recognizer: GestureRecognizer, performer: Stream, other: Recording) -
     left, right = moved_aside(performer.recording, 1), moved_aside(other, -1)
     frame = np.r_[left.frame, right.frame]
     order = np.argsort(frame, kind="stable")[: np.count_nonzero(frame <= left.frame[-1])]
-    both = watch(recognizer, replace(left, frame=frame[order], points=np.r_[left.points, right.points][order], spans=left.spans[:0]))
+    both = watch(
+        recognizer,
+        replace(left, frame=frame[order], points=np.r_[left.points, right.points][order], spans=left.spans[:0]),
+    )
     return replace(performer, checks=[check for check in both.checks if check.motion.place()[1] > 0])
 
 
@@ -48,7 +51,10 @@ def draw(default: Tally, curve: list[Tally], out: Path) -> None:
     matrix.set_xticks(range(len(answers)), answers, rotation=45)
     matrix.set_yticks(range(len(NAMES)), NAMES)
     figures = [tally.figures() for tally in curve]
-    for key, label in {"false_an_hour": "events an hour of everyday motion", "untaught": "untaught gestures accepted (%)"}.items():
+    for key, label in {
+        "false_an_hour": "events an hour of everyday motion",
+        "untaught": "untaught gestures accepted (%)",
+    }.items():
         trade.plot([one[key] for one in figures], [100 - one["once"] for one in figures], marker="o", label=label)
     for threshold, one in zip(THRESHOLDS, figures, strict=True):
         trade.annotate(f"  {threshold}", (one["untaught"], 100 - one["once"]))
@@ -73,7 +79,9 @@ def main(data: Path, split: str = "test", out: Path = Path("docs/images/gesture-
                     tally.add(stream, taught, events(judged, recognizer.weights, threshold))
             for stream in {one.recording.gesture: one for one in others if one.recording.gesture in names}.values():
                 neighbours = [some[rng.integers(len(some))] for some in (recordings, everyday)]
-                for tally, seen in zip(company.values(), [stream, *(beside(recognizer, stream, one) for one in neighbours)], strict=True):
+                for tally, seen in zip(
+                    company.values(), [stream, *(beside(recognizer, stream, one) for one in neighbours)], strict=True
+                ):
                     tally.add(seen, True, events(verdicts(recognizer, gestures, seen), recognizer.weights, usual))
     for name, tally in {"all": default, **company}.items():
         print(name, tally.figures())

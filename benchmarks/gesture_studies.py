@@ -24,7 +24,11 @@ from fewshot_core.training.recipe import CONFIGS, fingerprint
 
 PAPER, BASELINE, RECORDED = "triplet, online", "PointNet++ and LSTM", "recorded classes only"
 MARGINS, WAYS = (1, 5, 10, 20, 40), (2, 3, 4, 5)
-LOSSES = {f"{loss}, {pairs}": {"objective": loss, "selection": pairs} for loss in ("contrastive", "triplet") for pairs in ("offline", "online")}
+LOSSES = {
+    f"{loss}, {pairs}": {"objective": loss, "selection": pairs}
+    for loss in ("contrastive", "triplet")
+    for pairs in ("offline", "online")
+}
 RUNS: dict[str, dict[str, Any]] = {
     **LOSSES,
     "soft triplet (ours)": {"objective": "soft_triplet"},
@@ -39,13 +43,21 @@ def study(data: Path, work: Path, fold: str, steps: int) -> dict[str, list[Float
     recipe = read_settings(GestureRecipe, CONFIGS / "gestures.yaml", without=[fold], simulated_classes=1000)
     mixed = recipe.sources(data)
     recorded: dict[Source, float] = {Recorded(recipe.read(data, recipe.recorded[0].files), derived=0): 1}
-    unseen = [one for one in read_recordings(data / "gestures/mhomeges-val.npz") if one.gesture in FOLDS[fold] and len(one.spans)]
+    unseen = [
+        one
+        for one in read_recordings(data / "gestures/mhomeges-val.npz")
+        if one.gesture in FOLDS[fold] and len(one.spans)
+    ]
     scores = {}
     for name, changes in RUNS.items():
         torch.manual_seed(0)
         encoder = Pantomime() if name == BASELINE else Encoder()
-        schedule = Siamese.model_validate({"steps": steps, "batch": 20, "rate": 0.006, "objective": "triplet", "intent_weight": 0} | changes)
-        checkpoint = work / f"study-{fingerprint([fold, schedule, name if name in (BASELINE, RECORDED) else ''])}.safetensors"
+        schedule = Siamese.model_validate(
+            {"steps": steps, "batch": 20, "rate": 0.006, "objective": "triplet", "intent_weight": 0} | changes
+        )
+        checkpoint = (
+            work / f"study-{fingerprint([fold, schedule, name if name in (BASELINE, RECORDED) else ''])}.safetensors"
+        )
         train_encoder(encoder, recorded if name == RECORDED else mixed, Everyday([]), schedule, checkpoint, seed=0)
         vectors = [run(encoder.cpu(), usable(one.clips()))[0].numpy() for one in unseen]
         scores[name] = [accuracy(unseen, vectors, vectors, ways)[1] for ways in WAYS]
@@ -68,7 +80,9 @@ def draw(results: dict[str, list[float]], out: Path) -> None:
     figure.savefig(out, dpi=90)
 
 
-def main(data: Path, out: Path = Path("docs/images/gesture-studies.png"), work: Path = Path("runs"), steps: int = 250) -> None:
+def main(
+    data: Path, out: Path = Path("docs/images/gesture-studies.png"), work: Path = Path("runs"), steps: int = 250
+) -> None:
     folds = defaultdict(list)
     for fold in FOLDS:
         for name, scores in study(data, work, fold, steps).items():

@@ -17,7 +17,11 @@ CHUNK, REPEATS = 4096, 30
 
 def ours(capture: bytes) -> list[int]:
     decoder = FrameDecoder()
-    return [len(frame.points) for start in range(0, len(capture), CHUNK) for frame in decoder.feed(capture[start : start + CHUNK])]
+    return [
+        len(frame.points)
+        for start in range(0, len(capture), CHUNK)
+        for frame in decoder.feed(capture[start : start + CHUNK])
+    ]
 
 
 def plain(capture: bytes) -> list[int]:
@@ -49,7 +53,9 @@ def plain_points(kind: int, sdk: int, payload: bytes) -> Iterator[Point]:
     elif kind == 1020:
         units = struct.unpack_from("<5f", payload)
         for at in range(20, len(payload), 8):
-            up, right, velocity, distance, _ = (a * b for a, b in zip(struct.unpack_from("<bbhHH", payload, at), units, strict=True))
+            up, right, velocity, distance, _ = (
+                a * b for a, b in zip(struct.unpack_from("<bbhHH", payload, at), units, strict=True)
+            )
             ground = distance * math.cos(up)
             yield ground * math.cos(right), -ground * math.sin(right), distance * math.sin(up), velocity
     elif kind == 301:

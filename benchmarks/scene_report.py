@@ -23,7 +23,9 @@ def iou(marked: Bools, truth: Bools) -> float:
 
 
 def tinted(cloud: Floats, marked: Bools, truth: Bools) -> Floats:
-    return np.where((marked | truth)[..., None], 0.45 * cloud[..., 3:] + 0.55 * TINTS[marked + 2 * truth], cloud[..., 3:])
+    return np.where(
+        (marked | truth)[..., None], 0.45 * cloud[..., 3:] + 0.55 * TINTS[marked + 2 * truth], cloud[..., 3:]
+    )
 
 
 def views_sheet(views: Views, out: Path) -> None:
@@ -35,7 +37,10 @@ def views_sheet(views: Views, out: Path) -> None:
         segmenter = Segmenter(MODELS / f"scenes-without-{fold}")
         for name in names:
             k, results = views.classes.index(name), []
-            places = {views.place(views.names[i]): views.names[i] for i in rng.permutation(np.flatnonzero(counts[:, k] > PRESENT))}
+            places = {
+                views.place(views.names[i]): views.names[i]
+                for i in rng.permutation(np.flatnonzero(counts[:, k] > PRESENT))
+            }
             for number, (cloud, labels) in enumerate(map(views.load, list(places.values())[: 5 + QUERIES])):
                 if number < 5:
                     segmenter.teach(name, cloud, labels == k)
@@ -47,13 +52,16 @@ def views_sheet(views: Views, out: Path) -> None:
                 right.append(truth[marked])
             segmenter.forget(name)
             results.sort(key=lambda result: -result[0])
-            for axes, (score, picture) in zip(next(columns), [results[0], results[len(results) // 2], results[-1]], strict=True):
+            for axes, (score, picture) in zip(
+                next(columns), [results[0], results[len(results) // 2], results[-1]], strict=True
+            ):
                 axes.imshow(picture.clip(0, 1))
                 axes.set(title=f"{name}, IoU {score:.0f}", xticks=[], yticks=[])
     figure.savefig(out, dpi=80)
     confidence, correct = np.concatenate(confidences), np.concatenate(right)
     for low in (0.2, 0.4, 0.6, 0.8):
-        print(f"confidence {low:.1f} to {low + 0.2:.1f}: {correct[(confidence > low) & (confidence <= low + 0.2)].mean():.0%} right")
+        within = (confidence > low) & (confidence <= low + 0.2)
+        print(f"confidence {low:.1f} to {low + 0.2:.1f}: {correct[within].mean():.0%} right")
 
 
 def airborne(folder: Path) -> None:

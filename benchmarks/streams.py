@@ -82,7 +82,9 @@ def verdicts(
     return [(check, *best[id(check.performance)]) for check in stream.checks]
 
 
-def events(judged: list[tuple[Check, str, dict[str, float]]], weights: dict[str, float], threshold: float) -> list[tuple[float, str]]:
+def events(
+    judged: list[tuple[Check, str, dict[str, float]]], weights: dict[str, float], threshold: float
+) -> list[tuple[float, str]]:
     """What `push` reports, with these weights and this threshold."""
     first: dict[Motion, tuple[float, str]] = {}
     for check, name, terms in judged:

@@ -19,3 +19,8 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
         return np.asarray(values, np.float32 if getattr(values, "dtype", None) == np.float32 else np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers: {error}") from error
+
+
+def as_columns(points: Array) -> Array:
+    """[..., C] points as a [C, N] view. Clouds that we make are stored column by column, where NumPy is fastest."""
+    return points.reshape(-1, points.shape[-1]).T

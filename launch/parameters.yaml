@@ -19,3 +19,5 @@
     backend: auto
     threshold: 0.0
     threads: 0
+    max_rate: 0.0
+    max_range: 0.0

@@ -1,4 +1,5 @@
 import sqlite3
+from threading import Event, Thread
 
 import numpy as np
 import pytest
@@ -80,6 +81,18 @@ def test_a_file_that_is_not_ours_is_refused_and_left_alone(tmp_path, change, cau
     with pytest.raises(LibraryError, match=cause):
         Library("scenes", path)
     assert path.read_bytes() == before
+
+
+def test_recall_does_not_wait_for_teaching():
+    learning, may_finish = Event(), Event()
+    memory = Memory(Library("scenes"), dict, lambda examples: learning.set() or may_finish.wait())
+    teacher = Thread(target=memory.add, args=("chair", [EXAMPLE]))
+    teacher.start()
+    learning.wait()
+    assert memory.recall() == {}
+    may_finish.set()
+    teacher.join()
+    assert [taught.name for taught in memory.recall()] == ["chair"]
 
 
 def test_memory_follows_other_writers_and_embeds_each_example_once(tmp_path):

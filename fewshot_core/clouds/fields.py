@@ -26,13 +26,14 @@ def required(points: Array, *names: str) -> Array:
 
 def cloud_of(points: Array) -> Floats:
     """[..., 3] positions, or [..., 6] with colours in 0..1. Missing returns at (0, 0, 0) become NaN."""
-    columns = [required(points, name) for name in XYZ] + _colours(points)
-    cloud = np.empty((*points.shape, len(columns)), np.result_type(np.float32, *columns[:3]))
+    positions, (channels, full) = [required(points, name) for name in XYZ], _colours(points)
+    columns = np.empty((3 + len(channels), *points.shape), np.result_type(np.float32, *positions))
     with np.errstate(invalid="ignore"):
-        for index, column in enumerate(columns):
-            cloud[..., index] = column
-    cloud[(cloud[..., 0] == 0) & (cloud[..., 1] == 0) & (cloud[..., 2] == 0), :3] = np.nan
-    return cloud
+        for column, values in zip(columns, positions + channels, strict=True):
+            column[...] = values
+        columns[3:] /= full
+    np.copyto(columns[:3], np.nan, where=(columns[0] == 0) & (columns[1] == 0) & (columns[2] == 0))
+    return np.moveaxis(columns, 0, -1)
 
 
 def radar_points_of(points: Array) -> Floats:
@@ -63,20 +64,26 @@ def radar_fields(points: Floats, intensity: Floats) -> Array:
 
 
 def packed_rgb(colours: Array) -> Floats:
-    """[..., 3] bytes as the float32 that PCL and rviz2 read as a colour."""
-    red, green, blue = np.moveaxis(colours.astype(np.uint32), -1, 0)
-    return np.asarray(red << 16 | green << 8 | blue).view(np.float32)
+    """[..., 3] values in 0..255 as the float32 that PCL and rviz2 read as a colour."""
+    bits = np.zeros(colours.shape[:-1], np.int32)
+    with np.errstate(invalid="ignore"):
+        for channel in np.moveaxis(colours, -1, 0):
+            bits <<= 8
+            bits |= channel.astype(np.uint8)
+    return bits.view(np.float32)
 
 
-def _colours(points: Array) -> list[Floats]:
+def _colours(points: Array) -> tuple[list[Array], int]:
+    """Red, green and blue, if there are any, and the value of full brightness."""
     packed = field(points, "rgb", "rgba")
     if packed is not None and packed.dtype.itemsize == 4 and packed.shape == points.shape:
-        bits = packed.view(f"{packed.dtype.byteorder}u4")
-        return [(bits >> shift & 255).astype(np.float32) / 255 for shift in (16, 8, 0)]
+        bits = packed.view(f"{packed.dtype.byteorder}u4").astype(np.uint32)
+        return [(bits >> shift).astype(np.uint8) for shift in (16, 8, 0)], 255
     for names in CHANNELS:
         if all(field(points, name) is not None for name in names):
             channels = [required(points, name) for name in names]
             brightest = max(np.fmax.reduce(channel, axis=None, initial=0) for channel in channels)
-            full = 1 if channels[0].dtype.kind == "f" and brightest <= 1 else 255 if brightest <= 255 else 65_535
-            return [channel / np.float32(full) for channel in channels]
-    return []
+            return channels, 1 if channels[
+                0
+            ].dtype.kind == "f" and brightest <= 1 else 255 if brightest <= 255 else 65_535
+    return [], 1

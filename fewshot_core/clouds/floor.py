@@ -40,7 +40,12 @@ def _lowest_plane(xyz: Floats, roughly_up: Floats, rng: np.random.Generator) -> 
     # A floor lies under the sensor, unless the cloud is level already.
     placed = (planes[:, 3] > LOWEST) | (planes[:, 2] > LEVEL)
     possible = (upright > STEEPEST) & placed & (np.minimum(on, flush) > FEWEST_ON) & (below < MOST_BELOW)
-    return planes[np.where(possible, on * upright - 3 * below, -np.inf).argmax()] if possible.any() else None
+    if not possible.any():
+        return None
+    best = planes[[np.where(possible, on * upright - 3 * below, -np.inf).argmax()]]
+    for _ in range(5):  # the plane with the most points leans a little, to graze the feet of walls
+        best = _fit_planes(xyz, abs(_heights(xyz, best)) < THICKNESS / 3, roughly_up)
+    return best[0]
 
 
 def _is_camera(xyz: Floats) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Floats, as_columns
 
 # From a camera's optical frame (x right, y down, z forward) to its body (x forward, y left, z up).
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -19,7 +19,10 @@ def pose(translation: Sequence[float] | Floats, rotation: Rotation) -> Floats:
 
 def transform(matrix: Floats, points: Floats) -> Floats:
     """Move [..., 3 or more] points; the columns after x, y and z are kept."""
-    moved = points.reshape(-1, points.shape[-1]).copy()
+    columns = as_columns(points)
+    moved, matrix = np.empty(columns.shape, points.dtype), matrix.astype(points.dtype)
     with np.errstate(invalid="ignore", over="ignore"):
-        moved[:, :3] = moved[:, :3] @ matrix[:3, :3].T.astype(moved.dtype) + matrix[:3, 3].astype(moved.dtype)
-    return moved.reshape(points.shape)
+        np.matmul(matrix[:3, :3], columns[:3], out=moved[:3])
+        moved[:3] += matrix[:3, 3:]
+    moved[3:] = columns[3:]
+    return moved.T.reshape(points.shape)

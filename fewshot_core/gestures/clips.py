@@ -52,7 +52,7 @@ def checked_clip(clip: ArrayLike) -> Floats:
 def moving_points(frame: ArrayLike) -> Floats:
     """Those of an [N, 4] frame."""
     points = _checked(frame, "A frame", ("x", "y", "z", "velocity"))
-    return points[is_moving(points)]
+    return points[is_moving(points)] if len(points) else points
 
 
 def _checked(values: ArrayLike, what: str, columns: Sequence[str]) -> Floats:
@@ -66,6 +66,11 @@ def _checked(values: ArrayLike, what: str, columns: Sequence[str]) -> Floats:
     return points
 
 
+def middle(rows: Floats) -> Floats:
+    """Each column's upper median. On so few rows np.median takes ten times as long."""
+    return np.sort(rows, axis=0)[len(rows) // 2]
+
+
 def as_seen(clip: Floats) -> Floats:
     """[N, 5] moving points as depth, leftward and upward offsets from the performer, along the line of sight.
 
@@ -74,7 +79,7 @@ def as_seen(clip: Floats) -> Floats:
     x, y, z, velocity, time = clip.astype(np.float64).T
     ground = np.hypot(x, y)
     spherical = np.stack([np.hypot(ground, z), np.arctan2(y, x), np.arctan2(z, ground)], 1)
-    centre = np.sort(spherical, axis=0)[len(clip) // 2]
+    centre = middle(spherical)
     offsets = (spherical - centre) * [1, centre[0], centre[0]]
     seen = np.column_stack([offsets, velocity, time - time.min()])
     return seen[abs(offsets[:, 0]) < ARM_SPAN].astype(np.float32)
@@ -85,7 +90,7 @@ def in_steps(seen: Floats) -> Steps:
     step = ((seen[:, TIME] - seen[:, TIME].min()) / STEP + 0.45).astype(np.intp)
     order = np.lexsort((seen[:, 2], seen[:, 1], seen[:, 0], seen[:, VELOCITY], step))
     step, points = step[order], seen[order, :4]
-    points[:, :3] = np.tanh(points[:, :3] - np.sort(points[:, :3], axis=0)[len(points) // 2])
+    points[:, :3] = np.tanh(points[:, :3] - middle(points[:, :3]))
     counts = np.bincount(step)
     filled = np.flatnonzero(counts)
 

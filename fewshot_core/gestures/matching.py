@@ -50,10 +50,11 @@ class Gesture:
         return (pairs + 4 * USUAL_TIGHTNESS) / (count * (count - 1) + 4)
 
 
-def contenders(gestures: Mapping[str, Gesture]) -> dict[str, Gesture]:
-    """A ready-made gesture gives way to a taught one that resembles it."""
-    taught = [gesture for gesture in gestures.values() if gesture.examples is not None]
-    return {name: one for name, one in gestures.items() if one.examples is not None or not any(map(one.resembles, taught))}
+def contenders(gestures: dict[str, Gesture], performance: Performance) -> dict[str, Gesture]:
+    """Ready-made gestures give way when the nearest gesture is a taught one, or resembles one."""
+    taught = {name: gesture for name, gesture in gestures.items() if gesture.examples is not None}
+    nearest = max(gestures.values(), key=lambda gesture: gesture.similarity(performance.embedding))
+    return taught if any(map(nearest.resembles, taught.values())) else gestures
 
 
 def unit(vectors: Floats) -> Floats:

@@ -51,7 +51,7 @@ class GestureRecognizer:
     ) -> None:
         folder = ModelFolder("gestures", model)
         self._engine, self.weights = open_engine(folder.network("encoder"), backend, threads=1), folder.card.thresholds
-        self.backend, self.threshold = self._engine.backend, threshold
+        self.threshold = threshold
         self._shipped = shipped = _read_ready_made(folder)
         self._cohort = np.concatenate([gesture.prototypes for gesture in shipped.values()]) if shipped else None
         self._ready_made = _chosen(shipped, builtin)
@@ -59,6 +59,10 @@ class GestureRecognizer:
         self._memory = Memory(self.library, lambda example: self.perceive(example["clip"]), Gesture.taught)
         self.spotter = Spotter()
         self._verdicts: WeakKeyDictionary[Motion, _Verdict | None] = WeakKeyDictionary()  # None: reported
+
+    @property
+    def backend(self) -> str:
+        return self._engine.backend
 
     @property
     def classes(self) -> list[str]:
@@ -69,7 +73,7 @@ class GestureRecognizer:
         examples = [checked_clip(clip) for clip in clips]
         if not examples or min(map(len, examples)) < FEWEST_POINTS:
             raise InputError(f"A clip for {name!r} shows no motion. Make the gesture 1 to 4 m in front of the radar.")
-        self.library.add(name, [{"clip": clip} for clip in examples])
+        self._memory.add(name, [{"clip": clip} for clip in examples])
         return advise(checked_name(name), self.gestures())
 
     def forget(self, name: str) -> None:
@@ -130,9 +134,10 @@ class GestureRecognizer:
         return verdict.event
 
     def _best_match(self, motion: Motion) -> _Verdict | None:
-        if not (gestures := contenders(self.gestures())):
+        if not (gestures := self.gestures()):
             return None
-        name, terms = self.weigh(self.perceive(motion.clip()), gestures)[0]
+        performance = self.perceive(motion.clip())
+        name, terms = self.weigh(performance, contenders(gestures, performance))[0]
         x, y, z = map(float, motion.place())
         event = GestureEvent(name, confidence(terms, self.weights), motion.end, motion.duration, (x, y, z))
         return _Verdict(event, self.threshold or self.weights[f"{gestures[name].kind}.threshold"])

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
-from fewshot_core.gestures.clips import STEP, TIME, VELOCITY
+from fewshot_core.gestures.clips import STEP, TIME, VELOCITY, middle
 from fewshot_core.gestures.platform import room_is_moving
 
 PAUSE, REST = 0.19, 0.59  # seconds of stillness after which a motion may be over, and is over
@@ -39,11 +39,11 @@ class Motion:
         return (self.points() - [0, 0, 0, 0, self.start]).astype(np.float32)
 
     def place(self) -> Floats:
-        return np.median(self.points()[:, :3], axis=0)
+        return middle(self.points()[:, :3])
 
     def travel(self) -> float:
         """How far the person moved along the ground."""
-        first, *_, last = (np.median(part[:, :2], axis=0) for part in np.array_split(self.points(), 4))
+        first, *_, last = (middle(part[:, :2]) for part in np.array_split(self.points(), 4))
         return float(np.linalg.norm(last - first)) * 4 / 3
 
     def absorb(self, other: "Motion") -> None:
@@ -57,7 +57,7 @@ class Motion:
         if len(points) >= ACTIVE_POINTS:
             self.end = time
             recent = [frame for frame in self.frames[-20:] if frame[0, TIME] > time - 0.65]
-            self.centre = np.median(np.concatenate(recent)[:, :2], axis=0)
+            self.centre = middle(np.concatenate(recent)[:, :2])
 
 
 class Spotter:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from fewshot_core.library.store import Example, Library, TaughtClass
+from fewshot_core.library.store import Example, Library, TaughtClass, checked_name
 
 Embedded = TypeVar("Embedded")
 Learned = TypeVar("Learned")
@@ -19,21 +19,29 @@ class Memory(Generic[Embedded, Learned]):
         self._library, self._embed, self._learn = library, embed, learn
         self._embedded: dict[int, Embedded] = {}
         self._learned: dict[TaughtClass, Learned] = {}
-        self._lock = threading.Lock()
+        self._catching_up = threading.Lock()
+        self._catch_up()
 
-    def remember(self, number: int, embedded: Embedded) -> None:
-        with self._lock:
-            self._embedded[number] = embedded
+    def add(self, name: str, examples: list[Example]) -> None:
+        """Store examples. Until they are embedded and learned, `recall` gives the classes as they were."""
+        checked_name(name)
+        embedded = [self._embed(example) for example in examples]
+        with self._catching_up:
+            self._embedded |= zip(self._library.add(name, examples), embedded, strict=True)
+            self._catch_up()
 
     def recall(self) -> dict[TaughtClass, Learned]:
-        """Every class as the library has it now, whichever process taught it."""
-        with self._lock:
-            classes = self._library.classes()
-            if classes != list(self._learned):
-                self._catch_up(classes)
-            return self._learned
+        """Every class as the library has it now, whichever process taught it. It never waits for another thread."""
+        if self._catching_up.acquire(blocking=False):
+            try:
+                self._catch_up()
+            finally:
+                self._catching_up.release()
+        return self._learned
 
-    def _catch_up(self, classes: list[TaughtClass]) -> None:
+    def _catch_up(self) -> None:
+        if (classes := self._library.classes()) == list(self._learned):
+            return
         wanted = {number for taught in classes for number in taught.examples}
         self._embedded = {number: embedded for number, embedded in self._embedded.items() if number in wanted}
         for number in wanted - self._embedded.keys():

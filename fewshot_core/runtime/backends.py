@@ -1,41 +1,77 @@
 """Chooses the back end for a network."""
 
 import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
+from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError, InputError
 from fewshot_core.runtime.engine import Backend, Engine, Network
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
-from fewshot_core.runtime.quantise import quantised
-from fewshot_core.runtime.tensorrt import TensorRtEngine
+from fewshot_core.runtime.tensorrt import TensorRtEngine, gpu_libraries
 
 log = logging.getLogger(__name__)
-TOLERANCE = 0.03  # mean error over mean size: TF32 and near ties among neighbours stay well below it
+TOLERANCE = 0.03  # mean error over mean size: float16, TF32 and near ties among neighbours stay well below it
+_builder = ThreadPoolExecutor(1, "tensorrt-builder")  # builds time their kernels, so they take turns
 
 
 def open_engine(network: Network, backend: Backend = "auto", threads: int = 0) -> Engine:
     """`auto` takes the fastest back end that works. A named one that does not work is an error."""
     if backend not in get_args(Backend):
         raise InputError(f"There is no back end {backend!r}. Choose one of {', '.join(get_args(Backend))}.")
-    fastest_first: list[Backend] = ["tensorrt", "cuda", "cpu"] if backend == "auto" else [backend]
-    refusals: list[str] = []
-    for candidate in fastest_first:
+    if backend != "auto":
+        return _first_working(network, [backend], threads, ["It was asked for."])
+    try:
+        gpu_libraries()
+    except BackendError as error:
+        return _first_working(network, ["cuda", "cpu"], threads, [f"Not tensorrt: {error}."])
+    return UpgradingEngine(
+        network, _first_working(network, ["cuda", "cpu"], threads, ["TensorRT is being made ready."])
+    )
+
+
+class UpgradingEngine:
+    """Serves from ONNX Runtime while TensorRT builds, and for good if that fails."""
+
+    def __init__(self, network: Network, meanwhile: Engine) -> None:
+        self._engine = meanwhile
+        self.upgrade = _builder.submit(self._upgrade, network)
+
+    @property
+    def backend(self) -> str:
+        return self._engine.backend
+
+    def run(self, **inputs: Array) -> dict[str, Array]:
+        return self._engine.run(**inputs)
+
+    def _upgrade(self, network: Network) -> None:
+        try:
+            self._engine = _open(network, "tensorrt", 0)
+        except Exception as error:  # nobody waits on this thread, so whatever goes wrong must be told here
+            log.warning("%s stays on %s. Not tensorrt: %s.", network.name, self.backend, error)
+        else:
+            log.info("%s now runs on tensorrt, the fastest.", network.name)
+
+
+def _first_working(network: Network, candidates: Sequence[Backend], threads: int, reasons: list[str]) -> Engine:
+    for candidate in candidates:
         try:
             engine = _open(network, candidate, threads)
         except BackendError as error:
-            refusals.append(f"Not {candidate}: {error}.")
+            reasons = [*reasons, f"Not {candidate}: {error}."]
         else:
-            reason = " ".join(refusals) or ("It is the fastest." if backend == "auto" else "It was asked for.")
-            log.info("%s runs on %s. %s", network.name, candidate, reason)
+            log.info("%s runs on %s. %s", network.name, candidate, " ".join(reasons))
             return engine
-    raise BackendError(f"{network.name} cannot run. {' '.join(refusals)}")
+    raise BackendError(f"{network.name} cannot run. {reasons[-1]}")
 
 
 def _open(network: Network, backend: Backend, threads: int) -> Engine:
     if backend == "cpu":
-        return OnnxRuntimeEngine(quantised(network) if network.eight_bit_on_cpu else network, "cpu", threads)
+        return OnnxRuntimeEngine(network, "cpu", threads)
     engine = TensorRtEngine(network) if backend == "tensorrt" else OnnxRuntimeEngine(network, "cuda", threads)
     _compare_with_cpu(engine, network)
     return engine
@@ -43,7 +79,7 @@ def _open(network: Network, backend: Backend, threads: int) -> Engine:
 
 def _compare_with_cpu(engine: Engine, network: Network) -> None:
     found = engine.run(**network.sample)
-    for name, expected in OnnxRuntimeEngine(network).run(**network.sample).items():
+    for name, expected in OnnxRuntimeEngine(replace(network, tolerates_rounding=False)).run(**network.sample).items():
         error = abs(found[name] - expected).mean() / (abs(expected).mean() + np.finfo(np.float32).tiny)
         if not error <= TOLERANCE:
             raise BackendError(f"its output {name!r} differs from the CPU's by {error:.0%} on the stored sample")

@@ -16,11 +16,12 @@ class Network:
     onnx: bytes
     shapes: dict[str, ShapeRange]
     sample: dict[str, Array]  # inputs on which back ends are compared
-    eight_bit_on_cpu: bool = False
+    tolerates_rounding: bool = False  # its linear layers may run in a lower precision
 
 
 class Engine(Protocol):
-    backend: str
+    @property
+    def backend(self) -> str: ...
 
     def run(self, **inputs: Array) -> dict[str, Array]:
         """The outputs by name. May be called from any thread."""

@@ -41,10 +41,12 @@ class ModelFolder:
             raise ModelError(f"{self.path} is a model for {self.card.kind}. Give one for {kind}.")
 
     def network(self, name: str, weights: Path | None = None) -> Network:
-        """`weights` is a safetensors file, for a graph that is shipped without its own."""
+        """`weights` is a safetensors file for DINOv2's graph, which is shipped without its own."""
         graph = self._read(f"{name}.onnx")
         shapes, sample = self.card.networks[name], self.arrays(f"{name}.sample")
-        return Network(name, _filled(graph, weights) if weights else graph, shapes, sample)
+        return Network(
+            name, _filled(graph, weights) if weights else graph, shapes, sample, tolerates_rounding=bool(weights)
+        )
 
     def arrays(self, name: str) -> dict[str, Array]:
         return dict(np.load(self._file(f"{name}.npz")))

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError
 from fewshot_core.runtime.engine import Network, Shape
+from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import load_engine
 
 OLDEST = 10
@@ -23,14 +24,14 @@ class TensorRtEngine:
     backend = "tensorrt"
 
     def __init__(self, network: Network) -> None:
-        trt, self._cuda = _libraries()
+        trt, self._cuda = gpu_libraries()
         self._name, self._lock = network.name, threading.Lock()
         try:
             self._cuda.init()
             gpu = self._cuda.Device(0)
             self._context = gpu.retain_primary_context()  # the one that TensorRT itself uses
             with _current(self._context):
-                self._held = [_Execution(trt, self._cuda, network, f"{gpu.name()} {gpu.compute_capability()}")]
+                self._held = [_Execution(trt, self._cuda, for_gpu(network), f"{gpu.name()} {gpu.compute_capability()}")]
         except (self._cuda.Error, OSError) as error:
             raise BackendError(f"CUDA could not set up {network.name}: {error}") from error
         weakref.finalize(self, _release, self._context, self._lock, self._held)
@@ -100,7 +101,7 @@ class _Execution:
             raise BackendError(f"TensorRT could not {step} in {self._name}")
 
 
-def _libraries() -> tuple[Any, Any]:
+def gpu_libraries() -> tuple[Any, Any]:
     try:
         trt, cuda = importlib.import_module("tensorrt"), importlib.import_module("pycuda.driver")
     except ImportError as error:

@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import os
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,13 @@ from fewshot_core.errors import BackendError
 from fewshot_core.runtime.engine import Network
 
 log = logging.getLogger(__name__)
+SECONDS_BETWEEN_REPORTS = 5
 
 
 def build_plan(trt: Any, logger: Any, network: Network) -> bytes:
     """`trt` is the tensorrt module. Precision is the ONNX file's own, which works on TensorRT 10 and 11 alike."""
+    if not threading.main_thread().is_alive():
+        raise BackendError("its build was cancelled, as the program is ending")
     builder = trt.Builder(logger)
     definition = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(definition, logger)
@@ -23,6 +28,7 @@ def build_plan(trt: Any, logger: Any, network: Network) -> bytes:
     for name, shapes in network.shapes.items():
         profile.set_shape(name, *shapes)
     config.add_optimization_profile(profile)
+    config.progress_monitor = _progress_monitor(trt, network.name)
     plan = builder.build_serialized_network(definition, config)
     if plan is None:
         raise BackendError(f"TensorRT could not build {network.name}; its log above says why")
@@ -43,3 +49,25 @@ def load_engine(trt: Any, logger: Any, runtime: Any, network: Network, gpu: str,
     (part := path.with_suffix(f".{os.getpid()}.part")).write_bytes(plan)
     part.replace(path)
     return engine
+
+
+def _progress_monitor(trt: Any, name: str) -> Any:
+    class Monitor(trt.IProgressMonitor):
+        def __init__(self) -> None:
+            trt.IProgressMonitor.__init__(self)
+            self._steps: dict[str, int] = {}
+            self._reported = time.monotonic()
+
+        def phase_start(self, phase: str, _parent: str | None, steps: int) -> None:
+            self._steps[phase] = steps
+
+        def step_complete(self, phase: str, step: int) -> bool:
+            if time.monotonic() - self._reported >= SECONDS_BETWEEN_REPORTS:
+                self._reported = time.monotonic()
+                log.info("Building %s: %s, step %d of %d.", name, phase, step + 1, self._steps[phase])
+            return threading.main_thread().is_alive()  # False cancels the build
+
+        def phase_finish(self, phase: str) -> None:
+            pass
+
+    return Monitor()

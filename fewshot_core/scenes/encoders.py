@@ -1,13 +1,13 @@
 """A cloud's voxels and blocks, and their features in each form in which the cloud can be read."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 
-from fewshot_core.arrays import Bools, Floats
+from fewshot_core.arrays import Bools, Floats, as_columns
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
@@ -48,20 +48,23 @@ class Encoders:
         wanted = "image" in folder.card.networks
         weights = find_weights(dinov2) if wanted else None
         if weights:
-            image = replace(folder.network("image", weights), eight_bit_on_cpu=True)
-            self.engines["image"] = open_engine(image, backend, threads)
-        self.backend, self.richest = self.engines["points"].backend, Form.CAMERA if weights else Form.COLOUR
+            self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
+        self.richest = Form.CAMERA if weights else Form.COLOUR
         self.warning = NO_IMAGE_MODEL if wanted and not weights else None
         if self.warning:
             log.warning(self.warning)
+
+    @property
+    def backend(self) -> str:
+        return " and ".join(sorted({engine.backend for engine in self.engines.values()}))
 
     def prepare(self, cloud: Floats) -> Scene | None:
         """None if the cloud has no point."""
         if not (valid := has_return(cloud)).any():
             return None
-        points = np.compress(valid.ravel(), cloud.reshape(-1, cloud.shape[-1]), axis=0)
-        points[:, 3:] = np.nan_to_num(points[:, 3:]).clip(0, 1)
-        coloured = points.shape[1] == 6 and bool((points[:, 3:] != points[0, 3:]).any())  # one flat colour is a filler
+        points = as_columns(cloud).T if valid.all() else as_columns(cloud).compress(valid.ravel(), axis=1).T
+        some_colours = np.nan_to_num(points[:: len(points) // 4096 + 1, 3:])
+        coloured = bool((some_colours != some_colours[0]).any())  # one flat colour is a filler
         voxels = voxelise(points if coloured else points[:, :3])
         form = Form.SHAPE if not coloured else Form.CAMERA if is_picture(cloud) else Form.COLOUR
         return Scene(cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest))
@@ -70,9 +73,13 @@ class Encoders:
         """For each form, the blocks' `encoded` [B, N, C] features and the `graph` of their [B, N, k] neighbours."""
         found, descriptors = {}, scene.voxels.descriptors
         if Form.SHAPE in forms:
-            found[Form.SHAPE] = run_on_blocks(self.engines["points"], {"voxels": colourless(descriptors)[scene.blocks.members]})
+            found[Form.SHAPE] = run_on_blocks(
+                self.engines["points"], {"voxels": colourless(descriptors)[scene.blocks.members]}
+            )
         if forms - {Form.SHAPE}:
-            found[Form.COLOUR] = points = run_on_blocks(self.engines["points"], {"voxels": descriptors[scene.blocks.members]})
+            found[Form.COLOUR] = points = run_on_blocks(
+                self.engines["points"], {"voxels": descriptors[scene.blocks.members]}
+            )
             if Form.CAMERA in forms:
                 image = self._encode_image(scene)[scene.blocks.members]
                 found[Form.CAMERA] = points | {"encoded": np.concatenate([image, points["encoded"]], 2)}

@@ -22,7 +22,7 @@ def checked_cloud(cloud: ArrayLike) -> Floats:
         raise InputError(
             f"The cloud has {points[..., 0].size:,} points; the limit is {MOST_POINTS:,}. Thin it or cut it."
         )
-    if points.shape[-1] == 6 and np.fmax.reduce(points[..., 3:], axis=None, initial=0) > 1.001:
+    if points.shape[-1] == 6 and any(_exceeds_one(points[..., channel]) for channel in (3, 4, 5)):
         raise InputError("The cloud's colours go above 1. Give them in 0..1: divide by 255.")
     return points
 
@@ -51,3 +51,7 @@ def as_example(cloud: ArrayLike, mask: ArrayLike) -> Example:
 
 def example_cloud(example: Example) -> Floats:
     return np.concatenate([example["xyz"], example["colours"] / np.float32(255)], -1)
+
+
+def _exceeds_one(channel: Floats) -> bool:
+    return bool(np.isfinite(channel[channel > 1.001]).any())

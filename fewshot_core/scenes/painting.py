@@ -22,7 +22,7 @@ def labelled_points(cloud: Floats, found: Segmentation) -> Array:
     """x, y, z, rgb, label and confidence. The labels are the library's, which never change."""
     labels = np.array([0, *(taught.label for taught in found.classes)], np.uint16)
     palette = packed_rgb(np.array([class_colour(label) for label in labels.tolist()]))
-    own = np.nan_to_num(cloud[..., 3:]).clip(0, 1) if cloud.shape[-1] == 6 else np.full(3, GREY)
-    rgb = np.where(found.labels > 0, palette[found.labels], packed_rgb(own * (255 * DIMMED)))
+    own = cloud[..., 3:] if cloud.shape[-1] == 6 else np.full(3, GREY)
+    rgb = np.where(found.labels > 0, palette.take(found.labels), packed_rgb(own * (255 * DIMMED)))
     x, y, z = np.moveaxis(cloud[..., :3], -1, 0)
-    return with_fields(x=x, y=y, z=z, rgb=rgb, label=labels[found.labels], confidence=found.confidence)
+    return with_fields(x=x, y=y, z=z, rgb=rgb, label=labels.take(found.labels), confidence=found.confidence)

@@ -19,6 +19,8 @@ from fewshot_core.scenes.heads import Head, Prototypes
 from fewshot_core.scenes.inputs import as_example, checked_cloud, example_cloud, has_return
 from fewshot_core.scenes.steady import Steadier
 from fewshot_core.scenes.support import Shot, choose_voxels
+from fewshot_core.scenes.voxels import Voxels
+from fewshot_core.stopwatch import Stopwatch
 
 Learned = dict[Form, Prototypes]
 FEW_POINTS, NEARLY_ALL = 100, 0.98
@@ -29,6 +31,7 @@ class Segmentation:
     labels: Array  # uint16, shaped like the cloud: 0 is background, i is classes[i - 1]
     confidence: Floats  # the chance that the label is right; 0 where there is no return
     classes: tuple[TaughtClass, ...]
+    seconds: dict[str, float]  # that each stage took
 
 
 class Segmenter:
@@ -59,9 +62,7 @@ class Segmenter:
     def teach(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
         """Add an example in which `mask` marks every point of the class. Returns advice, if there is any."""
         example = as_example(cloud, mask)
-        shots = self._embed(example)
-        (number,) = self.library.add(name, [example])
-        self._memory.remember(number, shots)
+        self._memory.add(name, [example])
         return _advise(example)
 
     def forget(self, name: str) -> None:
@@ -69,39 +70,44 @@ class Segmenter:
 
     def segment(self, cloud: ArrayLike) -> Segmentation:
         """Label a level cloud, [H, W, 6], [N, 6] or [N, 3], with z up from the floor."""
-        return self._segment(checked_cloud(cloud), time=None)
+        return self._segment(cloud, time=None)
 
     def push(self, t: float, cloud: ArrayLike) -> Segmentation:
         """Like `segment`, for a stream of clouds in one fixed frame: labels are steadied over time."""
-        return self._segment(checked_cloud(cloud), time=t)
+        return self._segment(cloud, time=t)
 
-    def _segment(self, points: Floats, time: float | None) -> Segmentation:
-        learned = self._memory.recall()
+    def _segment(self, cloud: ArrayLike, time: float | None) -> Segmentation:
+        watch = Stopwatch()
+        points, learned = checked_cloud(cloud), self._memory.recall()
         labels, confidence = np.zeros(points.shape[:-1], np.uint16), np.zeros(points.shape[:-1], np.float32)
         if learned and (scene := self.encoders.prepare(points)):
-            logits, thresholds = self._predict(scene, list(learned.values()))
+            watch.lap("voxels")
+            forms = [min(scene.richest, max(known)) for known in learned.values()]  # the richest that both have
+            refined = self._refine(scene, set(forms))
+            watch.lap("features")
+            logits = self._predict(scene, refined, list(learned.values()), forms)
+            watch.lap("head")
             if time is not None:
-                voxels = scene.voxels
-                logits = self._steadier.blend(
-                    time, list(learned), voxels.positions + voxels.origin, voxels.size, logits
-                )
-            chosen, sure = _choose(expit(scene.voxels.to_cells(logits)), thresholds)
-            labels[scene.valid], confidence[scene.valid] = (
-                chosen[scene.voxels.cell_of_point],
-                sure[scene.voxels.cell_of_point],
-            )
-        return Segmentation(labels, confidence, tuple(learned))
+                logits = self._steadier.blend(time, list(learned), scene.voxels, logits)
+            labels[scene.valid], confidence[scene.valid] = self._label_points(scene.voxels, logits, forms)
+            watch.lap("labels")
+        return Segmentation(labels, confidence, tuple(learned), watch.laps)
 
-    def _predict(self, scene: Scene, classes: list[Learned]) -> tuple[Floats, Floats]:
-        """[V, C] logits and [C] thresholds, each class in the richest form that it and the scene share."""
-        forms = [min(scene.richest, max(learned)) for learned in classes]
-        refined = self._refine(scene, set(forms))
+    def _predict(
+        self, scene: Scene, refined: dict[Form, Features], classes: list[Learned], forms: list[Form]
+    ) -> Floats:
+        """[V, C] logits."""
         logits = np.empty((len(scene.voxels), len(classes)), np.float32)
-        for form in set(forms):
+        for form, features in refined.items():
             columns = [column for column, its_form in enumerate(forms) if its_form is form]
-            found = self._heads[form.head].predict(refined[form], [classes[column][form] for column in columns])
+            found = self._heads[form.head].predict(features, [classes[column][form] for column in columns])
             logits[:, columns] = scene.blocks.merge(found)
-        return logits, np.array([self.threshold or self._thresholds[form.name.lower()] for form in forms])
+        return logits
+
+    def _label_points(self, voxels: Voxels, logits: Floats, forms: list[Form]) -> tuple[Array, Floats]:
+        thresholds = np.array([self.threshold or self._thresholds[form.name.lower()] for form in forms])
+        labels, confidence = choose_labels(expit(voxels.to_cells(logits)), thresholds)
+        return labels.astype(np.uint16)[voxels.cell_of_point], confidence[voxels.cell_of_point]
 
     def _embed(self, example: Example) -> dict[Form, Shot]:
         scene = self.encoders.prepare(example_cloud(example))
@@ -125,7 +131,7 @@ class Segmenter:
         }
 
 
-def _choose(chances: Floats, thresholds: Floats) -> tuple[Array, Floats]:
+def choose_labels(chances: Floats, thresholds: Floats) -> tuple[Array, Floats]:
     best = np.where(chances >= thresholds, chances, 0)
     labelled = best.any(1)
     return np.where(labelled, best.argmax(1) + 1, 0), np.where(labelled, best.max(1), 1 - chances.max(1))

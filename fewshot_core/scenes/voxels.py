@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from fewshot_core.arrays import Floats, Ints
+from fewshot_core.arrays import Array, Floats, Ints
 
 SIZES = 0.02 * 2 ** (np.arange(13) / 4)  # a ladder up to 16 cm, so that a steady scene keeps its grid
 WANTED_VOXELS = 2048
@@ -36,7 +36,7 @@ class Voxels:
     def positions(self) -> Floats:
         return self.descriptors[:, POSITION]
 
-    def mean(self, values: Floats) -> Floats:
+    def mean(self, values: Array) -> Floats:
         """Average [N] values of the points within each voxel."""
         return np.bincount(self.of_point, values, len(self)) / np.bincount(self.of_point)
 
@@ -51,18 +51,23 @@ class Voxels:
 
 def voxelise(points: Floats) -> Voxels:
     """Describe finite points, [N, 3] or [N, 6] with colour, by the voxels that they fill."""
-    sample = points[:: len(points) // SAMPLED_POINTS + 1, :3]
+    stride = len(points) // SAMPLED_POINTS + 1
+    sample = points[::stride, :3]
     origin = _origin(sample)
     size = _size_for(sample - origin)
-    columns = np.zeros((6, len(points)), np.float32)
-    columns[:3] = (points[:, :3] - origin).T
-    columns[3 : points.shape[1]] = points[:, 3:].T
+    xyz = np.empty((3, len(points)), np.float32)
+    np.subtract(points[:, :3].T, origin[:, None].astype(points.dtype), out=xyz)
+    cell_of_point, member = _group(_keys(xyz, size / CELLS_PER_EDGE))
+    of_point = _group(_keys(xyz[:, member], size / CELLS_PER_EDGE, CELLS_PER_EDGE))[0][cell_of_point]
 
-    grid = _grid(columns[:3], size / CELLS_PER_EDGE)
-    cell_of_point, member = _group(grid)
-    of_point = _group(grid[:, member] // CELLS_PER_EDGE)[0][cell_of_point]
-    descriptors = _describe(columns, of_point, size, coloured=points.shape[1] == 6)
-    return Voxels(size, origin, descriptors, of_point, cell_of_point, _means(columns, cell_of_point).astype(np.float32))
+    described = np.zeros(len(points), bool)
+    described[::stride] = described[member] = True  # and so no cell is left without a point
+    columns = np.zeros((6, np.count_nonzero(described)), np.float32)
+    columns[:3] = np.compress(described, xyz, axis=1)
+    columns[3 : points.shape[1]] = np.nan_to_num(points[described, 3:].T.copy()).clip(0, 1)
+    descriptors = _describe(columns, of_point[described], size, coloured=points.shape[1] == 6)
+    cells = _means(columns, cell_of_point[described]).astype(np.float32)
+    return Voxels(size, origin, descriptors, of_point, cell_of_point, cells)
 
 
 def colourless(descriptors: Floats) -> Floats:
@@ -73,32 +78,37 @@ def colourless(descriptors: Floats) -> Floats:
 
 def _origin(xyz: Floats) -> Floats:
     """A round spot on the floor near the cloud, as float32 cannot hold map coordinates."""
-    return np.append(np.round(np.median(xyz[:, :2].astype(np.float64), axis=0), -2), 0.0)
+    return np.append(np.round(np.median(xyz[::16, :2].astype(np.float64), axis=0), -2), 0.0)
 
 
 def _size_for(xyz: Floats) -> float:
     most = min(WANTED_VOXELS, len(xyz) / FEWEST_POINTS_PER_VOXEL)
 
+    columns = np.ascontiguousarray(xyz.T)
+
     def fits(size: float) -> bool:
-        return bool(np.count_nonzero(np.diff(np.sort(_keys(_grid(xyz.T, size))))) < most)
+        return bool(np.count_nonzero(np.diff(np.sort(_keys(columns, size)))) < most)
 
     return float(SIZES[bisect_left(SIZES[:-1].tolist(), True, key=fits)])
 
 
-def _grid(xyz: Floats, size: float) -> Ints:
-    return np.floor(xyz / size).clip(-GRID_REACH, GRID_REACH).astype(np.int64)
+def _keys(xyz: Floats, size: float, merged: int = 1) -> Ints:
+    """One number for each place on a grid of `size`, taken `merged` by `merged` by `merged`."""
+    keys = np.zeros(xyz.shape[1], np.int64)
+    for axis in xyz:
+        steps = np.floor(axis / size).clip(-GRID_REACH, GRID_REACH).astype(np.int64)
+        keys <<= 21
+        keys += steps if merged == 1 else steps // merged
+    return keys
 
 
-def _keys(grid: Ints) -> Ints:
-    return (grid[0] << 42) + (grid[1] << 21) + grid[2]
-
-
-def _group(grid: Ints) -> tuple[Ints, Ints]:
-    """Number the distinct columns of [3, N] grid coordinates: each one's group, and one member of each group."""
-    keys, group = np.unique(_keys(grid), return_inverse=True)
-    member = np.empty(len(keys), np.intp)
-    member[group] = np.arange(len(group))
-    return group, member
+def _group(keys: Ints) -> tuple[Ints, Ints]:
+    """Number the distinct keys: each one's group, and one member of each group."""
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])  # a sensor's neighbouring points mostly share a cell
+    distinct, group = np.unique(keys[starts], return_inverse=True)
+    member = np.empty(len(distinct), np.intp)
+    member[group] = starts
+    return np.repeat(group, np.diff(starts, append=len(keys))), member
 
 
 def _means(columns: Floats, group: Ints) -> Floats:

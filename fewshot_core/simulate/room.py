@@ -39,11 +39,14 @@ class View:
 
     def cloud(self) -> Floats:
         """Level [H, W, 6]."""
-        return np.dstack([transform(MOUNT.to_level(), CAMERA.unproject(self.depth)), self.colours]).astype(np.float32)
+        return np.dstack(
+            [transform(MOUNT.to_level(), _camera(self.depth.shape).unproject(self.depth)), self.colours]
+        ).astype(np.float32)
 
 
-def furnished_room(seed: int, furniture: tuple[str, ...] = tuple(FURNITURE)) -> View:
-    """Each seed gives other places, sizes and shades."""
+def furnished_room(seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), scale: int = 1) -> View:
+    """Each seed gives other places, sizes and shades. `scale` multiplies the camera's resolution."""
+    shape = (scale * SHAPE[0], scale * SHAPE[1])
     rng = np.random.default_rng(seed)
     shell = pose([0, 0, 0], Rotation.from_euler("z", rng.uniform(-0.2, 0.2)))
     solids: list[tuple[str, Floats, Part]] = [
@@ -64,19 +67,24 @@ def furnished_room(seed: int, furniture: tuple[str, ...] = tuple(FURNITURE)) -> 
         for name, colour in (COLOURS | {"floor": (0.6, 0.58, 0.52)}).items()
     }
 
-    hits = [_hit(np.linalg.inv(place) @ MOUNT.to_level(), part) for _, place, part in solids]
+    hits = [_hit(np.linalg.inv(place) @ MOUNT.to_level(), part, shape) for _, place, part in solids]
     depths, lights = (np.stack(values) for values in zip(*hits, strict=True))
     first, names = depths.argmin(0), [name for name, *_ in solids]
     colours = (
         np.array([shades[name] for name in names])[first] * np.take_along_axis(lights, first[None], 0)[0, ..., None]
     )
-    depth = depths.min(0) * (1 + rng.normal(0, 0.001, SHAPE))
+    depth = depths.min(0) * (1 + rng.normal(0, 0.001, shape))
     return View(depth, (colours + rng.normal(0, 0.01, colours.shape)).clip(0, 1), np.array(names)[first])
 
 
-def _hit(camera: Floats, part: Part) -> tuple[Floats, Floats]:
+def _camera(shape: tuple[int, ...]) -> Camera:
+    scale = shape[0] / SHAPE[0]
+    return Camera(scale * CAMERA.fx, scale * CAMERA.fy, (shape[1] - 1) / 2, (shape[0] - 1) / 2)
+
+
+def _hit(camera: Floats, part: Part, shape: tuple[int, int]) -> tuple[Floats, Floats]:
     """Each pixel's depth to a box, infinite for a miss, and the light on the face that it meets."""
-    rays = CAMERA.unproject(np.ones(SHAPE)) @ camera[:3, :3].T + 1e-12
+    rays = _camera(shape).unproject(np.ones(shape)) @ camera[:3, :3].T + 1e-12
     centre, size = map(np.array, part)
     middle, half = (centre - camera[:3, 3]) / rays, size / 2 / abs(rays)
     enters, leaves = (middle - half).max(2), (middle + half).min(2)

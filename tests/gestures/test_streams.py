@@ -113,11 +113,20 @@ def test_a_lesson_leaves_out_the_walk_to_ones_place_and_needs_no_empty_frames():
 
 
 def test_a_taught_gesture_takes_over_from_the_ready_made_one_that_it_resembles(data):
-    taught, played, *_ = (one for one in read_recordings(data / "gestures/mhomeges-val.npz") if one.gesture == "pull")
-    recognizer, frames = GestureRecognizer(builtin=True), [played.points[played.frame == n] for n in range(played.spans[5, 0])]
-    assert set(names(play(recognizer, frames))) == {"pull"}
+    others, taught, own, *_ = (
+        one for one in read_recordings(data / "gestures/mhomeges-val.npz") if one.gesture == "pull"
+    )
+    recognizer = GestureRecognizer(builtin=True)
+
+    def heard(recording):
+        return set(
+            names(play(recognizer, [recording.points[recording.frame == n] for n in range(recording.spans[5, 0])]))
+        )
+
+    assert heard(own) == {"pull"} <= heard(others)
     assert "'come' is very like 'pull', which gives way to it." in recognizer.teach("come", *taught.clips()[:5])
-    assert set(names(play(recognizer, frames))) == {"come"}
+    assert heard(own) == {"come"}
+    assert not heard(others) & {"pull", "push"}  # nor does the next nearest step in
 
 
 def test_real_everyday_motion_stays_silent(data):

@@ -103,6 +103,19 @@ def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
     assert not station.show_cloud(plain, "eye")["label"].any()
 
 
+def test_max_range_and_max_rate_leave_room_for_the_robot(rig, diagnosis):
+    station = SceneStation(rig, max_range=3, max_rate=0.01, threads=1)
+    points = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "floor").astype(np.uint8))
+    assert station.teach("floor", cloud=cloud_message(station.header("camera"), points)).success
+    found, near = station.show_cloud(points), np.linalg.norm(CAMERA.unproject(TAUGHT.depth), axis=2) < 3.001
+    assert iou(found["label"] == 1, near & (TAUGHT.things == "floor")) > 0.85
+    assert not found["label"][~near].any()
+    for _ in range(3):
+        station.publish({"points": cloud_message(station.header("camera"), points)})
+        diagnosis("segmentation", "")
+    assert len(station.results) == 1
+
+
 def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
     folder = data / "views/test"
     index = json.loads((folder / "views.json").read_text())

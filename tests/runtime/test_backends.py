@@ -10,7 +10,8 @@ from support.fake_gpu import Cuda, TensorRt
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import BackendError, InputError, ModelError
 from fewshot_core.gestures.clips import as_seen, batched, checked_clip, in_steps
-from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime import tensorrt_plans
+from fewshot_core.runtime.backends import UpgradingEngine, open_engine
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.simulate.show import GESTURES, performance
 
@@ -28,7 +29,7 @@ def trt(monkeypatch, tmp_path):
 
 
 def test_tensorrt_gives_the_cpus_results_from_any_thread_and_cleans_up(trt):
-    engine, cpu = open_engine(NETWORK), open_engine(NETWORK, "cpu")
+    engine, cpu = open_engine(NETWORK, "tensorrt"), open_engine(NETWORK, "cpu")
     allocations = len(trt.cuda.pinned)
     with ThreadPoolExecutor(3) as threads:
         results = list(threads.map(lambda inputs, run=engine.run: run(**inputs), INPUTS))
@@ -38,6 +39,19 @@ def test_tensorrt_gives_the_cpus_results_from_any_thread_and_cleans_up(trt):
     del engine
     gc.collect()
     assert (trt.cuda.memory, trt.cuda.freed_without_context, trt.cuda.depth) == ({}, 0, 0)
+
+
+def test_auto_serves_while_tensorrt_builds_and_shows_its_progress(trt, caplog, monkeypatch):
+    monkeypatch.setattr(tensorrt_plans, "SECONDS_BETWEEN_REPORTS", 0)
+    trt.may_build.clear()
+    with caplog.at_level(logging.INFO):
+        engine = open_engine(NETWORK)
+        meanwhile = engine.backend, engine.run(**INPUTS[0])["embedding"]
+        trt.may_build.set()
+        engine.upgrade.result()
+    assert (meanwhile[0] != "tensorrt", engine.backend) == (True, "tensorrt")
+    np.testing.assert_allclose(engine.run(**INPUTS[0])["embedding"], meanwhile[1], atol=1e-3)
+    assert "Building encoder: Timing kernels, step 1 of 2" in caplog.text
 
 
 def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path):
@@ -71,7 +85,10 @@ def test_a_shape_outside_the_profile_is_an_error_that_leaves_the_engine_usable(t
 def test_auto_falls_back_and_says_why_but_a_named_back_end_stops(trt, caplog, fault, cause):
     vars(trt).update(fault)
     with caplog.at_level(logging.INFO):
-        assert open_engine(NETWORK).backend != "tensorrt"
+        engine = open_engine(NETWORK)
+        if isinstance(engine, UpgradingEngine):
+            engine.upgrade.result()
+    assert engine.backend != "tensorrt"
     assert cause in caplog.text
     with pytest.raises(BackendError, match=cause):
         open_engine(NETWORK, "tensorrt")

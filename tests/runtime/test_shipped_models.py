@@ -1,3 +1,4 @@
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,10 +8,14 @@ import onnxruntime
 import pytest
 
 from fewshot_core.errors import BackendError
+from fewshot_core.gestures.matching import unit
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Network
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
+from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import build_plan
+from fewshot_core.scenes.patches import network_image
+from fewshot_core.simulate.room import furnished_room
 
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
 FILES = sorted(SHIPPED.glob("*/*.onnx"))
@@ -32,7 +37,15 @@ def build():
 
 
 def test_every_shipped_network_builds_in_tensorrt(build, network):
-    assert len(build(network)) > 10_000
+    assert len(build(for_gpu(network))) > 10_000
+
+
+def test_lower_precision_keeps_dinov2s_features(dinov2):
+    network = ModelFolder("scenes").network("image", dinov2)
+    image = network_image(furnished_room(0).colours)
+    forms = [replace(network, tolerates_rounding=False), network, replace(for_gpu(network), tolerates_rounding=False)]
+    exact, eight_bit, half = (unit(open_engine(form, "cpu").run(image=image)["patches"]) for form in forms)
+    assert 0.95 < (exact * eight_bit).sum(1).mean() < 0.9999 < (exact * half).sum(1).mean()
 
 
 def test_the_gate_refuses_what_tensorrt_lacks(build):
@@ -76,6 +89,9 @@ def test_model_folders_are_small_whole_and_honest(folder):
     ],
 )
 def test_a_real_gpu_agrees_with_the_cpu(network, backend):
-    found, expected = (open_engine(network, name).run(**network.sample) for name in (backend, "cpu"))
+    found, expected = (
+        engine.run(**network.sample)
+        for engine in (open_engine(network, backend), open_engine(replace(network, tolerates_rounding=False), "cpu"))
+    )
     for name in expected:
         assert np.isclose(found[name], expected[name], rtol=0.02, atol=0.02).mean() > 0.98

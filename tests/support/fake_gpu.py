@@ -95,6 +95,9 @@ class TensorRt:
     NetworkDefinitionCreationFlag = SimpleNamespace(STRONGLY_TYPED=1)
     TensorIOMode = SimpleNamespace(INPUT="in", OUTPUT="out")
 
+    class IProgressMonitor:
+        pass
+
     class Logger:
         WARNING = 2
 
@@ -103,6 +106,8 @@ class TensorRt:
 
     def __init__(self, cuda):
         self.__version__, self.cuda, self.builds, self.error = "10.3.0", cuda, 0, 0.0
+        self.may_build = threading.Event()
+        self.may_build.set()
 
     def Builder(self, _):
         self.cuda.require_context()
@@ -110,6 +115,9 @@ class TensorRt:
         profile = SimpleNamespace(set_shape=lambda name, *shapes: ranges.update({name: shapes}))
 
         def build(network, config):
+            self.may_build.wait()
+            config.progress_monitor.phase_start("Timing kernels", None, 2)
+            assert config.progress_monitor.step_complete("Timing kernels", 0)
             self.builds += 1
             return json.dumps(config.ranges).encode() + b"\n" + network.onnx
 

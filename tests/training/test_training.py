@@ -135,7 +135,9 @@ def test_the_papers_recipe_trains_on_a_fold_into_a_model_that_loads_and_scores(f
         "pretraining": [paper["pretraining"][0] | {"steps": 4, "batch": 2}],
         "point_head": paper["point_head"] | {"steps": 3},
     }
-    fewshot("train", "scenes", *config(tmp_path, "paper-s3dis", **short, parts={"purification_rounds": 3}), "--without", "0")
+    fewshot(
+        "train", "scenes", *config(tmp_path, "paper-s3dis", **short, parts={"purification_rounds": 3}), "--without", "0"
+    )
     assert "chair" not in json.loads((tmp_path / "model/card.json").read_text())["trained_classes"]
     assert Segmenter(tmp_path / "model").encoders.warning is None
     scored = ["--data", ".", "--layout", "s3dis", "--model", "model", "--classes", "floor", "--episodes", 1]

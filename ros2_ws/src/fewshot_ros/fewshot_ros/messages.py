@@ -21,7 +21,9 @@ def stamp(seconds: float) -> Time:
 
 def cloud_message(header: Header, points: Array) -> PointCloud2:
     message = PointCloud2(header=header, **describe_points(points, PointField))
-    message.data.frombytes(points.tobytes())  # assigning would check every byte in Python
+    message.data.frombytes(
+        np.ascontiguousarray(points).ravel().view(np.uint8).data
+    )  # assigning would check every byte in Python
     return message
 
 

@@ -1,5 +1,6 @@
 """The segmentation node: points, or depth and colour images -> segmentation."""
 
+import math
 import time
 from threading import Event, Thread
 
@@ -31,6 +32,10 @@ from fewshot_ros.views import View, Views
 class SegmentationSettings(RecognizerSettings):
     dinov2: str = Field("", description="Folder with DINOv2-small's model.safetensors. Empty: the fetched copy.")
     threads: int = Field(0, ge=0, le=256, description="CPU threads for the networks. 0: one for each core.")
+    max_rate: float = Field(0.0, ge=0, le=1000, description="Views a second, at most. 0: as many as can be done.")
+    max_range: float = Field(
+        0.0, ge=0, le=10_000, description="Metres beyond which points are background. 0: no limit."
+    )
 
 
 class SegmentationNode(RecognizerNode):
@@ -42,6 +47,7 @@ class SegmentationNode(RecognizerNode):
         )
         self._apply(settings)
         self._leveller = self.make_leveller(settings)
+        self._rest, self._range = 1 / (settings.max_rate or math.inf), settings.max_range
         self._announced: list[TaughtClass] | None = None
         self._published, self._took = 0, 0.0
 
@@ -90,10 +96,13 @@ class SegmentationNode(RecognizerNode):
                 self._announce_classes()
                 if view:
                     self._label(view)
+                    self._stopping.wait(self._rest - self._took)
 
     def _label(self, view: View) -> None:
         began, cloud = time.monotonic(), view.cloud()
         level = transform(self._to_level(cloud, view.header), cloud)
+        if self._range:
+            level[np.einsum("...i,...i", cloud[..., :3], cloud[..., :3]) > self._range**2, :3] = np.nan
         if self._leveller.fixed_frame:
             found = self._segmenter.push(seconds(view.header.stamp) or began, level)
         else:

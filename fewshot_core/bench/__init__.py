@@ -1,0 +1,1 @@
+"""`fewshot bench`: how fast both jobs run here, beside the papers' plain form."""
