@@ -17,7 +17,7 @@ from fewshot_core.training.gestures.recordings import read_recordings
 
 Judged = tuple[Stream, bool, list[tuple[Check, str, dict[str, float]]]]  # and whether its gesture is taught
 EVERYDAY_WEIGHT = 5.0  # a robot sees far more everyday motion than these recordings hold
-DRAWS = 4
+DRAWS = 3
 
 
 def judge_taught(data: Path, models: Path) -> dict[str, list[Judged]]:
@@ -50,8 +50,9 @@ def judge_ready_made(data: Path, model: Path | None) -> dict[str, list[Judged]]:
 
 
 def watch_validation(recognizer: GestureRecognizer, data: Path) -> Iterator[list[Stream]]:
-    for name in ("mhomeges-val", "daily-val"):
-        yield [watch(recognizer, recording) for recording in read_recordings(data / f"gestures/{name}.npz")]
+    """Nine minutes of everyday motion are too few, so that of the training people is added."""
+    for names in (["mhomeges-val"], ["daily-val", "daily-train"]):
+        yield [watch(recognizer, one) for name in names for one in read_recordings(data / f"gestures/{name}.npz")]
 
 
 def fit(trials: dict[str, list[Judged]]) -> dict[str, float]:
@@ -61,7 +62,7 @@ def fit(trials: dict[str, list[Judged]]) -> dict[str, float]:
         for judged in trials.values()
         for stream, _, checks in judged
         for check, name, terms in checks
-        if check.pause > 0.55 and (not stream.clips or stream.clip_at(check.time) is not None)
+        if not stream.clips or (check.pause > 0.55 and stream.clip_at(check.time) is not None)
     ]
     terms = np.array([list(row[0].values()) for row in rows])
     sign, weight = np.array([2 * row[1] - 1 for row in rows]), np.array([row[2] for row in rows])
@@ -77,7 +78,7 @@ def main(data: Path, models: Path = MODELS, shipped: Path | None = None) -> None
         fitted = fit(trials)
         print(*(f"  {name}: {value}" for name, value in fitted.items()), sep="\n")
         for trial, judged in trials.items():
-            for threshold in (0.25, 0.3, 0.35, 0.4, 0.5, 0.7, 0.8, 0.9):
+            for threshold in (0.25, 0.3, 0.35, 0.4, 0.5, 0.7):
                 tally = Tally()
                 for stream, taught, checks in judged:
                     tally.add(stream, taught, events(checks, weights | fitted, threshold))

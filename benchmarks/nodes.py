@@ -56,9 +56,11 @@ def own_cost(rig: Rig) -> str:
 
 def latencies(rig: Rig, kind: Any, topic: str) -> list[float]:
     found: list[float] = []
-    rig.node.create_subscription(
-        kind, topic, lambda message: found.append(time.time() - seconds(message.header.stamp)), 10
-    )
+
+    def note(message: Any) -> None:
+        found.append(time.time() - seconds(message.header.stamp))
+
+    rig.node.create_subscription(kind, topic, note, 10)
     return found
 
 
@@ -91,9 +93,7 @@ def main() -> None:
             camera = rig.node.create_timer(1 / CAMERA_RATE, lambda shown=shown: show(scenes, shown))
             radar.play(frames)
             camera.cancel()
-            print(
-                f"with {load} clouds: gesture {spread(gestures)}, view {spread(views) if views else None}, {len(views)} views"
-            )
+            print(f"with {load} clouds: gesture {spread(gestures)}", f"view {spread(views)}" if views else "")
         peaks = [
             re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{node.pid}/status").read_text())[0]
             for node in rig.processes.values()

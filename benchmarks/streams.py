@@ -54,7 +54,7 @@ def watch(recognizer: GestureRecognizer, recording: Recording) -> Stream:
     for time, points in frames_of(recording):
         for motion in recognizer.spot(time, points):
             if (motion, motion.end) not in seen:
-                seen[motion, motion.end] = recognizer.perceive(motion.clip())
+                seen[motion, motion.end] = recognizer.perceive(motion.clip(), motion.crowding())
             checks.append(Check(time, time - motion.end, motion, seen[motion, motion.end]))
     return Stream(recording, checks, [recognizer.perceive(checked_clip(clip)) for clip in recording.clips()])
 

@@ -18,6 +18,7 @@ class Performance:
     embedding: Floats  # of unit length
     intent: float  # the logit of "made on purpose"
     duration: float
+    crowding: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gestur
         "bias": 1.0,
         "similarity": similarity,
         "lead": float(np.clip(similarity - rival, -1, 0.2)),
-        "intent": min(performance.intent, 5.0),
+        "aimless": float(np.logaddexp(0, -performance.intent)),
+        "crowding": performance.crowding,
         "retiming": abs(float(np.log((performance.duration + 0.2) / (gesture.duration + 0.2)))),
     }
     if gesture.examples is None:

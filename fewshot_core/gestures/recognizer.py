@@ -110,9 +110,9 @@ class GestureRecognizer:
         """A taught gesture replaces the ready-made one of its name."""
         return self._ready_made | {taught.name: gesture for taught, gesture in self._memory.recall().items()}
 
-    def perceive(self, moving: Floats) -> Performance:
+    def perceive(self, moving: Floats, crowding: float = 0.0) -> Performance:
         outputs = self._engine.run(**batched([in_steps(as_seen(moving))]))
-        return Performance(outputs["embedding"][0], float(outputs["intent"][0]), float(np.ptp(moving[:, TIME])))
+        return Performance(outputs["embedding"][0], float(outputs["intent"][0]), float(np.ptp(moving[:, TIME])), crowding)
 
     def weigh(self, performance: Performance, gestures: dict[str, Gesture]) -> list[tuple[str, dict[str, float]]]:
         """Each gesture's evidence, the most similar first."""
@@ -136,7 +136,7 @@ class GestureRecognizer:
     def _best_match(self, motion: Motion) -> _Verdict | None:
         if not (gestures := self.gestures()):
             return None
-        performance = self.perceive(motion.clip())
+        performance = self.perceive(motion.clip(), motion.crowding())
         name, terms = self.weigh(performance, contenders(gestures, performance))[0]
         x, y, z = map(float, motion.place())
         event = GestureEvent(name, confidence(terms, self.weights), motion.end, motion.duration, (x, y, z))

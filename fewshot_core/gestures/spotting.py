@@ -26,6 +26,7 @@ class Motion:
     centre: Floats = field(default_factory=lambda: np.zeros(2))  # on the ground, of late
     over: bool = False
     spoilt: bool = False
+    others: int = 0  # points of other motions in its active frames
 
     @property
     def duration(self) -> float:
@@ -46,16 +47,21 @@ class Motion:
         first, *_, last = (middle(part[:, :2]) for part in np.array_split(self.points(), 4))
         return float(np.linalg.norm(last - first)) * 4 / 3
 
+    def crowding(self) -> float:
+        """0, unless more moves elsewhere than here. Scraps of a larger motion can look like a quick gesture."""
+        return float(np.log(max(self.others / len(self.points()), 1)))
+
     def absorb(self, other: "Motion") -> None:
+        self.others = max(self.others - len(other.points()), 0)
         self.frames = sorted(self.frames + other.frames, key=lambda frame: frame[0, TIME])
         self.end, self.centre = max(self.end, other.end), self.place()[:2]
 
-    def add(self, time: float, points: Floats) -> None:
+    def add(self, time: float, points: Floats, others: int) -> None:
         self.frames.append(np.column_stack([points, np.full(len(points), time)]))
         while self.frames[0][0, TIME] < time - LONGEST - REST:
             del self.frames[0]
         if len(points) >= ACTIVE_POINTS:
-            self.end = time
+            self.end, self.others = time, self.others + others
             recent = [frame for frame in self.frames[-20:] if frame[0, TIME] > time - 0.65]
             self.centre = middle(np.concatenate(recent)[:, :2])
 
@@ -115,7 +121,7 @@ class Spotter:
             owner, kept = self._owners(points)
             for number, motion in enumerate(self._motions):
                 if (own := kept & (owner == number)).any():
-                    motion.add(time, points[own])
+                    motion.add(time, points[own], others=int(kept.sum() - own.sum()))
             self._motions = [motion for motion in self._motions if motion.frames]
             self._join_limbs()
 

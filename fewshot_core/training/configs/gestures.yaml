@@ -15,21 +15,23 @@ training: {steps: 4000, batch: 32, rate: 0.006, decay: 0.1}
 thresholds:
   caution.brief: 0.7
   caution.pause: 0.3
-  taught.threshold: 0.33
-  taught.bias: -0.92
-  taught.similarity: 9.54
-  taught.lead: 3.43
-  taught.intent: 0.17
-  taught.retiming: -1.16
-  taught.tightness: -4.41
-  taught.nearest: -3.15
-  taught.foreign: -5.16
-  ready_made.threshold: 0.75
-  ready_made.bias: -7.72
-  ready_made.similarity: 10.31
-  ready_made.lead: 16.52
-  ready_made.intent: 0.26
-  ready_made.retiming: -0.22
+  taught.threshold: 0.28
+  taught.bias: -3.48
+  taught.similarity: 4.45
+  taught.lead: 1.07
+  taught.aimless: -1.32
+  taught.crowding: -3.14
+  taught.retiming: -1.48
+  taught.tightness: -1.84
+  taught.nearest: 4.22
+  taught.foreign: -3.84
+  ready_made.threshold: 0.5
+  ready_made.bias: -8.06
+  ready_made.similarity: 12.55
+  ready_made.lead: 13.68
+  ready_made.aimless: -1.31
+  ready_made.crowding: -4.44
+  ready_made.retiming: -1.43
 
 credits:
   - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"
