@@ -78,7 +78,7 @@ def main(data: Path, models: Path = MODELS, shipped: Path | None = None) -> None
         fitted = fit(trials)
         print(*(f"  {name}: {value}" for name, value in fitted.items()), sep="\n")
         for trial, judged in trials.items():
-            for threshold in (0.25, 0.3, 0.35, 0.4, 0.5, 0.7):
+            for threshold in (0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.7):
                 tally = Tally()
                 for stream, taught, checks in judged:
                     tally.add(stream, taught, events(checks, weights | fitted, threshold))

@@ -80,7 +80,7 @@ def main(
     scores: dict[str, list[Floats]] = defaultdict(list)
     for fold, names in recipe.folds.items():
         unseen, features = [classes.index(name) for name in names], Features(model.points_refiner, with_image=False)
-        pools = {Pool(train_views, [k for k in training.allowed if k not in unseen], empty=1): 1.0}
+        pools = {Pool(train_views, [k for k in training.allowed if k not in unseen]): 1.0}
         for name, (parts, purified) in VARIANTS.items():
             torch.manual_seed(0)
             head = Head(features.refiner.width, Parts.model_validate(NONE | dict.fromkeys(parts, True)))
@@ -91,8 +91,7 @@ def main(
                 head, features, pools, schedule, work / f"ablation-{fingerprint([fold, name, schedule])}.safetensors", 0
             )
             scores[name] += [
-                score(head, features, Pool(val_views, unseen, 1), shots, ROUNDS * (name in PURIFIED))
-                for shots in (1, 5)
+                score(head, features, Pool(val_views, unseen), shots, ROUNDS * (name in PURIFIED)) for shots in (1, 5)
             ]
     results = {name: np.mean(runs, axis=0).round(1).tolist() for name, runs in scores.items()}
     print(json.dumps(results))

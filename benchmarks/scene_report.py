@@ -32,7 +32,8 @@ def views_sheet(views: Views, out: Path) -> None:
     """For each class, with five examples: the best, the middle and the worst of some views from other places."""
     figure, rng, confidences, right = Figure((15, 6.2), layout="constrained"), np.random.default_rng(0), [], []
     columns = iter(figure.subplots(3, 6).T)
-    counts = np.stack([np.bincount(views.load(name)[1].ravel(), minlength=len(views.classes)) for name in views.names])
+    seen = (labels[np.isfinite(cloud[..., 0])] for cloud, labels in map(views.load, views.names))
+    counts = np.stack([np.bincount(labels, minlength=len(views.classes)) for labels in seen])
     for fold, names in SHOWN.items():
         segmenter = Segmenter(MODELS / f"scenes-without-{fold}")
         for name in names:

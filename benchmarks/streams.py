@@ -12,7 +12,7 @@ from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.gestures.matching import Gesture, Performance, confidence, needed
-from fewshot_core.gestures.spotting import Motion
+from fewshot_core.gestures.motion import Motion
 from fewshot_core.training.gestures.recordings import Recording
 
 MODELS = Path(__file__).parent / "models"

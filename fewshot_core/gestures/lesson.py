@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.clips import moving_points
-from fewshot_core.gestures.spotting import Motion, Spotter
+from fewshot_core.gestures.motion import Motion
+from fewshot_core.gestures.spotting import Spotter
 from fewshot_core.radar.recordings import Timed, with_rests
 
 FEWEST_POINTS, SHORTEST = 30, 0.35  # fewer or shorter is a twitch; seconds

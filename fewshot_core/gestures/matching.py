@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.spotting import REST
+from fewshot_core.gestures.motion import REST
 
 BRIEF_PAUSE = 0.29  # seconds
+PASSER_BY = 1.1  # the crowding that one causes; the closer match of a taught gesture can afford to overlook it
 TOO_ALIKE = 0.72
 USUAL_TIGHTNESS = 0.72  # similarity between two performances by one person
 
@@ -76,6 +77,7 @@ def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gestur
     }
     if gesture.examples is None:
         return {f"ready_made.{name}": value for name, value in terms.items()}
+    terms["crowding"] = max(performance.crowding - PASSER_BY, 0.0)
     terms["tightness"] = gesture.tightness
     terms["nearest"] = float((gesture.examples @ performance.embedding).max())
     # How much more it is like some other known gesture than the examples are.

@@ -14,7 +14,8 @@ from fewshot_core.errors import InputError
 from fewshot_core.gestures.advice import advise
 from fewshot_core.gestures.clips import TIME, as_seen, batched, checked_clip, in_steps, moving_points
 from fewshot_core.gestures.matching import Gesture, Performance, confidence, contenders, evidence, needed, unit
-from fewshot_core.gestures.spotting import Motion, Spotter
+from fewshot_core.gestures.motion import Motion
+from fewshot_core.gestures.spotting import Spotter
 from fewshot_core.library.memory import Memory
 from fewshot_core.library.store import Library, checked_name
 from fewshot_core.runtime.backends import open_engine
@@ -112,7 +113,9 @@ class GestureRecognizer:
 
     def perceive(self, moving: Floats, crowding: float = 0.0) -> Performance:
         outputs = self._engine.run(**batched([in_steps(as_seen(moving))]))
-        return Performance(outputs["embedding"][0], float(outputs["intent"][0]), float(np.ptp(moving[:, TIME])), crowding)
+        return Performance(
+            outputs["embedding"][0], float(outputs["intent"][0]), float(np.ptp(moving[:, TIME])), crowding
+        )
 
     def weigh(self, performance: Performance, gestures: dict[str, Gesture]) -> list[tuple[str, dict[str, float]]]:
         """Each gesture's evidence, the most similar first."""

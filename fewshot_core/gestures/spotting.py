@@ -1,69 +1,24 @@
-"""Cuts a stream of radar frames into motions: what one person does between two rests."""
+"""Cuts a stream of radar frames into motions, one person's apart from another's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
-from fewshot_core.gestures.clips import STEP, TIME, VELOCITY, middle
+from fewshot_core.gestures.clips import STEP, TIME, VELOCITY
+from fewshot_core.gestures.motion import ACTIVE_POINTS, LONGEST, PAUSE, REST, SHORTEST, Motion
 from fewshot_core.gestures.platform import room_is_moving
 
-PAUSE, REST = 0.19, 0.59  # seconds of stillness after which a motion may be over, and is over
 STALE = 3.0  # seconds without frames after which a motion is too old to report
-SHORTEST, LONGEST = 0.25, 6.0  # seconds that a gesture takes
-FEWEST_POINTS, ACTIVE_POINTS, MOST_POINTS = 15, 3, 256  # in a gesture; in a frame that shows motion; in any frame
-REACH, LIMB, BODY, GHOST_RANGE = 0.85, 0.8, 0.3, 0.45  # metres
-MOST_PEOPLE, ECHO_CORRELATION, DRIVING_FRAMES = 6, 0.7, 3
-
-
-@dataclass(eq=False)
-class Motion:
-    frames: list[Floats] = field(default_factory=list)  # each [N, 5], in float64 for the sake of the time
-    start: float = 0.0
-    end: float = 0.0  # of the last frame that showed motion
-    centre: Floats = field(default_factory=lambda: np.zeros(2))  # on the ground, of late
-    over: bool = False
-    spoilt: bool = False
-    others: int = 0  # points of other motions in its active frames
-
-    @property
-    def duration(self) -> float:
-        return self.end - self.start
-
-    def points(self) -> Floats:
-        points = np.concatenate(self.frames)
-        return points[points[:, TIME] <= max(self.end, points[0, TIME])]
-
-    def clip(self) -> Floats:
-        return (self.points() - [0, 0, 0, 0, self.start]).astype(np.float32)
-
-    def place(self) -> Floats:
-        return middle(self.points()[:, :3])
-
-    def travel(self) -> float:
-        """How far the person moved along the ground."""
-        first, *_, last = (middle(part[:, :2]) for part in np.array_split(self.points(), 4))
-        return float(np.linalg.norm(last - first)) * 4 / 3
-
-    def crowding(self) -> float:
-        """0, unless more moves elsewhere than here. Scraps of a larger motion can look like a quick gesture."""
-        return float(np.log(max(self.others / len(self.points()), 1)))
-
-    def absorb(self, other: "Motion") -> None:
-        self.others = max(self.others - len(other.points()), 0)
-        self.frames = sorted(self.frames + other.frames, key=lambda frame: frame[0, TIME])
-        self.end, self.centre = max(self.end, other.end), self.place()[:2]
-
-    def add(self, time: float, points: Floats, others: int) -> None:
-        self.frames.append(np.column_stack([points, np.full(len(points), time)]))
-        while self.frames[0][0, TIME] < time - LONGEST - REST:
-            del self.frames[0]
-        if len(points) >= ACTIVE_POINTS:
-            self.end, self.others = time, self.others + others
-            recent = [frame for frame in self.frames[-20:] if frame[0, TIME] > time - 0.65]
-            self.centre = middle(np.concatenate(recent)[:, :2])
+FEWEST_POINTS = 15  # in a gesture
+MOST_POINTS, MOST_PEOPLE = 256, 6  # in a frame
+BODY = 0.3  # metres within which points make a new person
+REACH = 0.85  # metres within which a point is a known person's
+LIMB = 0.8  # metres within which two motions are one person's
+GHOST_RANGE = 0.45  # metres in range within which a point is a person's ghost
+ECHO_CORRELATION = 0.7
+DRIVING_FRAMES = 3
 
 
 class Spotter:
@@ -84,9 +39,8 @@ class Spotter:
         self._now = time = max(time, self._now)
         moving = moving[:: len(moving) // MOST_POINTS + 1]
         self._note_the_room(time, moving)
-        still = [
-            motion for motion in self._motions if time - motion.end > REST + 1.5 * STEP
-        ]  # over while no frames came
+        # A motion may have ended while no frames came.
+        still = [motion for motion in self._motions if time - motion.end > REST + 1.5 * STEP]
         self._motions = [motion for motion in self._motions if motion not in still]
         self._share_out(time, moving)
 
@@ -142,13 +96,10 @@ class Spotter:
         return np.where(near, distance.argmin(1), range_gap.argmin(1)), near | (range_gap.min(1) < GHOST_RANGE)
 
     def _could_be_gesture(self, motion: Motion) -> bool:
-        if (
-            motion.spoilt
-            or not SHORTEST <= motion.duration <= LONGEST
-            or len(points := motion.points()) < FEWEST_POINTS
-        ):
+        if motion.spoilt or not SHORTEST <= motion.duration <= LONGEST:
             return False
-        return not any(_echoes(points, other) for other in self._motions + self._ended if other is not motion)
+        points, others = motion.points(), [other for other in self._motions + self._ended if other is not motion]
+        return len(points) >= FEWEST_POINTS and not any(_echoes(points, other) for other in others)
 
 
 def _distances(points: Floats, motions: list[Motion]) -> Floats:

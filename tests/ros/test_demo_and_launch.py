@@ -16,6 +16,7 @@ from fewshot_ros.gestures import GestureSettings
 from fewshot_ros.radar import RadarSettings
 from fewshot_ros.segmentation import SegmentationSettings
 from fewshot_ros.stations import SceneStation
+from rcl_interfaces.srv import GetParameters
 
 ROOT = Path(__file__).parents[2]
 SETTINGS = {"radar": RadarSettings, "gestures": GestureSettings, "segmentation": SegmentationSettings}
@@ -54,28 +55,35 @@ def started():
         process.communicate(timeout=30)
 
 
+@pytest.fixture
+def ros2(rig, started):
+    """`ros2 launch`, in the rig's namespace."""
+    pytest.importorskip("ros2launch")
+    command = ["-c", "import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())", "launch", "fewshot_ros"]
+    return lambda file, *arguments: started(*command, f"{file}.launch.py", f"namespace:={rig.namespace}", *arguments)
+
+
 @pytest.mark.parametrize(
     ("file", "nodes"), [("radar", ["radar", "gestures"]), ("scenes", ["segmentation"]), ("fewshot", list(SETTINGS))]
 )
-def test_launch_files_start_their_nodes(rig, board, diagnosis, started, file, nodes):
-    pytest.importorskip("launch_ros")
-    pytest.importorskip("ros2launch")
-    ports = [f"command_port:={board.command_port}", f"data_port:={board.data_port}"]
-    ros2 = "import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())"
-    started(
-        "-c",
-        ros2,
-        "launch",
-        "fewshot_ros",
-        f"{file}.launch.py",
-        f"namespace:={rig.namespace}",
-        "points:=/lidar",
-        *ports,
-    )
+def test_launch_files_start_their_nodes(board, diagnosis, ros2, file, nodes):
+    ros2(file, "points:=/lidar", f"command_port:={board.command_port}", f"data_port:={board.data_port}")
     for node in nodes:
         diagnosis(
             node, {"radar": "SDK 03.05", "gestures": "Watching", "segmentation": "Nothing publishes /lidar"}[node]
         )
+
+
+def test_a_launch_argument_beats_the_parameter_file_which_beats_the_defaults(rig, ros2):
+    own = {"profile": str(ROOT / "calibration/iwr1843-gestures.cfg"), "command_port": "from file", "frame_id": "chest"}
+    (rig.folder / "own.yaml").write_text(yaml.safe_dump({"/**/radar": {"ros__parameters": own}}))
+    ros2("radar", f"params_file:={rig.folder}/own.yaml", "command_port:=123", "backend:=cpu")
+
+    def values(node, *names):
+        return [value.string_value for value in rig.call(GetParameters, f"{node}/get_parameters", names=names).values]
+
+    assert values("radar", *own) == [own["profile"], "123", "chest"]
+    assert values("gestures", "backend") == ["cpu"]
 
 
 def test_the_example_subscriber(rig, started):

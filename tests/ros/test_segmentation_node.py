@@ -72,8 +72,8 @@ def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
         SceneStation(rig, fixed_frame="floor"),
         as_points(CAMERA, TAUGHT.depth, TAUGHT.colours)[["x", "y", "z"]][::2, ::2].ravel(),
     )
-    station.publish({"points": cloud_message(station.header("eye"), plain)})
-    diagnosis("segmentation", "from 'eye' to 'floor'")
+    station.show_cloud(plain, "eye")
+    assert "from 'eye' to 'floor'" in station.teach("floor", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
     mount = TransformStamped(header=station.header("floor"), child_frame_id="eye")
     turn = mount.transform.rotation
     turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(MOUNT.to_level()[:3, :3]).as_quat().tolist()

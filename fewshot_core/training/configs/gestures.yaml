@@ -15,16 +15,16 @@ training: {steps: 4000, batch: 32, rate: 0.006, decay: 0.1}
 thresholds:
   caution.brief: 0.7
   caution.pause: 0.3
-  taught.threshold: 0.28
-  taught.bias: -3.48
-  taught.similarity: 4.45
-  taught.lead: 1.07
-  taught.aimless: -1.32
-  taught.crowding: -3.14
-  taught.retiming: -1.48
-  taught.tightness: -1.84
-  taught.nearest: 4.22
-  taught.foreign: -3.84
+  taught.threshold: 0.24
+  taught.bias: -5.25
+  taught.similarity: 5.22
+  taught.lead: 1.06
+  taught.aimless: -1.21
+  taught.crowding: -4.76
+  taught.retiming: -1.36
+  taught.tightness: -1.25
+  taught.nearest: 5.03
+  taught.foreign: -3.0
   ready_made.threshold: 0.5
   ready_made.bias: -8.06
   ready_made.similarity: 12.55

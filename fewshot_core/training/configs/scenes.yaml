@@ -12,7 +12,7 @@ point_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 camera_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 
 # The least confidence at which a point is labelled, by the form of the cloud.
-thresholds: {shape: 0.2, colour: 0.25, camera: 0.33}
+thresholds: {shape: 0.28, colour: 0.3, camera: 0.33}
 
 credits:
   - "NYU Depth v2: Silberman et al., ECCV 2012, with the 40 classes of Gupta et al., CVPR 2013"

@@ -16,8 +16,9 @@ from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPE
 from fewshot_core.settings import Settings
 from fewshot_core.training.graphs import propagate
 
-GENERIC_VOXELS, RIDGE_STEPS, CLASS_TRAITS = 192, 16, 5
-PROPAGATION_STEPS = 12
+GENERIC_VOXELS = 192
+RIDGE_STEPS, PROPAGATION_STEPS = 16, 12
+EVIDENCE, CLASS_TRAITS = 15, 5  # numbers on which the decision rests
 BLOCKED = -1e4
 
 
@@ -77,7 +78,7 @@ class Head(nn.Module):
         self.log_ridge = nn.Parameter(torch.tensor([0.05, 0.3]).log())  # shrinkage; weight of the generic voxels
         self.log_vote = nn.Parameter(torch.tensor(math.log(12)))
         self.decision = nn.Sequential(
-            nn.Linear(15 + CLASS_TRAITS, 32), nn.SiLU(), nn.Linear(32, 16), nn.SiLU(), nn.Linear(16, 1)
+            nn.Linear(EVIDENCE + CLASS_TRAITS, 32), nn.SiLU(), nn.Linear(32, 16), nn.SiLU(), nn.Linear(16, 1)
         )
 
     def learn(self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor) -> Taught:
@@ -109,9 +110,8 @@ class Head(nn.Module):
             if predictions:
                 dropped = purify(metric, prototypes, predictions[-1], self.foreground, dropped)
             votes = self._vote(similarity + BLOCKED * dropped[..., None], scores)
-            spread = propagate(votes[..., :2].flatten(2), scene.graph, scene.affinity, PROPAGATION_STEPS).reshape_as(
-                votes[..., :2]
-            )
+            leading = votes[..., :2]
+            spread = propagate(leading.flatten(2), scene.graph, scene.affinity, PROPAGATION_STEPS).reshape_as(leading)
             predictions.append(self._decide(votes, spread, metric, taught.traits))
         return predictions
 
@@ -138,7 +138,7 @@ class Head(nn.Module):
         prototypes = prototypes[None].expand(metric.shape[0], -1, -1, -1)
         if self.parts.query_attention:
             inside, outside = (side.amax(2, keepdim=True) for side in _sides(prototypes @ voxels.transpose(2, 3), 2))
-            aligned = ((inside > outside).float() - self.foreground[:, None]).abs().neg().add(1)
+            aligned = 1 - ((inside > outside).float() - self.foreground[:, None]).abs()  # voxels of a prototype's side
             prototypes = self.from_query(prototypes, voxels, aligned)
         similarity = prototypes @ voxels.transpose(2, 3)
         if self.parts.prototype_attention:

@@ -37,10 +37,10 @@ class Episode:
 
 
 class Pool:
-    """Scenes that were sensed in one way. `empty` is the chance that a class's query is joined by one without it."""
+    """Scenes that were sensed in one way. `as_published`, an episode has one class and its query holds it."""
 
-    def __init__(self, scenes: Sequence[Encoded], classes: Sequence[int], empty: float) -> None:
-        self.scenes, self._empty = scenes, empty
+    def __init__(self, scenes: Sequence[Encoded], classes: Sequence[int], as_published: bool = False) -> None:
+        self.scenes, self.as_published = scenes, as_published
         totals = np.stack([scene.counts.sum(0, dtype=np.float32) for scene in scenes])
         self._shares = totals / totals.sum(1, keepdims=True)
         self._places = np.array([scene.place for scene in scenes])
@@ -56,7 +56,7 @@ class Pool:
             examples[k] = [self.scenes[i] for i in others if self._places[i] != self._places[query]][:shots]
             queries.append(self.scenes[query])
         without = np.flatnonzero(self._shares[:, list(examples)].sum(1) == 0)
-        if len(without) and rng.random() < self._empty:
+        if len(without) and not self.as_published:
             queries.append(self.scenes[rng.choice(without)])
         return Episode(examples, queries)
 
@@ -83,7 +83,7 @@ def train_head(
 
     def loss(rng: np.random.Generator, _progress: float) -> Tensor:
         pool = list(pools)[rng.choice(len(pools), p=shares)]
-        episode = pool.draw(schedule.batch, _draw_shots(schedule.most_examples, rng), rng)
+        episode = pool.draw(1 if pool.as_published else schedule.batch, _draw_shots(schedule.most_examples, rng), rng)
         rarity = as_tensor(np.array([pool.usual_share(k) for k in episode.examples])) ** -0.5
         errors = [
             _error(logits, query, list(episode.examples), schedule.purified_weight)

@@ -19,7 +19,6 @@ from fewshot_core.training.scenes.model import SceneModel
 from fewshot_core.training.scenes.pretraining import Crops, ImageTargets, Pretraining, pretrain
 
 Way = Literal["view", "shape", "rings", "column"]
-EMPTY_QUERIES = {"view": 1.0, "shape": 1.0, "rings": 1.0, "column": 0.25}
 
 
 class SceneRecipe(Recipe):
@@ -81,7 +80,7 @@ class SceneTraining:
 
     def _train_head(self, name: str, schedule: Episodes, ways: dict[Way, float]) -> None:
         pools = {
-            Pool(self.encoding.of_all(way, self._work / "cache"), self.allowed, EMPTY_QUERIES[way]): weight
+            Pool(self.encoding.of_all(way, self._work / "cache"), self.allowed, as_published=way == "column"): weight
             for way, weight in ways.items()
         }
         parts = self._recipe.parts.model_dump(exclude={"purification_rounds"})

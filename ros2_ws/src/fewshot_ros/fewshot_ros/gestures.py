@@ -58,17 +58,19 @@ class GesturesNode(RecognizerNode):
         taught = {one.name: (one.label, len(one.examples)) for one in self._recognizer.library.classes()}
         return [class_message(name, *taught.get(name, ())) for name in self._recognizer.classes]
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: str) -> str:
+        ready_made = any(one.name == name and not one.examples for one in self.classes())
         self._recognizer.forget(name)
+        return (
+            f"{name!r} is off until the next start; switched_off keeps it off." if ready_made else f"Forgot {name!r}."
+        )
 
     def health(self) -> Health:
         if complaint := self._radar.complaint():
             return WARN, complaint
         if self._is_driving or self._recognizer.spotter.radar_is_moving:
-            return (
-                WARN,
-                f"Suspended: {'odometry says' if self._is_driving else 'the points show'} that the radar is moving.",
-            )
+            witness = "odometry says" if self._is_driving else "the points show"
+            return WARN, f"Suspended: {witness} that the radar is moving."
         if self._lessons.name:
             return OK, f"Learning {self._lessons.name!r}."
         return (OK, "Watching.") if self._recognizer.classes else (WARN, "Nothing is taught yet. Use gesture/teach.")
@@ -84,9 +86,7 @@ class GesturesNode(RecognizerNode):
 
     @property
     def _up(self) -> str:
-        return (
-            f"from {self._leveller.source}" if self._leveller.is_stated else "the radar's own z, as no mount is given"
-        )
+        return f"from {self._leveller.source}" if self._leveller.is_stated else "the radar's z, as no mount is given"
 
     @property
     def _is_driving(self) -> bool:

@@ -1,13 +1,14 @@
 """What the launch files share. A launch argument overrides params_file, which overrides the defaults."""
 
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 
+import yaml
 from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
-
-from launch import LaunchContext, LaunchDescription
 
 SHARE = Path(get_package_share_directory("fewshot_ros"))
 BOARDS = sorted(path.name.removesuffix("-gestures.cfg") for path in SHARE.glob("calibration/*-gestures.cfg"))
@@ -56,25 +57,34 @@ def _start(context: LaunchContext, *nodes: str) -> list[Node]:
 
 
 def _node(name: str, given: dict[str, str]) -> Node:
-    defaults = {"profile": str(SHARE / f"calibration/{given['board']}-gestures.cfg")} if name == "radar" else {}
-    files = [
-        SHARE / "launch/parameters.yaml",
-        *([Path(given["params_file"]).expanduser().resolve(strict=True)] if given["params_file"] else []),
-    ]
-    chosen = {
-        key.removeprefix("radar_"): ParameterValue(given[key], value_type=str) for key in PARAMETERS[name] if given[key]
-    }
-    remappings = [(topic, given[key]) for key, topic in TOPICS.items()] if name == "segmentation" else []
-    parameters = [defaults | _clock(given), *files, chosen]
     return Node(
         package="fewshot_ros",
         executable=name,
         name=name,
         namespace=given["namespace"],
-        parameters=parameters,
-        remappings=remappings,
+        parameters=[_parameters(name, given)],
+        remappings=[(topic, given[key]) for key, topic in TOPICS.items()] if name == "segmentation" else [],
         output="screen",
     )
+
+
+def _parameters(name: str, given: dict[str, str]) -> dict[str, object]:
+    """Merged here, because ROS lets a file's section for one node beat a later, general one."""
+    values: dict[str, object] = {"use_sim_time": given["use_sim_time"] == "true"}
+    if name == "radar":
+        values["profile"] = str(SHARE / f"calibration/{given['board']}-gestures.cfg")
+    file = Path(given["params_file"] or SHARE / "launch/parameters.yaml").expanduser()
+    full_name = PurePosixPath("/", given["namespace"], name).as_posix()
+    for pattern, section in (yaml.safe_load(file.read_bytes()) or {}).items():
+        if pattern == name or fnmatchcase(full_name, "/" + pattern.lstrip("/").replace("**/", "*")):
+            values |= section["ros__parameters"] or {}
+    values |= {key.removeprefix("radar_"): given[key] for key in PARAMETERS[name] if given[key]}
+    return {key: _as_given(value) for key, value in values.items() if value not in (None, [])}
+
+
+def _as_given(value: object) -> object:
+    """Text stays text, even if it looks like a number."""
+    return ParameterValue(value, value_type=str) if isinstance(value, str) else value
 
 
 def _rviz(given: dict[str, str], nodes: tuple[str, ...]) -> Node:
@@ -85,9 +95,5 @@ def _rviz(given: dict[str, str], nodes: tuple[str, ...]) -> Node:
         executable="rviz2",
         namespace=given["namespace"],
         arguments=arguments,
-        parameters=[_clock(given)],
+        parameters=[{"use_sim_time": given["use_sim_time"] == "true"}],
     )
-
-
-def _clock(given: dict[str, str]) -> dict[str, bool]:
-    return {"use_sim_time": given["use_sim_time"] == "true"}

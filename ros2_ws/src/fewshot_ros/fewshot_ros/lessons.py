@@ -12,7 +12,7 @@ from rclpy.task import Future
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.lesson import Lesson
-from fewshot_core.gestures.spotting import Motion
+from fewshot_core.gestures.motion import Motion
 from fewshot_core.library.store import checked_name
 from fewshot_ros.recognizer_node import RecognizerNode
 

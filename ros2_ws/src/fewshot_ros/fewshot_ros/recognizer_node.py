@@ -39,13 +39,13 @@ class RecognizerNode(FewshotNode):
         self._output, self._teacher = output, ThreadPoolExecutor(1)
         self._wake = self.create_guard_condition(lambda: None)
         self.waiting_calls = ReentrantCallbackGroup()  # calls that wait here hold up no subscription
-        self.offer(Forget, "forget", self._forget)
+        self.offer(Forget, "forget", lambda request, _: self.forget(request.name))
         self.offer(ListClasses, "list", self._list)
 
     def classes(self) -> list[TaughtClass]:
         raise NotImplementedError
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: str) -> str:
         raise NotImplementedError
 
     def close(self) -> None:
@@ -82,10 +82,6 @@ class RecognizerNode(FewshotNode):
 
         self._teacher.submit(run)
         return outcome
-
-    def _forget(self, request: Forget.Request, _: Forget.Response) -> str:
-        self.forget(request.name)
-        return f"Forgot {request.name!r}."
 
     def _list(self, _: ListClasses.Request, response: ListClasses.Response) -> str:
         response.classes = self.classes()

@@ -64,8 +64,9 @@ class SegmentationNode(RecognizerNode):
     def classes(self) -> list[TaughtClass]:
         return [class_message(one.name, one.label, len(one.examples)) for one in self._segmenter.library.classes()]
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: str) -> str:
         self._segmenter.forget(name)
+        return f"Forgot {name!r}."
 
     def health(self) -> Health:
         untaught = None if self._announced else "Nothing is taught yet. Use segmentation/teach."
@@ -100,7 +101,7 @@ class SegmentationNode(RecognizerNode):
 
     def _label(self, view: View) -> None:
         began, cloud = time.monotonic(), view.cloud()
-        level = transform(self._to_level(cloud, view.header), cloud)
+        level = transform(self._to_level(cloud, view.header) if self._announced else np.eye(4), cloud)
         if self._range:
             level[np.einsum("...i,...i", cloud[..., :3], cloud[..., :3]) > self._range**2, :3] = np.nan
         if self._leveller.fixed_frame:
