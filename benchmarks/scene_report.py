@@ -13,7 +13,7 @@ from fewshot_core.clouds.fields import cloud_of
 from fewshot_core.clouds.files import read_points
 from fewshot_core.training.scenes.views import Views
 
-SHOWN = {"0": ["bed", "chair", "door"], "1": ["sofa", "table", "toilet"]}
+SHOWN = {"0": ["bed", "chair", "door"], "1": ["sofa", "table", "window"]}
 QUERIES, PRESENT = 12, 800
 TINTS = np.array([[0, 0, 0], [1, 0.1, 0.1], [0.1, 0.3, 1], [0.1, 0.9, 0.1]])  # neither, wrongly marked, missed, found
 

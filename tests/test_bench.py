@@ -22,7 +22,7 @@ def test_the_report_is_whole_and_the_fast_path_gives_the_references_labels(monke
     assert all(isinstance(report[f"{job}_speedup"], float) for job in ("block", "view", "gesture"))
     assert report["cpu"]["point view: features"].keys() == {"median_ms", "p99_ms"}
     assert report["block_agreement"] >= 99
-    assert report["view_agreement"] >= 80
+    assert report["view_agreement"] >= 85
 
 
 def test_the_gesture_encoder_gives_the_references_embedding():

@@ -64,17 +64,18 @@ class PlainSegmenter:
         self._support = [[_support_block(cloud, mask) for cloud, mask in shots] for shots in examples]
 
     def segment_view(self, cloud: Floats, taught: denet.Taught | None = None) -> Array:
-        """Each 1 m column is a block of its own."""
+        """Each 1 m column is a block of its own, in voxels of the whole view's size."""
         labels, valid = np.zeros(len(cloud), np.uint16), np.flatnonzero(has_return(cloud))
         column = np.unique(np.floor(cloud[valid, :2]), axis=0, return_inverse=True)[1].ravel()
+        size = voxelise(cloud[valid]).size
         for number in range(column.max() + 1):
-            labels[valid[column == number]] = self.segment_block(cloud[valid[column == number]], taught)
+            labels[valid[column == number]] = self.segment_block(cloud[valid[column == number]], taught, size)
         return labels
 
     @torch.no_grad()
-    def segment_block(self, points: Floats, taught: denet.Taught | None = None) -> Array:
+    def segment_block(self, points: Floats, taught: denet.Taught | None = None, size: float | None = None) -> Array:
         """`taught` spares the support's encoding, for checks that are not timed."""
-        voxels, head = voxelise(points), self._model.points
+        voxels, head = voxelise(points, size), self._model.points
         with patch.object(denet, "propagate", propagate_by_inverse):
             logits = head(self._encode(voxels), taught or self.learn(), head.parts.purification_rounds)[-1]
         chances = expit(voxels.to_cells(cut_blocks(voxels.positions).merge(logits.numpy())))

@@ -49,12 +49,12 @@ class Voxels:
         return np.einsum("cn,cnk->ck", (weights / weights.sum(1, keepdims=True)).astype(np.float32), values[nearest])
 
 
-def voxelise(points: Floats) -> Voxels:
+def voxelise(points: Floats, size: float | None = None) -> Voxels:
     """Describe finite points, [N, 3] or [N, 6] with colour, by the voxels that they fill."""
     stride = len(points) // SAMPLED_POINTS + 1
     sample = points[::stride, :3]
     origin = _origin(sample)
-    size = _size_for(sample - origin)
+    size = size or _size_for(sample - origin)
     xyz = np.empty((3, len(points)), np.float32)
     np.subtract(points[:, :3].T, origin[:, None].astype(points.dtype), out=xyz)
     cell_of_point, member = _group(_keys(xyz, size / CELLS_PER_EDGE))
