@@ -19,10 +19,10 @@ echo "Installing Python packages into .venv"
 builder=(colcon-core colcon-ros colcon-bash colcon-recursive-crawl 'setuptools<80')
 if [ -n "$ROS_DISTRO" ] && [ -n "$AMENT_PREFIX_PATH" ] && [[ "$AMENT_PREFIX_PATH" != *"$PWD/.venv"* ]]; then
     python3 -m venv --system-site-packages .venv
-    # ROS's compiled modules need the NumPy that they were built for.
+    # ROS's compiled modules need the NumPy series that they were built for. ONNX Runtime needs a later patch of 1.21.
     numpy=$(python3 -c 'import numpy; print(numpy.__version__)')
     .venv/bin/pip install --quiet --upgrade pip
-    .venv/bin/pip install --quiet --editable . "numpy==$numpy" "${builder[@]}"
+    .venv/bin/pip install --quiet --editable . "numpy~=$numpy" "${builder[@]}"
     packages=(ros2_ws/src)
 else
     python3 -m venv .venv

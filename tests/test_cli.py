@@ -17,7 +17,7 @@ LEVEL = ["--mount", CALIBRATION / "level-mount.yaml"]
 def test_gestures_from_a_recording_to_events(fewshot, tmp_path):
     (tmp_path / "hail.dat").write_bytes(capture(made("hail", 4)))
     (tmp_path / "still.dat").write_bytes(capture([np.empty((0, 4))] * 9))
-    fewshot("gestures", "run", "hail.dat", "--library", "l.db", fails="no library at")
+    fewshot("gestures", "run", "hail.dat", "--library", "l.db", "--no-ready-made", fails="no library at")
     fewshot("gestures", "teach", "hail", "still.dat", "--library", "l.db", fails="No gesture shows")
     assert "4 repetitions" in fewshot("gestures", "teach", "hail", "hail.dat", "--library", "l.db")
     events = [json.loads(line) for line in fewshot("gestures", "run", "hail.dat", "--library", "l.db").splitlines()]
@@ -44,6 +44,12 @@ def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
     assert summary == {"name": "$ofa_$", "label": 1, "points": labels.sum()}
     assert (labels == (rooms["new"].things.ravel() == "sofa")).mean() > 0.95
     assert Image.open(tmp_path / "out.png").size == (800, 600)
+
+
+def test_ready_made_gestures_in_a_real_log_need_no_library(fewshot, data, tmp_path):
+    printed = fewshot("gestures", "run", data / "radar/csv/mhomeges-push.csv", "--library", "new.db")
+    assert {json.loads(line)["name"] for line in printed.splitlines()} == {"push"}
+    assert not (tmp_path / "new.db").exists()
 
 
 def test_the_core_needs_neither_torch_nor_ros():

@@ -49,7 +49,12 @@ def run(
     topic: options.Topic = None,
 ) -> None:
     """Print one JSON event a line."""
-    recognizer = GestureRecognizer(model, ready_made, existing(library), backend)
+    untaught = ready_made and not (library or default_library()).exists()
+    if untaught:
+        typer.echo(
+            f"There is no library at {library or default_library()}: only ready-made gestures are known.", err=True
+        )
+    recognizer = GestureRecognizer(model, ready_made, None if untaught else existing(library), backend)
     for time, frame in with_rests(read_recording(file, Reading(profile, rate, axes, columns, topic))):
         for event in recognizer.push(time, frame.points):
             rounded = {key: round(getattr(event, key), 3) for key in ("confidence", "time", "duration")}

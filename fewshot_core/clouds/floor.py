@@ -9,6 +9,7 @@ SAMPLES, TRIES, NEIGHBOURS, FARTHEST = 2500, 300, 24, 25.0  # points; planes; po
 STEEPEST = np.cos(np.radians(60))  # how far a sensor may look down or lean
 PARALLEL, LEVEL = np.cos(np.radians([8, 3]))
 LOWEST, THICKNESS, UNDERGROUND = 0.1, 0.025, 0.1  # metres
+HIGHEST_START = 1.2  # metres; of a level cloud that does not show the floor
 FEWEST_ON, MOST_BELOW = 0.02, 0.03  # shares of the points
 
 
@@ -24,9 +25,20 @@ def find_floor(cloud: Floats) -> Floats | None:
     xyz = xyz[(abs(xyz - origin) < FARTHEST).all(1)] - origin
     if len(xyz) < 2 * NEIGHBOURS:
         return None
-    roughly_up = _up_in_picture(cloud) if cloud.ndim == 3 and _is_camera(xyz) else _up_by_convention(xyz)
-    plane = _lowest_plane(xyz, roughly_up, rng)
+    plane = _lowest_plane(xyz, _roughly_up(cloud, xyz), rng)
     return None if plane is None else _levelling(plane[:3], plane[3] - plane[:3] @ origin)
+
+
+def is_level_already(cloud: Floats) -> bool:
+    """A sensor sees things below itself, so an upright cloud with nothing below z = 0 is in a frame on the floor."""
+    xyz = cloud[..., :3][np.isfinite(cloud[..., :3]).all(-1)][::7]
+    if not len(xyz) or _roughly_up(cloud, xyz)[2] < STEEPEST:
+        return False
+    return bool(-2 * UNDERGROUND < np.percentile(xyz[:, 2], 1) < HIGHEST_START)
+
+
+def _roughly_up(cloud: Floats, xyz: Floats) -> Floats:
+    return _up_in_picture(cloud) if cloud.ndim == 3 and _is_camera(xyz) else _up_by_convention(xyz)
 
 
 def _lowest_plane(xyz: Floats, roughly_up: Floats, rng: np.random.Generator) -> Floats | None:

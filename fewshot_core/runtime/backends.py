@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
+from threading import Lock, Thread
 from typing import get_args
 
 import numpy as np
@@ -16,7 +17,7 @@ from fewshot_core.runtime.tensorrt import TensorRtEngine, gpu_libraries
 
 log = logging.getLogger(__name__)
 TOLERANCE = 0.03  # mean error over mean size: float16, TF32 and near ties among neighbours stay well below it
-_builder = ThreadPoolExecutor(1, "tensorrt-builder")  # builds time their kernels, so they take turns
+_building = Lock()  # builds time their kernels, so they take turns
 
 
 def open_engine(network: Network, backend: Backend = "auto", threads: int = 0) -> Engine:
@@ -39,7 +40,8 @@ class UpgradingEngine:
 
     def __init__(self, network: Network, meanwhile: Engine) -> None:
         self._engine = meanwhile
-        self.upgrade = _builder.submit(self._upgrade, network)
+        self.upgrade = Thread(target=self._upgrade, args=[network])
+        self.upgrade.start()
 
     @property
     def backend(self) -> str:
@@ -50,7 +52,8 @@ class UpgradingEngine:
 
     def _upgrade(self, network: Network) -> None:
         try:
-            self._engine = _open(network, "tensorrt", 0)
+            with _building:
+                self._engine = _open(network, "tensorrt", 0)
         except Exception as error:  # nobody waits on this thread, so whatever goes wrong must be told here
             log.warning("%s stays on %s. Not tensorrt: %s.", network.name, self.backend, error)
         else:
@@ -64,9 +67,15 @@ def _first_working(network: Network, candidates: Sequence[Backend], threads: int
         except BackendError as error:
             reasons = [*reasons, f"Not {candidate}: {error}."]
         else:
-            log.info("%s runs on %s. %s", network.name, candidate, " ".join(reasons))
+            _say_once(f"The networks run on {candidate}. {' '.join(reasons)}")
             return engine
     raise BackendError(f"{network.name} cannot run. {reasons[-1]}")
+
+
+@cache
+def _say_once(message: str) -> None:
+    """A model has up to eight networks, which mostly fare alike."""
+    log.info("%s", message)
 
 
 def _open(network: Network, backend: Backend, threads: int) -> Engine:

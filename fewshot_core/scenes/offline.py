@@ -9,6 +9,7 @@ from PIL import Image
 
 from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.clouds.fields import cloud_of, labels_of
+from fewshot_core.clouds.floor import is_level_already
 from fewshot_core.clouds.levelling import Leveller
 from fewshot_core.clouds.mount import read_mount
 from fewshot_core.clouds.poses import transform
@@ -26,6 +27,9 @@ class Selection:
 
 
 def to_level(cloud: Floats, mount: Path | None) -> Floats:
+    if mount is None and is_level_already(cloud):
+        log.info("The cloud lies above z = 0, so it is taken as level already; --mount changes that.")
+        return np.eye(4)
     leveller = Leveller(read_mount(mount) if mount else None)
     log.info("Up is from %s.", leveller.source)
     return leveller.to_level(cloud)

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.radar import CALIBRATION
 
+from fewshot_core.clouds.floor import is_level_already
 from fewshot_core.clouds.levelling import Leveller
 from fewshot_core.clouds.mount import Mount, read_mount
 from fewshot_core.clouds.poses import OPTICAL_TO_BODY, transform
@@ -30,6 +31,14 @@ def test_a_saved_map_is_put_on_its_floor(origin):
     room = ROOM.cloud()[..., :3].reshape(-1, 3)
     cloud = room + np.array(origin, float)
     np.testing.assert_allclose(transform(Leveller().to_level(cloud), cloud)[:, 2], room[:, 2], atol=0.03)
+
+
+def test_a_level_cloud_is_told_from_a_sensors_even_without_its_floor():
+    level = ROOM.cloud()
+    sensors = [OPTICAL, OPTICAL.reshape(-1, 3), transform(OPTICAL_TO_BODY, OPTICAL)]
+    assert [is_level_already(cloud) for cloud in (level, level[level[..., 2] > 0.6], *sensors)] == [True] * 2 + [
+        False
+    ] * 3
 
 
 def test_without_a_floor_the_last_one_holds_and_else_it_is_an_error():

@@ -1,18 +1,23 @@
 import gc
 import logging
+import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.fake_gpu import Cuda, TensorRt
 
-from fewshot_core import GestureRecognizer
+from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.errors import BackendError, InputError, ModelError
 from fewshot_core.gestures.clips import as_seen, batched, checked_clip, in_steps
 from fewshot_core.runtime import tensorrt_plans
 from fewshot_core.runtime.backends import UpgradingEngine, open_engine
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
+from fewshot_core.scenes import encoders
+from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
 
 NETWORK = ModelFolder("gestures").network("encoder")
@@ -48,10 +53,37 @@ def test_auto_serves_while_tensorrt_builds_and_shows_its_progress(trt, caplog, m
         engine = open_engine(NETWORK)
         meanwhile = engine.backend, engine.run(**INPUTS[0])["embedding"]
         trt.may_build.set()
-        engine.upgrade.result()
+        engine.upgrade.join()
     assert (meanwhile[0] != "tensorrt", engine.backend) == (True, "tensorrt")
     np.testing.assert_allclose(engine.run(**INPUTS[0])["embedding"], meanwhile[1], atol=1e-3)
     assert "Building encoder: Timing kernels, step 1 of 2" in caplog.text
+
+
+def test_scenes_of_any_size_stay_within_the_engines_shapes(trt, monkeypatch):
+    monkeypatch.setattr(encoders, "find_weights", lambda _: None)
+    room = furnished_room(0)
+    view, hall = room.cloud().reshape(-1, 6), np.random.default_rng(0).random((25_000, 3)) * [22, 22, 0.01]
+    segmenters = [Segmenter(backend=backend) for backend in ("tensorrt", "cpu")]
+    for segmenter in segmenters:
+        segmenter.teach("floor", view, room.things.ravel() == "floor")
+    for cloud in (view, view[:1], hall):
+        np.testing.assert_array_equal(*(segmenter.segment(cloud).labels for segmenter in segmenters))
+
+
+def test_a_program_that_ends_does_not_wait_for_a_build(tmp_path):
+    program = """
+import sys, threading
+from support.fake_gpu import Cuda, TensorRt
+from fewshot_core import GestureRecognizer
+trt = sys.modules["tensorrt"] = TensorRt(Cuda())
+sys.modules["pycuda.driver"], trt.may_build.wait = trt.cuda, threading.main_thread().join
+GestureRecognizer()
+"""
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=Path(__file__).parents[1], env=environment, timeout=120, check=True
+    )
+    assert list(tmp_path.rglob("*.plan")) == []
 
 
 def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path):
@@ -87,7 +119,7 @@ def test_auto_falls_back_and_says_why_but_a_named_back_end_stops(trt, caplog, fa
     with caplog.at_level(logging.INFO):
         engine = open_engine(NETWORK)
         if isinstance(engine, UpgradingEngine):
-            engine.upgrade.result()
+            engine.upgrade.join()
     assert engine.backend != "tensorrt"
     assert cause in caplog.text
     with pytest.raises(BackendError, match=cause):

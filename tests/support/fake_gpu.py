@@ -117,7 +117,8 @@ class TensorRt:
         def build(network, config):
             self.may_build.wait()
             config.progress_monitor.phase_start("Timing kernels", None, 2)
-            assert config.progress_monitor.step_complete("Timing kernels", 0)
+            if not config.progress_monitor.step_complete("Timing kernels", 0):
+                return None
             self.builds += 1
             return json.dumps(config.ranges).encode() + b"\n" + network.onnx
 
