@@ -40,6 +40,7 @@ class Scene:
     voxels: Voxels
     blocks: Blocks
     richest: Form
+    patches: int  # into which its picture is cut
 
 
 class Encoders:
@@ -58,7 +59,7 @@ class Encoders:
     def backend(self) -> str:
         return " and ".join(sorted({engine.backend for engine in self.engines.values()}))
 
-    def prepare(self, cloud: Floats) -> Scene | None:
+    def prepare(self, cloud: Floats, patches: int) -> Scene | None:
         """None if the cloud has no point."""
         if not (valid := has_return(cloud)).any():
             return None
@@ -67,7 +68,7 @@ class Encoders:
         coloured = bool((some_colours != some_colours[0]).any())  # one flat colour is a filler
         voxels = voxelise(points if coloured else points[:, :3])
         form = Form.SHAPE if not coloured else Form.CAMERA if is_picture(cloud) else Form.COLOUR
-        return Scene(cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest))
+        return Scene(cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest), patches)
 
     def encode(self, scene: Scene, forms: set[Form]) -> dict[Form, Features]:
         """For each form, the blocks' `encoded` [B, N, C] features and the `graph` of their [B, N, k] neighbours."""
@@ -86,6 +87,6 @@ class Encoders:
         return {form: found[form] for form in forms}
 
     def _encode_image(self, scene: Scene) -> Floats:
-        patches = self.engines["image"].run(image=network_image(scene.cloud[..., 3:]))["patches"]
-        lifted = lifting(scene.valid, scene.voxels) @ patches
+        patches = self.engines["image"].run(image=network_image(scene.cloud[..., 3:], scene.patches))["patches"]
+        lifted = lifting(scene.valid, scene.voxels, scene.patches) @ patches
         return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from fewshot_core.arrays import Bools, Floats
 from fewshot_core.scenes.voxels import Voxels
 
 PATCH = 14  # pixels
-PATCHES = 768  # 24 x 32 for a 4:3 camera
+PATCHES, STREAM_PATCHES = 768, 432  # 24 x 32 for an example from a 4:3 camera; 18 x 24, at half the cost, for a query
 FEWEST_PER_SIDE, MOST_PER_SIDE = 12, 64
 
 
@@ -17,23 +17,23 @@ def is_picture(cloud: Floats) -> bool:
     return cloud.ndim == 3 and min(cloud.shape[:2]) >= 48 and max(cloud.shape[:2]) <= 5 * min(cloud.shape[:2])
 
 
-def patch_grid(height: int, width: int) -> tuple[int, int]:
+def patch_grid(shape: tuple[int, ...], patches: int) -> tuple[int, int]:
     """Rows and columns of nearly square patches."""
-    rows = int(np.clip(round((PATCHES * height / width) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE))
-    return rows, PATCHES // rows
+    rows = int(np.clip(round((patches * shape[0] / shape[1]) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE))
+    return rows, max(patches // rows, FEWEST_PER_SIDE)
 
 
-def network_image(colours: Floats) -> Floats:
+def network_image(colours: Floats, patches: int = PATCHES) -> Floats:
     """[H, W, 3] colours in 0..1 as [1, 3, rows * PATCH, columns * PATCH]."""
-    rows, columns = patch_grid(*colours.shape[:2])
+    rows, columns = patch_grid(colours.shape, patches)
     image = Image.fromarray((np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8))
     resized = np.asarray(image.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC))
     return np.ascontiguousarray(resized.transpose(2, 0, 1)[None], np.float32) / np.float32(255)
 
 
-def lifting(valid: Bools, voxels: Voxels) -> csr_matrix:
+def lifting(valid: Bools, voxels: Voxels, patches: int = PATCHES) -> csr_matrix:
     """The [V, patches] matrix that averages the patches in which each voxel is seen. `valid` is [H, W]."""
-    (height, width), (rows, columns) = valid.shape, patch_grid(*valid.shape)
+    (height, width), (rows, columns) = valid.shape, patch_grid(valid.shape, patches)
     row, column = (np.arange(height) + 0.5) * rows // height, (np.arange(width) + 0.5) * columns // width
     patch = np.add.outer(row * columns, column).astype(np.int32)[valid]
     share = (1 / np.bincount(voxels.of_point)).astype(np.float32)[voxels.of_point]

@@ -17,6 +17,7 @@ from fewshot_core.scenes.blocks import Features
 from fewshot_core.scenes.encoders import Encoders, Form, Scene
 from fewshot_core.scenes.heads import Head, Prototypes
 from fewshot_core.scenes.inputs import as_example, checked_cloud, example_cloud, has_return
+from fewshot_core.scenes.patches import PATCHES, STREAM_PATCHES
 from fewshot_core.scenes.steady import Steadier
 from fewshot_core.scenes.support import Shot, choose_voxels
 from fewshot_core.scenes.voxels import Voxels
@@ -80,7 +81,7 @@ class Segmenter:
         watch = Stopwatch()
         points, learned = checked_cloud(cloud), self._memory.recall()
         labels, confidence = np.zeros(points.shape[:-1], np.uint16), np.zeros(points.shape[:-1], np.float32)
-        if learned and (scene := self.encoders.prepare(points)):
+        if learned and (scene := self.encoders.prepare(points, STREAM_PATCHES)):
             watch.lap("voxels")
             forms = [min(scene.richest, max(known)) for known in learned.values()]  # the richest that both have
             refined = self._refine(scene, set(forms))
@@ -110,7 +111,7 @@ class Segmenter:
         return labels.astype(np.uint16)[voxels.cell_of_point], confidence[voxels.cell_of_point]
 
     def _embed(self, example: Example) -> dict[Form, Shot]:
-        scene = self.encoders.prepare(example_cloud(example))
+        scene = self.encoders.prepare(example_cloud(example), PATCHES)
         assert scene is not None  # as_example saw to that
         chosen, shares, weights = choose_voxels(
             scene.voxels.mean(example["mask"][scene.valid]), np.random.default_rng(0)
