@@ -75,14 +75,13 @@ def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gestur
         "crowding": performance.crowding,
         "retiming": abs(float(np.log((performance.duration + 0.2) / (gesture.duration + 0.2)))),
     }
-    if gesture.examples is None:
-        return {f"ready_made.{name}": value for name, value in terms.items()}
-    terms["crowding"] = max(performance.crowding - PASSER_BY, 0.0)
-    terms["tightness"] = gesture.tightness
-    terms["nearest"] = float((gesture.examples @ performance.embedding).max())
-    # How much more it is like some other known gesture than the examples are.
-    terms["foreign"] = float((cohort @ (performance.embedding - gesture.examples.mean(0))).max(initial=0))
-    return {f"taught.{name}": value for name, value in terms.items()}
+    if gesture.examples is not None:
+        terms["crowding"] = max(performance.crowding - PASSER_BY, 0.0)
+        terms["tightness"] = gesture.tightness
+        terms["nearest"] = float((gesture.examples @ performance.embedding).max())
+        # How much more it is like some other known gesture than the examples are.
+        terms["foreign"] = float((cohort @ (performance.embedding - gesture.examples.mean(0))).max(initial=0))
+    return {f"{gesture.kind}.{name}": value for name, value in terms.items()}
 
 
 def confidence(terms: Mapping[str, float], weights: Mapping[str, float]) -> float:
