@@ -10,10 +10,10 @@ demo: setup
 	$(ROS) python -m fewshot_ros.demo demo-output
 
 test: lint
-	$(ROS) pytest
+	$(ROS) pytest --numprocesses 2
 
 lint: .venv/.developer
-	$(ROS) ruff check . && ruff format --check . && mypy
+	$(ROS) ruff check . && ruff format --check . && mypy && PYTHONPATH=ros2_ws/src/fewshot_ros:$$PYTHONPATH lint-imports
 
 test-gpu: .venv/.developer
 	$(ROS) pytest -m gpu

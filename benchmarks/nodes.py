@@ -18,10 +18,10 @@ from fewshot_core import GestureRecognizer, Segmentation, Segmenter
 from fewshot_core.arrays import Array
 from fewshot_core.bench import workloads
 from fewshot_core.bench.timing import seconds_each, spread
-from fewshot_core.clouds.bags import seconds
 from fewshot_core.clouds.fields import cloud_of, packed_rgb, with_fields
 from fewshot_core.clouds.pointcloud2 import decode_points
 from fewshot_core.clouds.poses import transform
+from fewshot_core.clouds.stamps import seconds
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.painting import labelled_points
 from fewshot_core.simulate.board import EmulatedBoard
@@ -40,7 +40,7 @@ def own_cost(rig: Rig) -> str:
     """All that the node does for a view, but for `segment`."""
     message, publisher = cloud_message(Header(), camera_points()), rig.node.create_publisher(PointCloud2, "unheard", 1)
     labels = (workloads.views()[0][..., 2] < 0.5).astype(np.uint16)
-    found = Segmentation(labels, labels.astype(np.float32), (TaughtClass("low", 1, ()),), {})
+    found = Segmentation(labels, labels.astype(np.float32), (TaughtClass("low", 1, ()),), 0.05, {})
 
     def plain(message: PointCloud2) -> None:
         publisher.publish(cloud_message(message.header, decode_points(message)))

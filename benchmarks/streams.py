@@ -78,7 +78,7 @@ def verdicts(
     recognizer: GestureRecognizer, gestures: dict[str, Gesture], stream: Stream
 ) -> list[tuple[Check, str, dict[str, float]]]:
     distinct = {id(check.performance): check.performance for check in stream.checks}
-    best = {key: recognizer.weigh(performance, gestures)[0] for key, performance in distinct.items()}
+    best = {key: next(recognizer.weigh(performance, gestures)) for key, performance in distinct.items()}
     return [(check, *best[id(check.performance)]) for check in stream.checks]
 
 

@@ -1,7 +1,6 @@
 # The nodes' defaults. Copy this file, edit it and pass it as params_file:=FILE. docs/ros.md explains each entry.
 /**/radar:
   ros__parameters:
-    frame_id: radar
     data_baud: 0
     configure: true
     stop_on_exit: true
@@ -21,3 +20,4 @@
     threads: 0
     max_rate: 0.0
     max_range: 0.0
+    # filter: [cable, glass]

@@ -1,15 +1,27 @@
+import csv
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from PIL import Image
 from plyfile import PlyData
+from scipy.spatial.transform import Rotation
 from support.radar import CALIBRATION, capture, made
+from typer.testing import CliRunner
 
-from fewshot_core.clouds.fields import with_fields
-from fewshot_core.clouds.files import write_ply
-from fewshot_core.simulate.room import furnished_room
+from fewshot_core.cli import doctor
+from fewshot_core.cli.main import app
+from fewshot_core.clouds.bag_writer import new_bag
+from fewshot_core.clouds.fields import cloud_fields, radar_fields, with_fields
+from fewshot_core.clouds.files import write_points
+from fewshot_core.clouds.poses import pose
+from fewshot_core.clouds.recordings import Recording
+from fewshot_core.scenes.offline import LevelRecording
+from fewshot_core.scenes.selection import middle_of
+from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 LEVEL = ["--mount", CALIBRATION / "level-mount.yaml"]
 
@@ -32,7 +44,7 @@ def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
     rooms = {"taught": furnished_room(1), "new": furnished_room(3)}
     for name, room in rooms.items():
         x, y, z = room.cloud()[..., :3].reshape(-1, 3).T
-        write_ply(
+        write_points(
             tmp_path / f"{name}.ply",
             with_fields(x=x, y=y, z=z, label=np.where(room.things.ravel() == "sofa", 6, 1).astype(np.uint8)),
         )
@@ -58,3 +70,85 @@ def test_the_core_needs_neither_torch_nor_ros():
         "print(len(fewshot_core.GestureRecognizer(builtin=True).classes), fewshot_core.Segmenter().classes)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "10 []\n"
+
+
+def test_editing_a_library_file(fewshot, tmp_path):
+    (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
+    name = "=1+2 \"é/../x\", 'y'"
+    fewshot("gestures", "teach", "hail", "hail.dat")
+    fewshot("gestures", "rename", "hail", name)
+    assert "example 3" in fewshot("gestures", "undo")
+    fewshot("gestures", "export", "out.db")
+    fewshot("gestures", "export", "out.db", fails="exists already")
+    fewshot("gestures", "forget", name)
+    assert fewshot("gestures", "list", "--forgotten") == f"1\t{name}\t3 examples\n"
+    assert "2 examples" in fewshot("gestures", "restore", name)
+    assert "Deleted 1" in fewshot("gestures", "purge")
+    fewshot("gestures", "import", "out.db", "--library", "other.db")
+
+    printed = fewshot("gestures", "run", "hail.dat", "--library", "other.db", "--events", "e.csv", "--picture", "e.gif")
+    rows = list(csv.DictReader((tmp_path / "e.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["name"] for row in rows] == [f"'{name}"] * 3
+    assert [float(row["x"]) for row in rows] == [json.loads(line)["position"][0] for line in printed.splitlines()]
+    assert Image.open(tmp_path / "e.gif").n_frames > 20
+
+
+def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_path):
+    rooms = [furnished_room(seed) for seed in (1, 1, 3)]
+    with new_bag(tmp_path / "drive") as bag:
+        for time, room in enumerate(rooms, 100):
+            if time > 100:
+                bag.add_transform(
+                    time, "odom", "eye", pose([time, 0, 0], Rotation.identity()) @ MOUNT.to_level(), False
+                )
+            bag.add_cloud(
+                "/points",
+                time,
+                "eye",
+                cloud_fields(np.dstack([CAMERA.unproject(room.depth), room.colours]).astype("f4")),
+            )
+            bag.add_cloud("/radar/points", time, "radar", radar_fields(np.ones((1, 4)), np.ones(1)))
+    row, column = middle_of(rooms[1].things == "sofa")
+    fewshot("scenes", "teach", "sofa", "drive", "--click", "1,2,3,4", fails="A click is x,y,z")
+    fewshot(
+        "scenes", "teach", "sofa", "drive", "--click", f"{column},{row}", "--fixed-frame", "odom", "--picture", "a.png"
+    )
+    fewshot("scenes", "run", "drive", "--fixed-frame", "map", "--out", "out.mcap", fails="from 'eye' to 'map'")
+    outputs = ["--out", "out.mcap", "--events", "objects.jsonl", "--picture", "out.gif"]
+    fewshot("scenes", "run", "drive", "--fixed-frame", "odom", *outputs)
+
+    *_, last = views = list(LevelRecording(tmp_path / "out.mcap", fixed_frame="odom"))
+    assert [view.view.time for view in views] == [101, 102]
+    assert (last.labelled() == (rooms[2].things == "sofa")).mean() > 0.95
+    np.testing.assert_allclose(last.cloud[..., :3], rooms[2].cloud()[..., :3] + [102, 0, 0], atol=1e-3)
+    events = [json.loads(line) for line in (tmp_path / "objects.jsonl").read_text().splitlines()]
+    sofa = next(event for event in events if event["time"] == 102)
+    middle = CAMERA.unproject(rooms[2].depth)[rooms[2].things == "sofa"].mean(0)
+    assert (sofa["name"], sofa["position"]) == ("sofa", pytest.approx(middle.tolist(), abs=0.35))
+    assert Image.open(tmp_path / "out.gif").n_frames == 2
+
+
+def test_every_real_file_goes_through(data, tmp_path):
+    def run(*words):
+        return CliRunner().invoke(app, ["scenes", *map(str, words)], catch_exceptions=False).stdout
+
+    run("teach", "bowl", data / "sensors/pcd/mosd_learn34.pcd", "--click", "370,360")
+    files = sorted(path for path in data.glob("sensors/*/*") if path.name != "vlp16_packets")
+    for path in files:
+        printed = json.loads(run("run", path, "--out", tmp_path / "out.pcd"))
+        written, given = (Recording(one).view() for one in (tmp_path / "out.pcd", path))
+        np.testing.assert_array_equal(written.cloud[..., :3], given.cloud[..., :3])
+        assert printed["points"] == written.fields["label"].sum()
+    assert len(files) == 18
+
+
+def test_the_doctor_names_a_remedy_for_what_it_finds(fewshot, tmp_path, monkeypatch):
+    (tmp_path / "notes.db").write_text("my notes " * 100)
+    monkeypatch.setattr(
+        doctor, "comports", lambda: [SimpleNamespace(vid=0x0451, pid=0xBEF3, device=str(tmp_path / "tty"))]
+    )
+    found = CliRunner().invoke(app, ["doctor", "--library", str(tmp_path / "notes.db")])
+    lines = {line.split()[0]: line for line in found.stdout.splitlines()}
+    assert (found.exit_code, list(lines)) == (1, ["ROS", "serial", "GPU", "TensorRT", "models", "library"])
+    assert [name for name, line in lines.items() if "FAILED" in line] == ["serial", "library"]
+    assert ("dialout" in lines["serial"], "Restore a copy" in lines["library"]) == (True, True)

@@ -2,12 +2,18 @@
 
 import logging
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import typer
+from rich.console import Console
+from rich.progress import Progress
 
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.library.store import Library, default_library
+from fewshot_core.library.store import default_library
+
+T = TypeVar("T")
 
 
 def new_app(description: str | None) -> typer.Typer:
@@ -22,6 +28,21 @@ def run_app(app: typer.Typer) -> None:
         app()
     except (FewshotError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: This machine's memory is used up. Close other programs, or cut the input.")
+
+
+def say(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def with_progress(items: Iterable[T], total: int, doing: str) -> Iterable[T]:
+    """A bar, on a terminal."""
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
+    ) as bar:
+        yield from bar.track(items, total, description=doing)
 
 
 def existing(library: Path | None) -> Path:
@@ -31,11 +52,11 @@ def existing(library: Path | None) -> Path:
     return library or default_library()
 
 
-def check_distinct(out: Path, *inputs: Path | None) -> None:
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is also an input and would be overwritten. Choose another name.")
-
-
-def print_classes(library: Library) -> None:
-    for taught in library.classes():
-        print(f"{taught.label}\t{taught.name}\t{len(taught.examples)} examples")
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Before the work, so that none of it is wasted and no input is overwritten."""
+    taken = [path for path in inputs if path and path.exists()]
+    for out in filter(None, outputs):
+        if out.exists() and any(map(out.samefile, taken)):
+            raise InputError(f"{out} is also an input and would be overwritten. Choose another name.")
+        if not out.parent.is_dir():
+            raise InputError(f"The folder of {out} does not exist. Make it first.")

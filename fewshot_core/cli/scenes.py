@@ -1,23 +1,25 @@
-"""Teach and label things in recorded clouds: PLY, PCD and bags."""
+"""Teach and label things: on a running node, or in PLY, PCD and bags."""
 
 import json
+import sys
+from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from fewshot_core import Segmenter
+from fewshot_core import Segmentation, Segmenter
 from fewshot_core.cli import options
-from fewshot_core.cli.common import check_distinct, existing, new_app, print_classes
-from fewshot_core.clouds.fields import cloud_of
-from fewshot_core.clouds.files import write_ply
-from fewshot_core.clouds.poses import transform
-from fewshot_core.clouds.recordings import read_views
-from fewshot_core.errors import InputError
-from fewshot_core.library.store import Library, default_library
-from fewshot_core.scenes.offline import Selection, select, to_level
-from fewshot_core.scenes.painting import labelled_points
-from fewshot_core.scenes.pictures import save_picture
+from fewshot_core.cli.common import check_outputs, existing, new_app, say, with_progress
+from fewshot_core.cli.editing import add_editing
+from fewshot_core.cli.film import Film
+from fewshot_core.cli.live import running_node
+from fewshot_core.cli.scene_outputs import SceneOutputs, draw
+from fewshot_core.library.store import checked_name, default_library
+from fewshot_core.scenes.examples import Meaning, check_example, verdict
+from fewshot_core.scenes.offline import LevelRecording, Selection, read_mask
 
 app = new_app(__doc__)
 
@@ -25,55 +27,81 @@ app = new_app(__doc__)
 @app.command()
 def teach(
     name: str,
-    file: Path,
-    label: options.Label = None,
+    file: options.Lesson = None,
+    click: options.Click = None,
     box: options.Box = None,
     mask: options.Mask = None,
+    label: options.Label = None,
+    not_this: Annotated[
+        bool, typer.Option("--not-this", help="The selection is a false detection of the class.")
+    ] = False,
+    picture: Annotated[Path | None, typer.Option(help="Draw the selection to this image.")] = None,
+    node: options.Node = None,
     library: options.Library = None,
     model: options.Model = None,
     mount: options.Mount = None,
+    fixed_frame: options.FixedFrame = "",
     topic: options.Topic = None,
+    view: options.View = None,
 ) -> None:
-    """Add an example from a recording's first cloud. Select everything of the class that is in view."""
-    level, chosen = select(next(read_views(file, topic))[1], Selection(label, box, mask), mount)
-    advice = Segmenter(model, library or default_library()).teach(name, level, chosen)
-    print(f"Learned an example of {name!r} from {chosen.sum()} points.", *advice, sep="\n")
+    """Add an example: what is clicked in rviz2, or a part of a recorded view."""
+    name = checked_name(name)
+    if options.is_live(file, node):
+        for_files = {"click": click, "label": label, "picture": picture, "library": library, "mount": mount}
+        with running_node("scenes", node, **for_files, model=model, fixed_frame=fixed_frame, topic=topic) as remote:
+            if not (box or mask) and sys.stdin.isatty():
+                input("Click it with rviz2's Publish Point. When the white preview is right, press Enter. ")
+            print(remote.teach_object(name, not_this, box, read_mask(mask) if mask else None))
+    elif file:
+        check_outputs([picture], [file, mask])
+        film, shown = Film(picture) if picture else None, LevelRecording(file, topic, mount, fixed_frame).view(view)
+        segmenter = Segmenter(model, library or default_library())
+        chosen, meaning = Selection(click, box, mask, label).select(shown, segmenter)
+        advice = segmenter.add_example(name, shown.cloud, chosen, meaning := Meaning.NOT if not_this else meaning)
+        print(verdict(name, chosen, meaning), *advice, sep="\n")
+        if film is not None:
+            marked = Segmentation(
+                chosen.astype(np.uint16), chosen.astype(np.float32), (segmenter.library.find(name),), 0, {}
+            )
+            film.add(draw(shown, marked, [], file.name))
+            film.save()
 
 
 @app.command()
 def run(
     file: Path,
-    out: Annotated[Path, typer.Option(help="The PLY file to write: the points with a `label` field.")],
-    picture: Annotated[Path | None, typer.Option(help="Also draw them to this image.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .ply or .pcd for one view; a .mcap or a bag folder for all.")
+    ] = None,
+    events: options.Events = None,
+    picture: Annotated[Path | None, typer.Option(help="Draw one view (.png), or all (.gif).")] = None,
     library: options.Library = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
     mount: options.Mount = None,
+    fixed_frame: options.FixedFrame = "",
     topic: options.Topic = None,
+    view: options.View = None,
 ) -> None:
-    """Label a recording's first cloud, and print each class's label and number of points."""
-    if out.suffix.lower() != ".ply":
-        raise InputError(f"--out is written as PLY. Give it a name that ends in .ply, not {out.name!r}.")
-    check_distinct(out, file)
-    segmenter, cloud = Segmenter(model, existing(library), backend), cloud_of(next(read_views(file, topic))[1])
+    """Label a recording, and print each class's label and number of points."""
+    check_outputs([out, events, picture], [file, library or default_library()])
+    recording, counts = LevelRecording(file, topic, mount, fixed_frame), Counter[tuple[str, int]]()
+    segmenter, total = Segmenter(model, existing(library), backend), len(recording.recording)
     if not segmenter.classes:
-        typer.echo("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.", err=True)
-    found = segmenter.segment(transform(to_level(cloud, mount), cloud) if segmenter.classes else cloud)
-    points, names = labelled_points(cloud, found), {taught.label: taught.name for taught in found.classes}
-    write_ply(out, points)
-    if picture:
-        save_picture(picture, points, names, file.name)
-    for label, name in names.items():
-        print(json.dumps({"name": name, "label": label, "points": int((points["label"] == label).sum())}))
+        say("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.")
+    with ExitStack() as files:
+        outputs = SceneOutputs(files, recording, out, events, picture)
+        if total > 1 and view is None and outputs.holds_one_view:
+            say(f"A .ply, .pcd or .png holds the first of the {total} views; --view chooses another.")
+        whole = view is None and outputs.wants_every_view
+        for shown in with_progress(recording, total, "labelling") if whole else [recording.view(view)]:
+            found = segmenter.push(shown.view.time, shown.cloud) if fixed_frame else segmenter.segment(shown.cloud)
+            outputs.add(shown, found)
+            for number, taught in enumerate(found.classes, 1):
+                counts[taught.name, taught.label] += int((found.labels == number).sum())
+        outputs.finish()
+    for (name, label), points in counts.items():
+        print(json.dumps({"name": name, "label": label, "points": points}))
 
 
-@app.command("list")
-def list_taught(library: options.Library = None) -> None:
-    """Show the taught classes."""
-    print_classes(Library("scenes", existing(library)))
-
-
-@app.command()
-def forget(name: str, library: options.Library = None) -> None:
-    """Delete a taught class."""
-    Library("scenes", existing(library)).forget(name)
+add_editing(app, "scenes", check_example)

@@ -1,62 +1,80 @@
-"""Point clouds in ROS 1 and ROS 2 bags, read and written without ROS."""
+"""ROS 1 and ROS 2 bags, read without ROS."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.rosbag2 import Writer, WriterError
+from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from fewshot_core.arrays import Array
-from fewshot_core.clouds.pointcloud2 import decode_points, describe_points
+from fewshot_core.clouds.limits import MOST_BYTES
+from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import InputError
 
-CLOUD = "sensor_msgs/msg/PointCloud2"
+
+class Recorded(NamedTuple):
+    topic: str
+    at: float  # the time of recording
+    message: Any
+
+    @property
+    def time(self) -> float:
+        """Its stamp, or the time of recording where that is zero."""
+        return seconds(self.message.header.stamp) or self.at
+
+
+class Bag:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._opened() as reader:
+            self._types = {one.topic: one.msgtype for one in reader.connections}
+            self.counts = {topic: info.msgcount for topic, info in reader.topics.items()}
+
+    def topics(self, *types: str) -> list[str]:
+        """Those that have a message of one of these types, such as "Image"."""
+        return sorted(
+            topic for topic, kind in self._types.items() if kind.split("/")[-1] in types and self.counts[topic]
+        )
+
+    def contents(self) -> str:
+        return (
+            ", ".join(f"{topic} ({self.counts[topic]} {kind})" for topic, kind in sorted(self._types.items()))
+            or "nothing"
+        )
+
+    def read(self, *topics: str) -> Iterator[Recorded]:
+        with self._opened() as reader:
+            connections = [one for one in reader.connections if one.topic in topics]
+            for connection, at, raw in reader.messages(connections) if connections else ():
+                if len(raw) > MOST_BYTES:
+                    raise MemoryError
+                yield Recorded(connection.topic, at / 1e9, reader.deserialize(raw, connection.msgtype))
+
+    def first(self, topic: str) -> Any:
+        for recorded in self.read(topic):
+            return recorded.message
+        raise InputError(f"{self.path} lists {topic} but holds no message of it. Run 'ros2 bag reindex' on it.")
+
+    def choose(self, candidates: list[str], wanted: str | None, what: str) -> str:
+        chosen = [topic for topic in candidates if wanted is None or topic.strip("/") == wanted.strip("/")]
+        if len(chosen) == 1:
+            return chosen[0]
+        if candidates:
+            raise InputError(f"Choose a topic of {self.path} with --topic: {', '.join(candidates)}.")
+        raise InputError(f"{self.path} holds no {what}. Record that topic of the driver. It holds {self.contents()}.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[AnyReader]:
+        try:
+            with AnyReader([self.path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+                yield reader
+        except MemoryError as error:
+            too_much = f"more than the free memory, or than the limit of {MOST_BYTES:,} bytes"
+            raise InputError(f"A message of {self.path} unpacks to {too_much}. Record smaller clouds.") from error
+        except Exception as error:  # damage shows as errors of many kinds, from SQLite to the decompressors
+            raise InputError(f"Cannot read the bag {self.path}: {error}. Check that it is whole.") from error
 
 
 def is_bag(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in (".bag", ".mcap", ".db3")
-
-
-def seconds(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec / 1e9)
-
-
-def read_clouds(path: Path, topic: str | None = None) -> Iterator[tuple[float, Array]]:
-    """Each cloud with its stamp, or with the time of recording where the stamp is zero."""
-    try:
-        with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
-            for connection, recorded, raw in reader.messages(_connections(reader, path, topic)):
-                message: Any = reader.deserialize(raw, connection.msgtype)
-                yield seconds(message.header.stamp) or recorded / 1e9, decode_points(message)
-    except (AnyReaderError, OSError) as error:
-        raise InputError(f"Cannot read the bag {path}: {error}") from error
-
-
-def write_clouds(path: Path, topic: str, frame: str, clouds: Iterable[tuple[float, Array]]) -> None:
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    kinds: dict[str, Any] = {name.split("/")[-1]: kind for name, kind in store.types.items()}
-    try:
-        with Writer(path, version=8) as writer:
-            connection = writer.add_connection(topic, CLOUD, typestore=store)
-            for time, points in clouds:
-                nanoseconds = round(time * 1e9)
-                header = kinds["Header"](kinds["Time"](*divmod(nanoseconds, 10**9)), frame)
-                data = np.frombuffer(points.tobytes(), np.uint8)
-                message = kinds["PointCloud2"](header=header, data=data, **describe_points(points, kinds["PointField"]))
-                writer.write(connection, nanoseconds, store.serialize_cdr(message, CLOUD))
-    except WriterError as error:
-        raise InputError(f"Cannot write the bag {path}: {error} Give a new name.") from error
-
-
-def _connections(reader: AnyReader, path: Path, topic: str | None) -> list[Any]:
-    clouds = [one for one in reader.connections if one.msgtype == CLOUD]
-    chosen = [one for one in clouds if topic is None or one.topic.strip("/") == topic.strip("/")]
-    if len({one.topic for one in chosen}) == 1:
-        return chosen
-    if clouds:
-        raise InputError(f"Choose a topic of {path} with --topic: {', '.join(sorted({one.topic for one in clouds}))}.")
-    held = ", ".join(sorted({f"{one.topic} ({one.msgtype})" for one in reader.connections})) or "nothing"
-    raise InputError(f"{path} holds no PointCloud2. Record the driver's cloud topic. It holds {held}.")

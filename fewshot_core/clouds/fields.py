@@ -58,6 +58,12 @@ def with_fields(**columns: Array) -> Array:
     return points
 
 
+def cloud_fields(cloud: Floats, **more: Array) -> Array:
+    """The reverse of `cloud_of`."""
+    colours = {"rgb": packed_rgb(cloud[..., 3:] * 255 + 0.5)} if cloud.shape[-1] == 6 else {}
+    return with_fields(x=cloud[..., 0], y=cloud[..., 1], z=cloud[..., 2], **colours, **more)
+
+
 def radar_fields(points: Floats, intensity: Floats) -> Array:
     columns = dict(zip((*XYZ, "velocity"), points.astype(np.float32).T, strict=True))
     return with_fields(**columns, intensity=intensity.astype(np.float32))
@@ -83,7 +89,6 @@ def _colours(points: Array) -> tuple[list[Array], int]:
         if all(field(points, name) is not None for name in names):
             channels = [required(points, name) for name in names]
             brightest = max(np.fmax.reduce(channel, axis=None, initial=0) for channel in channels)
-            return channels, 1 if channels[
-                0
-            ].dtype.kind == "f" and brightest <= 1 else 255 if brightest <= 255 else 65_535
+            fractions = channels[0].dtype.kind == "f" and brightest <= 1
+            return channels, 1 if fractions else 255 if brightest <= 255 else 65_535
     return [], 1

@@ -15,18 +15,32 @@ FEWEST_ON, MOST_BELOW = 0.02, 0.03  # shares of the points
 
 def find_floor(cloud: Floats) -> Floats | None:
     """The pose that levels a cloud: the lowest broad plane becomes z = 0. None if there is none."""
-    rng, xyz = np.random.default_rng(0), cloud[..., :3].reshape(-1, 3)
-    xyz = xyz[rng.integers(len(xyz), size=8 * SAMPLES)] if len(xyz) else xyz
-    xyz = np.unique(xyz[np.isfinite(xyz).all(1)][:SAMPLES].astype(np.float64), axis=0)
-    if len(xyz) < 2 * NEIGHBOURS:
-        return None
-    middle = np.median(xyz, axis=0)
-    origin = middle * (abs(middle).max() > FARTHEST)  # a map's origin may be anywhere
-    xyz = xyz[(abs(xyz - origin) < FARTHEST).all(1)] - origin
-    if len(xyz) < 2 * NEIGHBOURS:
-        return None
-    plane = _lowest_plane(xyz, _roughly_up(cloud, xyz), rng)
+    xyz, origin = _sample(cloud, rng := np.random.default_rng(0))
+    plane = _lowest_plane(xyz, _roughly_up(cloud, xyz), rng) if len(xyz) >= 2 * NEIGHBOURS else None
     return None if plane is None else _levelling(plane[:3], plane[3] - plane[:3] @ origin)
+
+
+def guess_floor(cloud: Floats) -> Floats | None:
+    """Where no floor shows: most surfaces are upright or level, and the lowest points are nearest to the floor."""
+    xyz, origin = _sample(cloud, rng := np.random.default_rng(0))
+    if len(xyz) < 2 * NEIGHBOURS:
+        return None
+    up = roughly_up = _roughly_up(cloud, xyz)
+    members, seeds = _patches(xyz, rng)
+    planes = _fit_planes(xyz, members, roughly_up)
+    flat = (abs(_heights(xyz, planes)) * members).max(1) < 2 * THICKNESS
+    facing = abs(planes[:, 3]) > 0.25 * np.linalg.norm(xyz[seeds], axis=1)  # one ring of a LiDAR fits an edge-on plane
+    normals = planes[flat & facing & (not origin.any()), :3]  # a map is upright as it is
+    for tolerance in np.radians([40, 25, 15, 8, 8]):
+        upright, level = normals[abs(normals @ up) < np.sin(tolerance)], normals[abs(normals @ up) > np.cos(tolerance)]
+        up = np.linalg.eigh(upright.T @ upright - level.T @ level - 5 * np.outer(roughly_up, roughly_up))[1][:, 0]
+    up = up * (1 if up @ roughly_up > 0 else -1)
+    return _levelling(up, -np.percentile((xyz + origin) @ up, 0.2))
+
+
+def looks_along_z(xyz: Floats) -> bool:
+    """Such a view is in optical axes, with y down; ROS has z up in all others."""
+    return bool(_is_camera(xyz) and abs(xyz).mean(0).argmax() == 2 and xyz[:, 2].mean() > 0)
 
 
 def is_level_already(cloud: Floats) -> bool:
@@ -37,8 +51,21 @@ def is_level_already(cloud: Floats) -> bool:
     return bool(-2 * UNDERGROUND < np.percentile(xyz[:, 2], 1) < HIGHEST_START)
 
 
+def _sample(cloud: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Some near points, and the spot from which they are measured: a map's origin may be anywhere."""
+    xyz = cloud[..., :3].reshape(-1, 3)
+    xyz = xyz[rng.integers(len(xyz), size=8 * SAMPLES)] if len(xyz) else xyz
+    xyz = np.unique(xyz[np.isfinite(xyz).all(1)][:SAMPLES].astype(np.float64), axis=0)
+    middle = np.median(xyz, axis=0) if len(xyz) else np.zeros(3)
+    origin = middle * (abs(middle).max() > FARTHEST)
+    reach = max(FARTHEST, np.median(abs(xyz - origin).max(1))) if len(xyz) else 0  # a survey has few points that near
+    return xyz[(abs(xyz - origin) < reach).all(1)] - origin, origin
+
+
 def _roughly_up(cloud: Floats, xyz: Floats) -> Floats:
-    return _up_in_picture(cloud) if cloud.ndim == 3 and _is_camera(xyz) else _up_by_convention(xyz)
+    if cloud.ndim == 3 and _is_camera(xyz) and (up := _up_in_picture(cloud)).any():
+        return up
+    return np.array([0.0, -1, 0] if looks_along_z(xyz) else [0.0, 0, 1])
 
 
 def _lowest_plane(xyz: Floats, roughly_up: Floats, rng: np.random.Generator) -> Floats | None:
@@ -66,14 +93,9 @@ def _is_camera(xyz: Floats) -> bool:
     return bool(np.linalg.norm(directions.mean(0)) > 0.8)
 
 
-def _up_by_convention(xyz: Floats) -> Floats:
-    """A view along z is in optical axes, with y down; ROS has z up in all others."""
-    looks_along_z = _is_camera(xyz) and abs(xyz).mean(0).argmax() == 2 and xyz[:, 2].mean() > 0
-    return np.array([0.0, -1, 0] if looks_along_z else [0.0, 0, 1])
-
-
 def _up_in_picture(cloud: Floats) -> Floats:
-    rays = cloud[::4, ::4, :3] / (np.linalg.norm(cloud[::4, ::4, :3], axis=2, keepdims=True) + 1e-9)
+    with np.errstate(invalid="ignore", over="ignore"):
+        rays = cloud[::4, ::4, :3] / (np.linalg.norm(cloud[::4, ::4, :3], axis=2, keepdims=True) + 1e-9)
     up = np.nansum(rays[:-1] - rays[1:], axis=(0, 1))
     return up / (np.linalg.norm(up) + 1e-9)
 
@@ -102,7 +124,7 @@ def _heights(xyz: Floats, planes: Floats) -> Floats:
 
 def _levelling(up: Floats, height: float) -> Floats:
     matrix = np.eye(4)
-    forward = np.eye(3)[0 if abs(up[2]) > abs(up[1]) else 2]
+    forward = np.eye(3)[0 if abs(up[2]) > abs(up[1]) and abs(up[0]) < 0.99 else 2]
     left = np.cross(up, forward) / np.linalg.norm(np.cross(up, forward))
     matrix[:3, :3], matrix[2, 3] = [np.cross(left, up), left, up], height
     return matrix

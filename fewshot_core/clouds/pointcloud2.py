@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewshot_core.arrays import Array
+from fewshot_core.clouds.limits import check_points
 from fewshot_core.errors import InputError
 
 TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], 1))
@@ -23,6 +24,7 @@ def decode_points(message: Any) -> Array:
         raise InputError(
             f"A cloud of {width} x {height} points needs {needed} bytes but has {len(data)}. Fix its sender."
         )
+    check_points(height * width)
     points: Array = np.ndarray((height, width), layout, data, strides=(row_step, point_step))
     return points[0] if height == 1 else points
 

@@ -1,18 +1,88 @@
-"""The clouds in a file or a bag."""
+"""The views in a file or a bag."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
-from fewshot_core.arrays import Array
-from fewshot_core.clouds.bags import is_bag, read_clouds
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.clouds.bags import Bag, Recorded, is_bag
 from fewshot_core.clouds.files import read_points
+from fewshot_core.clouds.pairing import Pair, Pairer
+from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.sensor_topics import SensorTopics, scene_topics
+from fewshot_core.clouds.stamps import seconds
+from fewshot_core.clouds.transforms import TransformBuffer, pose_of
+from fewshot_core.clouds.views import Images, View, view_of_images, view_of_points
 from fewshot_core.errors import InputError
 
+TF_AHEAD = 2.0  # seconds; a transform may be recorded after the cloud of its time
 
-def read_views(path: Path, topic: str | None = None) -> Iterator[tuple[float, Array]]:
-    """At least one cloud, each with its time."""
-    views = read_clouds(path, topic) if is_bag(path) else iter([(0.0, read_points(path))])
-    if (first := next(views, None)) is None:
-        raise InputError(f"The cloud topic of {path} has no message. Record it again while the sensor runs.")
-    yield first
-    yield from views
+
+class Recording:
+    """While its views are read, `transforms` holds the bag's TF around the latest."""
+
+    def __init__(self, path: Path, topic: str | None = None) -> None:
+        self.path, self.transforms = path, TransformBuffer()
+        self._bag = Bag(path) if is_bag(path) else None
+        self._topics = scene_topics(self._bag, topic) if self._bag else SensorTopics()
+
+    def __len__(self) -> int:
+        return self._bag.counts[self._topics.points or self._topics.depth] if self._bag else 1
+
+    def __iter__(self) -> Iterator[View]:
+        if self._bag is None:
+            yield view_of_points(0.0, "sensor", read_points(self.path))
+            return
+        self._take_transforms(self._bag.read(*self._tf_topics(self._bag, static=True)), np.inf, static=True)
+        moving, read_until = self._bag.read(*self._tf_topics(self._bag, static=False)), -np.inf
+        for at, view in self._from_clouds(self._bag) if self._topics.points else self._from_images(self._bag):
+            if read_until < at + TF_AHEAD:
+                read_until = self._take_transforms(moving, at + TF_AHEAD, static=False)
+            yield view
+
+    def view(self, number: int = 0) -> View:
+        if (view := next(islice(self, number, None), None) if number < len(self) else None) is None:
+            raise InputError(f"{self.path} has no view {number}. It has {len(self)}, counted from 0.")
+        return view
+
+    def _from_clouds(self, bag: Bag) -> Iterator[tuple[float, View]]:
+        for one in bag.read(self._topics.points):
+            yield one.at, view_of_points(one.time, one.message.header.frame_id, decode_points(one.message))
+
+    def _from_images(self, bag: Bag) -> Iterator[tuple[float, View]]:
+        topics, to_colour = self._topics, self._realsense_extrinsics(bag)
+        info, colour_info = bag.first(topics.camera_info), bag.first(topics.color_info) if topics.color_info else None
+        for at, (depth, colour) in self._pairs(bag):
+            time = seconds(depth.header.stamp) or at
+            yield at, view_of_images(time, Images(depth, info, colour, colour_info), self.transforms, to_colour)
+
+    def _pairs(self, bag: Bag) -> Iterator[tuple[float, Pair]]:
+        pairer, at = Pairer(), 0.0
+        for topic, at, image in bag.read(self._topics.depth, self._topics.color):
+            pairs = pairer.add_depth(image) if topic == self._topics.depth else pairer.add_colour(image)
+            yield from ((at, pair) for pair in (pairs if self._topics.color else pairer.flush()))
+        yield from ((at, pair) for pair in pairer.flush())
+
+    def _realsense_extrinsics(self, bag: Bag) -> Floats | None:
+        """Intel's own recorder writes no TF, but for each stream the pose that takes a common frame into it."""
+        beside = [topic.replace("/image/data", "/tf/0") for topic in (self._topics.depth, self._topics.color)]
+        if not set(beside) <= set(bag.topics("Transform")):
+            return None
+        into_depth, into_colour = (pose_of(bag.first(topic)) for topic in beside)
+        return into_colour @ np.linalg.inv(into_depth)
+
+    def _tf_topics(self, bag: Bag, static: bool) -> list[str]:
+        return [topic for topic in bag.topics("TFMessage", "tfMessage") if topic.endswith("tf_static") == static]
+
+    def _take_transforms(self, messages: Iterator[Recorded], until: float, static: bool) -> float:
+        """Returns the time of recording that is reached."""
+        for _, at, message in messages:
+            for one in message.transforms:
+                with suppress(InputError):  # a look-up that needs it will fail, and say so
+                    self.transforms.add(one, static)
+            if at >= until:
+                return at
+        return np.inf

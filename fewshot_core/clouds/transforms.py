@@ -9,12 +9,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.bags import seconds
 from fewshot_core.clouds.poses import pose
+from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import InputError
 
 HISTORY, MOST_SAMPLES, MOST_FRAMES = 10.0, 10_000, 5_000  # seconds; for each frame; in all
-SAME_TIME = 1e-6
+SAME_TIME, JUMP_BACK = 1e-6, 1.0  # seconds; a link that goes back so far starts afresh, as when a bag loops
 
 
 class _Sample(NamedTuple):
@@ -27,6 +27,12 @@ class _Link(NamedTuple):
     parent: str
     static: bool
     samples: list[_Sample]
+
+
+def pose_of(message: Any) -> Floats:
+    """Of a geometry_msgs/Transform."""
+    shift, turn = message.translation, message.rotation
+    return pose([shift.x, shift.y, shift.z], Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]))
 
 
 class TransformBuffer:
@@ -46,12 +52,16 @@ class TransformBuffer:
             link = self._links.get(child)
             if link is None and len(self._links) >= MOST_FRAMES:
                 raise InputError(f"TF has more than {MOST_FRAMES} frames; {child!r} is ignored.")
-            if link is None or static or link[:2] != (parent, static) or sample.time < link.samples[-1].time - HISTORY:
+            if (
+                link is None
+                or static
+                or link[:2] != (parent, static)
+                or sample.time < link.samples[-1].time - JUMP_BACK
+            ):
                 link = self._links[child] = _Link(parent, static, [])
             insort(link.samples, sample)
-            del link.samples[
-                : max(bisect_left(link.samples, (link.samples[-1].time - HISTORY,)), len(link.samples) - MOST_SAMPLES)
-            ]
+            outdated = bisect_left(link.samples, (link.samples[-1].time - HISTORY,))
+            del link.samples[: max(outdated, len(link.samples) - MOST_SAMPLES)]
 
     def lookup(self, target: str, source: str, time: float, patience: float = 0.0) -> Floats:
         """The matrix that takes points from `source` to `target`. The time 0 means the latest that all links share."""
@@ -68,7 +78,7 @@ class TransformBuffer:
     def _between(self, target: str, source: str, time: float) -> Floats:
         up, down = self._ancestors(source), self._ancestors(target)
         if (meeting := next((frame for frame in up if frame in down), None)) is None:
-            raise LookupError("they are not joined. Publish the transform, or correct fixed_frame.")
+            raise LookupError("they are not joined. Publish the transform, or correct the fixed frame.")
         up, down = up[: up.index(meeting)], down[: down.index(meeting)]
         latest = [self._links[frame].samples[-1].time for frame in up + down if not self._links[frame].static]
         time = time or min(latest, default=0.0)

@@ -56,14 +56,15 @@ def moving_points(frame: ArrayLike) -> Floats:
 
 
 def _checked(values: ArrayLike, what: str, columns: Sequence[str]) -> Floats:
-    points = as_floats(values, what).astype(np.float64)
+    points = as_floats(values, what)
     points = points if points.size else points.reshape(0, len(columns))
     if points.ndim != 2 or points.shape[1] != len(columns) or len(points) > MOST_POINTS:
         wanted = f"[N, {len(columns)}]: {', '.join(columns)}, with N up to {MOST_POINTS}"
         raise InputError(f"{what} must be {wanted}. This one is {list(points.shape)}.")
     if len(points) and np.isnan(points[:, VELOCITY]).all() and np.isfinite(points[:, :3]).any():
         raise InputError("The points have no velocity. SDK 1 and 2 boards need their chirp profile: set 'profile'.")
-    return points
+    with np.errstate(invalid="ignore"):
+        return points.astype(np.float64)
 
 
 def middle(rows: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Gestures that are taught by example, named in clips and spotted in a stream."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.advice import advise
 from fewshot_core.gestures.clips import TIME, as_seen, batched, checked_clip, in_steps, moving_points
+from fewshot_core.gestures.examples import as_example
 from fewshot_core.gestures.matching import Gesture, Performance, confidence, contenders, evidence, needed, unit
 from fewshot_core.gestures.motion import Motion
 from fewshot_core.gestures.spotting import Spotter
@@ -21,8 +22,6 @@ from fewshot_core.library.store import Library, checked_name
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
-
-FEWEST_POINTS = 3
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ class GestureRecognizer:
         self.threshold = threshold
         self._shipped = shipped = _read_ready_made(folder)
         self._cohort = np.concatenate([gesture.prototypes for gesture in shipped.values()]) if shipped else None
-        self._ready_made = _chosen(shipped, builtin)
+        self.ready_made = _chosen(shipped, builtin)
         self.library = Library("gestures", library)
-        self._memory = Memory(self.library, lambda example: self.perceive(example["clip"]), Gesture.taught)
+        self.memory = Memory(self.library, lambda example: self.perceive(example["clip"]), Gesture.taught)
         self.spotter = Spotter()
         self._verdicts: WeakKeyDictionary[Motion, _Verdict | None] = WeakKeyDictionary()  # None: reported
 
@@ -71,29 +70,29 @@ class GestureRecognizer:
 
     def teach(self, name: str, *clips: ArrayLike) -> list[str]:
         """Add examples, each [N, 5]: x, y, z, velocity, time. Returns advice, if there is any."""
-        examples = [checked_clip(clip) for clip in clips]
-        if not examples or min(map(len, examples)) < FEWEST_POINTS:
-            raise InputError(f"A clip for {name!r} shows no motion. Make the gesture 1 to 4 m in front of the radar.")
-        self._memory.add(name, [{"clip": clip} for clip in examples])
+        self.memory.add(name, [as_example(clip) for clip in clips or [np.empty(0)]])
         return advise(checked_name(name), self.gestures())
 
     def forget(self, name: str) -> None:
-        """Delete a taught gesture, or switch a ready-made one off for the life of this object."""
-        if name in self._ready_made and self.gestures()[name].examples is None:
+        """Forget a taught gesture, or switch a ready-made one off for the life of this object."""
+        if name in self.ready_made and self.gestures()[name].examples is None:
             self.switch_off(name)
         else:
             self.library.forget(name)
 
     def switch_off(self, *ready_made: str) -> None:
         unwanted = _chosen(self._shipped, ready_made)
-        self._ready_made = {name: gesture for name, gesture in self._ready_made.items() if name not in unwanted}
+        self.ready_made = {name: gesture for name, gesture in self.ready_made.items() if name not in unwanted}
+
+    def switch_on(self, *ready_made: str) -> None:
+        self.ready_made = self.ready_made | _chosen(self._shipped, ready_made)
 
     def rank(self, clip: ArrayLike) -> list[tuple[str, float]]:
         """Every gesture with its confidence, best first. Nothing is rejected."""
         moving, gestures = checked_clip(clip), self.gestures()
         if not len(moving):
             return [(name, 0.0) for name in gestures]
-        ranked = self.weigh(self.perceive(moving), gestures)
+        ranked = list(self.weigh(self.perceive(moving), gestures))
         confidences = np.minimum.accumulate([confidence(terms, self.weights) for _, terms in ranked])
         return [(name, float(value)) for (name, _), value in zip(ranked, confidences, strict=True)]
 
@@ -109,7 +108,7 @@ class GestureRecognizer:
 
     def gestures(self) -> dict[str, Gesture]:
         """A taught gesture replaces the ready-made one of its name."""
-        return self._ready_made | {taught.name: gesture for taught, gesture in self._memory.recall().items()}
+        return self.ready_made | {taught.name: gesture for taught, gesture in self.memory.recall().items()}
 
     def perceive(self, moving: Floats, crowding: float = 0.0) -> Performance:
         outputs = self._engine.run(**batched([in_steps(as_seen(moving))]))
@@ -117,15 +116,13 @@ class GestureRecognizer:
             outputs["embedding"][0], float(outputs["intent"][0]), float(np.ptp(moving[:, TIME])), crowding
         )
 
-    def weigh(self, performance: Performance, gestures: dict[str, Gesture]) -> list[tuple[str, dict[str, float]]]:
+    def weigh(self, performance: Performance, gestures: dict[str, Gesture]) -> Iterator[tuple[str, dict[str, float]]]:
         """Each gesture's evidence, the most similar first."""
         names = sorted(gestures, key=lambda name: -gestures[name].similarity(performance.embedding))
         cohort = np.zeros((0, len(performance.embedding))) if self._cohort is None else self._cohort
-        rivals = [[gestures[other] for other in names[:2] if other != name] for name in names]
-        return [
-            (name, evidence(performance, gestures[name], others, cohort))
-            for name, others in zip(names, rivals, strict=True)
-        ]
+        for name in names:
+            rivals = [gestures[other] for other in names[:2] if other != name]
+            yield name, evidence(performance, gestures[name], rivals, cohort)
 
     def _judge(self, motion: Motion, now: float) -> GestureEvent | None:
         if motion not in self._verdicts or ((earlier := self._verdicts[motion]) and earlier.event.time != motion.end):
@@ -140,7 +137,7 @@ class GestureRecognizer:
         if not (gestures := self.gestures()):
             return None
         performance = self.perceive(motion.clip(), motion.crowding())
-        name, terms = self.weigh(performance, contenders(gestures, performance))[0]
+        name, terms = next(self.weigh(performance, contenders(gestures, performance)))
         x, y, z = map(float, motion.place())
         event = GestureEvent(name, confidence(terms, self.weights), motion.end, motion.duration, (x, y, z))
         return _Verdict(event, self.threshold or self.weights[f"{gestures[name].kind}.threshold"])

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.errors import InputError
 from fewshot_core.gestures.clips import STEP, TIME, VELOCITY
 from fewshot_core.gestures.motion import ACTIVE_POINTS, LONGEST, PAUSE, REST, SHORTEST, Motion
 from fewshot_core.gestures.platform import room_is_moving
@@ -19,12 +20,14 @@ LIMB = 0.8  # metres within which two motions are one person's
 GHOST_RANGE = 0.45  # metres in range within which a point is a person's ghost
 ECHO_CORRELATION = 0.7
 DRIVING_FRAMES = 3
+HIGHEST_RATE, LONGEST_BURST = 200, 50  # frames a second; frames that may come closer together than that
 
 
 class Spotter:
     def __init__(self) -> None:
         self._motions: list[Motion] = []
         self._ended: list[Motion] = []  # kept while their echoes may last
+        self._allowance, self._last_frame = float(LONGEST_BURST), 0.0
         self._room_moves = 0  # frames in a row
         self._now = self._room_moved_at = -np.inf
 
@@ -34,6 +37,7 @@ class Spotter:
 
     def push(self, time: float, moving: Floats) -> list[Motion]:
         """Take one frame's [N, 4] moving points, and return the gesture-like motions that have paused or are over."""
+        self._check_rate(time)
         if not self._now - REST < time < self._now + STALE:
             self.reset()
         self._now = time = max(time, self._now)
@@ -54,6 +58,16 @@ class Spotter:
     def reset(self) -> None:
         self._motions, self._ended = [], []
         self._now = self._room_moved_at = -np.inf
+
+    def _check_rate(self, time: float) -> None:
+        self._allowance = min(self._allowance + abs(time - self._last_frame) * HIGHEST_RATE, LONGEST_BURST)
+        self._last_frame = time
+        if self._allowance < 0.999:
+            raise InputError(
+                f"By their times, frames come faster than {HIGHEST_RATE} a second, so some are refused. Lower the"
+                " radar's frame rate, and check that its clock runs."
+            )
+        self._allowance -= 1
 
     def _note_the_room(self, time: float, moving: Floats) -> None:
         """Whatever seems to move while the radar does, or as it comes to rest, is no gesture."""

@@ -1,33 +1,19 @@
-"""The taught examples, in one SQLite file that nodes and the command line can share."""
+"""The taught examples, in one file that nodes and the command line can share."""
 
-import io
-import sqlite3
-import threading
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from sqlite3 import Connection
 
-import numpy as np
 from platformdirs import user_data_path
 
-from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError, LibraryError
+from fewshot_core.library.database import Database, pragma
+from fewshot_core.library.packing import Example, packed, unpacked
 
-Example = dict[str, Array]
-APPLICATION, FORMAT = int.from_bytes(b"fews", "big"), 1
 LONGEST_NAME, MOST_CLASSES, MOST_EXAMPLES, HIGHEST_LABEL = 100, 200, 200, 65_535
-SCHEMA = (
-    # A forgotten class keeps its row, so that its label is never given to another.
-    "CREATE TABLE classes (kind TEXT NOT NULL, label INTEGER NOT NULL, name TEXT NOT NULL,"
-    " PRIMARY KEY (kind, label), UNIQUE (kind, name))",
-    "CREATE TABLE examples (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, label INTEGER NOT NULL,"
-    " arrays BLOB NOT NULL)",
-    "CREATE INDEX examples_by_class ON examples (kind, label)",
-    f"PRAGMA application_id = {APPLICATION}",
-    f"PRAGMA user_version = {FORMAT}",
-)
+LARGEST_LIBRARY = 10_000_000_000  # bytes
 
 
 @dataclass(frozen=True)
@@ -42,109 +28,157 @@ def default_library() -> Path:
 
 
 def checked_name(name: str) -> str:
-    cleaned = unicodedata.normalize("NFC", name).strip()
-    if not cleaned or len(cleaned) > LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in cleaned):
+    cleaned = unicodedata.normalize("NFC", name[: 10 * LONGEST_NAME]).strip()
+    unfit = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in cleaned)
+    if unfit or not 0 < len(cleaned) <= LONGEST_NAME or len(name) > 10 * LONGEST_NAME:
         raise InputError(f"{name[:LONGEST_NAME]!r} cannot be a name. Use 1 to {LONGEST_NAME} characters on one line.")
     return cleaned
 
 
 class Library:
-    """The classes of one kind. Without a path they last as long as this object."""
+    """The classes of one kind. Without a path they last as long as this object, and forgetting is for good."""
 
     def __init__(self, kind: str, path: str | Path | None = None) -> None:
-        self._kind, self._lock = kind, threading.Lock()
-        self.path = Path(path).expanduser().absolute() if path else None
-        try:
-            if self.path:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            if self.path and not self.path.exists():
-                self.path.touch(0o600)  # it will hold pictures of the user's rooms
-            self._database = sqlite3.connect(self.path or ":memory:", 30, isolation_level=None, check_same_thread=False)
-        except (OSError, sqlite3.Error) as error:
-            raise LibraryError(f"Cannot open the library {self.path}: {error}. Give a path you may write.") from error
-        self._check_format()
+        self.kind, self.path = kind, Path(path).expanduser().absolute() if path else None
+        self._database = Database(self.path)
 
-    def classes(self) -> list[TaughtClass]:
-        """In the order in which they were first taught."""
-        query = (
-            "SELECT name, label, group_concat(id) FROM classes JOIN examples USING (kind, label)"
-            " WHERE kind = ? GROUP BY label ORDER BY label"
-        )
-        with self._transaction() as database:
-            rows = database.execute(query, [self._kind]).fetchall()
-        return [TaughtClass(name, label, tuple(sorted(map(int, ids.split(","))))) for name, label, ids in rows]
+    def classes(self, forgotten: bool = False) -> list[TaughtClass]:
+        """In the order in which they were first taught. With `forgotten`, the examples that can be restored."""
+        with self._database.reading() as connection:
+            return list(self._classes(connection, forgotten).values())
+
+    def find(self, name: str) -> TaughtClass:
+        with self._database.reading() as connection:
+            return self._find(connection, name)
 
     def example(self, number: int) -> Example | None:
-        """None if it has been forgotten meanwhile."""
-        with self._transaction() as database:
-            row = database.execute("SELECT arrays FROM examples WHERE id = ?", [number]).fetchone()
-        return dict(np.load(io.BytesIO(row[0]))) if row else None
+        """None if it has been deleted meanwhile."""
+        query = "SELECT name, arrays FROM examples JOIN classes USING (kind, label) WHERE id = ?"
+        with self._database.reading() as connection:
+            row = connection.execute(query, [number]).fetchone()
+        try:
+            return unpacked(row[1]) if row else None
+        except Exception as error:  # zipfile and NumPy raise errors of many kinds on damaged bytes
+            remedy = f"Restore a copy of the file, or run 'fewshot {self.kind} forget' on that class."
+            raise LibraryError(f"An example of {row[0]!r} in {self.path} is damaged: {error}. {remedy}") from error
 
     def add(self, name: str, examples: list[Example]) -> list[int]:
         """Store all of the examples or none, and return their numbers."""
-        name = checked_name(name)
-        self._check_room(name, len(examples))
-        with self._transaction("IMMEDIATE") as database:
-            label = self._label(database, name)
-            insert = "INSERT INTO examples (kind, label, arrays) VALUES (?, ?, ?) RETURNING id"
-            return [database.execute(insert, [self._kind, label, _packed(one)]).fetchone()[0] for one in examples]
+        with self._database.writing() as connection:
+            return [self._insert(connection, checked_name(name), packed(example)) for example in examples]
+
+    def merge(self, examples: Iterable[tuple[str, Example]]) -> int:
+        """Store those that their class does not have yet, all or none, and return how many they were."""
+        query = (
+            "SELECT 1 FROM examples JOIN classes USING (kind, label)"
+            " WHERE kind = ? AND name = ? AND id NOT IN (SELECT id FROM forgotten) AND arrays = ? AND id < ?"
+        )
+        added: list[int] = []
+        with self._database.writing() as connection:
+            for name, data in ((checked_name(name), packed(example)) for name, example in examples):
+                if not connection.execute(query, [self.kind, name, data, min(added, default=2**62)]).fetchone():
+                    added.append(self._insert(connection, name, data))
+        return len(added)
+
+    def rename(self, name: str, new_name: str) -> None:
+        """The label stays. A forgotten class of the new name makes way, as "NAME (LABEL)"."""
+        new_name = checked_name(new_name)
+        with self._database.writing() as connection:
+            label = self._find(connection, name).label
+            if new_name in self._classes(connection):
+                raise InputError(f"{new_name!r} is taught already. Choose another name, or forget that class first.")
+            aside = "UPDATE classes SET name = substr(name, 1, ?) || ' (' || label || ')' WHERE kind = ? AND name = ?"
+            connection.execute(aside, [LONGEST_NAME - len(f" ({HIGHEST_LABEL})"), self.kind, new_name])
+            connection.execute("UPDATE classes SET name = ? WHERE kind = ? AND label = ?", [new_name, self.kind, label])
 
     def forget(self, name: str) -> None:
-        known = {taught.name: taught.label for taught in self.classes()}
-        if (label := known.get(checked_name(name))) is None:
-            raise InputError(f"Nothing is taught as {name!r}. Taught: {', '.join(known) or 'nothing yet'}.")
-        with self._transaction("IMMEDIATE") as database:
-            database.execute("DELETE FROM examples WHERE kind = ? AND label = ?", [self._kind, label])
+        with self._database.writing() as connection:
+            self._set_aside(connection, self._find(connection, name).examples)
 
-    def _label(self, database: sqlite3.Connection, name: str) -> int:
-        database.execute(
+    def undo(self, name: str = "") -> TaughtClass:
+        """Forget the last example of a class, or of all. Returns that class as it was."""
+        with self._database.writing() as connection:
+            if not (classes := [self._find(connection, name)] if name else list(self._classes(connection).values())):
+                raise InputError("Nothing is taught, so there is nothing to undo.")
+            latest = max(classes, key=lambda taught: taught.examples[-1])
+            self._set_aside(connection, latest.examples[-1:])
+        return latest
+
+    def restore(self, name: str) -> int:
+        """Bring back what the class lost last, to `forget` or `undo`. Returns the number of examples."""
+        statement = (
+            "DELETE FROM forgotten WHERE occasion ="
+            " (SELECT max(occasion) FROM forgotten JOIN examples USING (id) WHERE kind = ? AND label = ?)"
+        )
+        with self._database.writing() as connection:
+            label = self._find(connection, name, forgotten=True).label
+            restored = connection.execute(statement, [self.kind, label]).rowcount
+            self._check_limits(connection)
+        return restored
+
+    def purge(self) -> int:
+        """Delete all that is forgotten, for good. Returns the number of examples."""
+        with self._database.writing() as connection:
+            purged = self._purge(connection)
+        self._database.shrink()
+        return purged
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _classes(self, connection: Connection, forgotten: bool = False) -> dict[str, TaughtClass]:
+        query = (
+            "SELECT CAST(name AS TEXT), label, group_concat(id) FROM classes JOIN examples USING (kind, label)"
+            " WHERE kind = ? AND (id IN (SELECT id FROM forgotten)) = ? GROUP BY label ORDER BY label"
+        )
+        rows = connection.execute(query, [self.kind, forgotten])
+        return {name: TaughtClass(name, label, tuple(sorted(map(int, ids.split(","))))) for name, label, ids in rows}
+
+    def _find(self, connection: Connection, name: str, forgotten: bool = False) -> TaughtClass:
+        if (name := checked_name(name)) not in (classes := self._classes(connection, forgotten)):
+            state = "forgotten" if forgotten else "taught"
+            known = ", ".join(list(classes)[-MOST_CLASSES:]) or "nothing yet"
+            raise InputError(f"Nothing is {state} as {name!r}. {state.capitalize()}: {known}.")
+        return classes[name]
+
+    def _insert(self, connection: Connection, name: str, data: bytes) -> int:
+        values = {"kind": self.kind, "name": name, "data": data}
+        # A class keeps its row for ever, so that its label is never given to another.
+        connection.execute(
             "INSERT OR IGNORE INTO classes SELECT :kind, coalesce(max(label), 0) + 1, :name FROM classes"
             " WHERE kind = :kind",
-            {"kind": self._kind, "name": name},
+            values,
         )
-        (label,) = database.execute(
-            "SELECT label FROM classes WHERE kind = ? AND name = ?", [self._kind, name]
-        ).fetchone()
-        if label > HIGHEST_LABEL:
-            raise LibraryError(f"This library has given out all {HIGHEST_LABEL} labels. Reuse an earlier name.")
-        return label
+        inserted = connection.execute(
+            "INSERT INTO examples (kind, label, arrays) SELECT kind, label, :data FROM classes"
+            " WHERE kind = :kind AND name = :name",
+            values,
+        )
+        self._check_limits(connection)
+        return int(inserted.lastrowid or 0)
 
-    def _check_room(self, name: str, examples: int) -> None:
-        counts = {taught.name: len(taught.examples) for taught in self.classes()}
-        if name not in counts and len(counts) >= MOST_CLASSES:
-            raise InputError(f"A library holds at most {MOST_CLASSES} classes of {self._kind}. Forget one first.")
-        if counts.get(name, 0) + examples > MOST_EXAMPLES:
-            raise InputError(f"A class holds at most {MOST_EXAMPLES} examples. Forget {name!r} and teach it afresh.")
+    def _set_aside(self, connection: Connection, examples: Iterable[int]) -> None:
+        (occasion,) = connection.execute("SELECT coalesce(max(occasion), 0) + 1 FROM forgotten").fetchone()
+        connection.executemany("INSERT INTO forgotten VALUES (?, ?)", [(number, occasion) for number in examples])
+        if self.path is None:
+            self._purge(connection)
 
-    def _check_format(self) -> None:
-        if self._format() == (0, 0, 0):
-            with self._transaction("IMMEDIATE") as database:
-                if not database.execute("SELECT 1 FROM sqlite_master").fetchone():  # unless another process was first
-                    for statement in SCHEMA:
-                        database.execute(statement)
-        application, version, _ = self._format()
-        if application != APPLICATION:
-            raise LibraryError(f"{self.path} is another program's database. Give another path for the library.")
-        if version > FORMAT:
-            raise LibraryError(f"{self.path} has format {version}, and this fewshot reads {FORMAT}. Upgrade fewshot.")
+    def _purge(self, connection: Connection) -> int:
+        statement = "DELETE FROM examples WHERE kind = ? AND id IN (SELECT id FROM forgotten)"
+        purged = connection.execute(statement, [self.kind]).rowcount
+        connection.execute("DELETE FROM forgotten WHERE id NOT IN (SELECT id FROM examples)")
+        return purged
 
-    def _format(self) -> tuple[int, ...]:
-        with self._transaction() as database:
-            pragmas = ("application_id", "user_version", "schema_version")
-            return tuple(database.execute(f"PRAGMA {pragma}").fetchone()[0] for pragma in pragmas)
-
-    @contextmanager
-    def _transaction(self, mode: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._database:
-                self._database.execute(f"BEGIN {mode}")
-                yield self._database
-        except sqlite3.Error as error:
-            remedy = "It is unchanged. Check its disk space and permissions, or restore a copy if it is damaged."
-            raise LibraryError(f"The library {self.path} cannot be used: {error}. {remedy}") from error
-
-
-def _packed(example: Example) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, **example)  # type: ignore[arg-type]
-    return buffer.getvalue()
+    def _check_limits(self, connection: Connection) -> None:
+        """After a change and before its commit, so that no other writer comes between."""
+        if len(classes := self._classes(connection)) > MOST_CLASSES:
+            raise InputError(f"A library holds at most {MOST_CLASSES} classes of {self.kind}. Forget one first.")
+        for name, taught in classes.items():
+            if len(taught.examples) > MOST_EXAMPLES:
+                raise InputError(
+                    f"A class holds at most {MOST_EXAMPLES} examples. Forget {name!r} and teach it afresh."
+                )
+            if taught.label > HIGHEST_LABEL:
+                raise InputError(f"This library has given out all {HIGHEST_LABEL} labels. Export it to a new one.")
+        if pragma(connection, "page_count") * pragma(connection, "page_size") > LARGEST_LIBRARY:
+            raise InputError(f"A library holds at most {LARGEST_LIBRARY // 10**9} GB. Run 'fewshot scenes purge'.")

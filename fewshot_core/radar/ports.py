@@ -9,7 +9,8 @@ from serial.tools.list_ports import comports
 
 from fewshot_core.errors import RadarError
 
-XDS110, CP2105 = (0x0451, 0xBEF3), (0x10C4, 0xEA70)
+BRIDGES = XDS110, CP2105 = (0x0451, 0xBEF3), (0x10C4, 0xEA70)
+NO_PERMISSION = "No permission to open {path}. Run 'sudo usermod -aG dialout $USER', then log in again."
 POLL = 0.05  # seconds that one read may block
 
 
@@ -23,7 +24,7 @@ def find_ports() -> Ports:
     """On both of TI's USB bridges the first interface takes commands and the second sends data."""
     boards = defaultdict(list)
     for port in comports():
-        if (port.vid, port.pid) in (XDS110, CP2105):
+        if (port.vid, port.pid) in BRIDGES:
             socket, _, interface = (port.location or "").partition(":")
             boards[socket, port.serial_number].append((interface, port.device))
     found = [Ports(min(ports)[1], max(ports)[1]) for ports in boards.values()]
@@ -45,7 +46,7 @@ def open_port(path: str, baud: int) -> serial.Serial:
 def _why_not(path: str, error: Exception) -> str:
     code = getattr(error, "errno", None)
     if code in (errno.EACCES, errno.EPERM):
-        return f"No permission to open {path}. Run 'sudo usermod -aG dialout $USER', then log in again."
+        return NO_PERMISSION.format(path=path)
     if code in (errno.EBUSY, errno.EAGAIN):
         return f"{path} is in use by another program. Close it; 'fuser -v {path}' names it."
     if code == errno.ENOENT:

@@ -10,8 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.bags import is_bag, read_clouds, write_clouds
+from fewshot_core.clouds.bag_writer import new_bag
+from fewshot_core.clouds.bags import Bag, is_bag
 from fewshot_core.clouds.fields import field, radar_fields, radar_points_of
+from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.sensor_topics import radar_topic
 from fewshot_core.errors import InputError
 from fewshot_core.radar.csv_logs import Axes, read_csv
 from fewshot_core.radar.decoder import FrameDecoder, RadarFrame
@@ -83,8 +86,9 @@ def is_capture(path: Path) -> bool:
 def write_recording(path: Path, frames: list[Timed]) -> None:
     """A CSV log in TI's axes, or for any other name a ROS 2 bag with `/radar/points`."""
     if path.suffix.lower() != ".csv":
-        clouds = ((time, radar_fields(frame.points, frame.intensity)) for time, frame in frames)
-        write_clouds(path, "/radar/points", "radar", clouds)
+        with new_bag(path) as bag:
+            for time, frame in frames:
+                bag.add_cloud("/radar/points", time, "radar", radar_fields(frame.points, frame.intensity))
         return
     with path.open("x", newline="") as file:
         writer = csv.writer(file)
@@ -99,7 +103,9 @@ def write_recording(path: Path, frames: list[Timed]) -> None:
 
 def _read(path: Path, reading: Reading, profile: Profile | None) -> Iterator[tuple[float | None, RadarFrame]]:
     if is_bag(path):
-        for number, (time, points) in enumerate(read_clouds(path, reading.topic)):
+        bag = Bag(path)
+        for number, recorded in enumerate(bag.read(radar_topic(bag, reading.topic))):
+            time, points = recorded.time, decode_points(recorded.message)
             xyzv, intensity = radar_points_of(points), field(points, "intensity", "snr")
             strengths = np.full(len(xyzv), np.nan) if intensity is None else intensity.ravel()
             yield time, RadarFrame(number, xyzv.astype(np.float32), strengths.astype(np.float32))

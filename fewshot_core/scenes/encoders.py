@@ -14,7 +14,7 @@ from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_blocks
 from fewshot_core.scenes.dinov2 import find_weights
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import is_picture, lifting, network_image
+from fewshot_core.scenes.patches import Picture, is_picture, network_image, window
 from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
 
 log = logging.getLogger(__name__)
@@ -81,12 +81,15 @@ class Encoders:
             found[Form.COLOUR] = points = run_on_blocks(
                 self.engines["points"], {"voxels": descriptors[scene.blocks.members]}
             )
-            if Form.CAMERA in forms:
-                image = self._encode_image(scene)[scene.blocks.members]
+            if Form.CAMERA in forms and (picture := self.picture(scene)):
+                image = picture.lifted(scene.voxels.of_point)[scene.blocks.members]
                 found[Form.CAMERA] = points | {"encoded": np.concatenate([image, points["encoded"]], 2)}
         return {form: found[form] for form in forms}
 
-    def _encode_image(self, scene: Scene) -> Floats:
-        patches = self.engines["image"].run(image=network_image(scene.cloud[..., 3:], scene.patches))["patches"]
-        lifted = lifting(scene.valid, scene.voxels, scene.patches) @ patches
-        return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
+    def picture(self, scene: Scene) -> Picture | None:
+        """DINOv2's features, if the scene can be read as a camera's."""
+        if scene.richest is not Form.CAMERA:
+            return None
+        shown = window(scene.valid)
+        image = network_image(scene.cloud[shown][..., 3:], scene.patches)
+        return Picture(self.engines["image"].run(image=image)["patches"], scene.valid[shown], scene.patches)

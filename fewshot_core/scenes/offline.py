@@ -1,60 +1,108 @@
-"""Recorded points made ready for the Segmenter: levelled, and with the part to teach selected."""
+"""A recording's views made ready for the Segmenter: levelled, and with the part to teach selected."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from fewshot_core.arrays import Array, Bools, Floats
-from fewshot_core.clouds.fields import cloud_of, labels_of
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.clouds.floor import is_level_already
 from fewshot_core.clouds.levelling import Leveller
-from fewshot_core.clouds.mount import read_mount
-from fewshot_core.clouds.poses import transform
+from fewshot_core.clouds.limits import check_pixels
+from fewshot_core.clouds.recordings import Recording
+from fewshot_core.clouds.views import View
 from fewshot_core.errors import InputError
-from fewshot_core.scenes.selection import in_box, in_image
+from fewshot_core.scenes.examples import Meaning
+from fewshot_core.scenes.segmenter import Segmenter
+from fewshot_core.scenes.selection import LevelView
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Selection:
-    labels: list[int] | None = None
+    clicks: list[str] | None = None  # "x,y,z", or "column,row"
     box: tuple[float, ...] | None = None  # centre, then size
     mask: Path | None = None
+    labels: list[int] | None = None
+
+    def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, Meaning]:
+        """With nothing given, it is every point whose `label` is not 0."""
+        if sum(map(bool, [self.clicks, self.box, self.mask, self.labels])) > 1:
+            raise InputError("Give only one of --click, --box, --mask and --label.")
+        if self.clicks:
+            clicks = [view.to_level(_clicked(text, view.view.cloud)) for text in self.clicks]
+            return segmenter.cut_out(view.cloud, *clicks, eye=view.eye).mask, Meaning.SOME
+        if self.box:
+            return view.in_box(self.box[:3], self.box[3:]), Meaning.SOME
+        if self.mask:
+            return view.in_image(read_mask(self.mask)), Meaning.ALL
+        try:
+            return view.labelled(self.labels), Meaning.ALL
+        except InputError as error:
+            raise InputError(f"{error} Or select with --click, --box or --mask.") from error
 
 
-def to_level(cloud: Floats, mount: Path | None) -> Floats:
-    if mount is None and is_level_already(cloud):
-        log.info("The cloud lies above z = 0, so it is taken as level already; --mount changes that.")
-        return np.eye(4)
-    leveller = Leveller(read_mount(mount) if mount else None)
-    log.info("Up is from %s.", leveller.source)
-    return leveller.to_level(cloud)
+class LevelRecording:
+    def __init__(self, path: Path, topic: str | None = None, mount: Path | None = None, fixed_frame: str = "") -> None:
+        self.recording = Recording(path, topic)
+        self.leveller = Leveller(self.recording.transforms, fixed_frame, mount)
+        self._say_once = cache(log.info)
+
+    def __iter__(self) -> Iterator[LevelView]:
+        """Views that cannot be levelled are left out: most bags have some from before their TF begins."""
+        failures: list[str] = []
+        for view in self.recording:
+            try:
+                yield self._levelled(view)
+            except InputError as error:
+                failures.append(str(error))
+        if failures and len(failures) >= len(self.recording):
+            raise InputError(failures[0])
+        if failures:
+            log.warning("%d views were left out. The first: %s", len(failures), failures[0])
+
+    def view(self, number: int | None) -> LevelView:
+        """Without a number, the first that can be levelled."""
+        first = next(iter(self), None) if number is None else None
+        return first or self._levelled(self.recording.view(number or 0))
+
+    def _levelled(self, view: View) -> LevelView:
+        if view.warning:
+            self._say_once(view.warning)
+        if not self.leveller.is_stated and is_level_already(view.cloud):
+            self._say_once("The cloud lies above z = 0, so it is taken as level already; --mount changes that.")
+            return LevelView(view, np.eye(4))
+        level = LevelView.by(self.leveller, view)
+        self._say_once(self.leveller.warning or f"Up is from {self.leveller.source}.")
+        return level
 
 
-def select(points: Array, selection: Selection, mount: Path | None) -> tuple[Floats, Bools]:
-    """The level cloud and its mask. With no selection given, it is every point whose `label` is not 0."""
-    if sum(map(bool, [selection.labels, selection.box, selection.mask])) > 1:
-        raise InputError("Give only one of --label, --box and --mask.")
-    cloud = cloud_of(points)
-    level = transform(pose := to_level(cloud, mount), cloud)
-    if selection.box:
-        return level, in_box(level, pose, selection.box[:3], selection.box[3:])
-    if selection.mask:
-        return level, in_image(cloud, _read_mask(selection.mask))
+def _clicked(text: str, cloud: Floats) -> Floats:
     try:
-        labels = labels_of(points)
-    except InputError as error:
-        raise InputError(f"{error} Or select with --box or --mask.") from error
-    return level, np.isin(labels, selection.labels) if selection.labels else labels > 0
+        numbers = np.array(text.strip("()[] ").replace(",", " ").split(), float)
+    except ValueError:
+        numbers = np.empty(0)
+    if len(numbers) == 3:
+        return numbers
+    if len(numbers) != 2 or cloud.ndim != 3:
+        raise InputError(f"A click is x,y,z, or column,row in an organised cloud's picture. This one is {text!r}.")
+    if not (0 <= numbers[0] < cloud.shape[1] and 0 <= numbers[1] < cloud.shape[0]):
+        raise InputError(f"The pixel {text} is outside the picture, which is {cloud.shape[1]} x {cloud.shape[0]}.")
+    return cloud[int(numbers[1]), int(numbers[0]), :3]
 
 
-def _read_mask(path: Path) -> Bools:
+def read_mask(path: Path) -> Bools:
     """Painted is whatever is neither black nor transparent. A JPEG's black is never quite black."""
-    with Image.open(path) as image:
-        pixels = np.asarray(image.convert("RGBA"))
+    try:
+        with Image.open(path, formats=["PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "GIF"]) as image:
+            check_pixels(*image.size)
+            pixels = np.asarray(image.convert("RGBA"))
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"Cannot read the mask {path}: {error}. Save it as a PNG of the view's size.") from error
     brightness = pixels[..., :3].max(2) * (pixels[..., 3] > 0)
     return brightness > (brightness.max() // 2 if image.format == "JPEG" else 0)

@@ -1,20 +1,40 @@
 """An organised cloud's colours as DINOv2's input, and its patch features lifted onto the voxels."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from PIL import Image
 from scipy.sparse import csr_matrix
 
-from fewshot_core.arrays import Bools, Floats
-from fewshot_core.scenes.voxels import Voxels
+from fewshot_core.arrays import Array, Bools, Floats, Ints
 
 PATCH = 14  # pixels
 PATCHES, STREAM_PATCHES = 768, 432  # 24 x 32 for an example from a 4:3 camera; 18 x 24, at half the cost, for a query
 FEWEST_PER_SIDE, MOST_PER_SIDE = 12, 64
 
 
-def is_picture(cloud: Floats) -> bool:
+@dataclass(frozen=True)
+class Picture:
+    features: Floats  # [patches, C]
+    valid: Bools  # [H, W]
+    patches: int  # that were asked for
+
+    def lifted(self, voxel: Ints) -> Floats:
+        """[V, C] unit features. `voxel` is that of each valid pixel."""
+        lifted = lifting(self.valid, voxel, self.patches) @ self.features
+        return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
+
+
+def is_picture(cloud: Array) -> bool:
     """A LiDAR's cloud may be organised too, as a ribbon of a few rings."""
     return cloud.ndim == 3 and min(cloud.shape[:2]) >= 48 and max(cloud.shape[:2]) <= 5 * min(cloud.shape[:2])
+
+
+def window(valid: Bools) -> tuple[slice, slice]:
+    """The part of a picture that holds its returns, if that saves much: depth may see wider than colour."""
+    rows, columns = (slice(seen[0], seen[-1] + 1) for seen in (np.flatnonzero(valid.any(axis)) for axis in (1, 0)))
+    worthwhile = valid[rows, columns].size < 0.6 * valid.size and is_picture(valid[rows, columns, None])
+    return (rows, columns) if worthwhile else (slice(None), slice(None))
 
 
 def patch_grid(shape: tuple[int, ...], patches: int) -> tuple[int, int]:
@@ -31,10 +51,10 @@ def network_image(colours: Floats, patches: int = PATCHES) -> Floats:
     return np.ascontiguousarray(resized.transpose(2, 0, 1)[None], np.float32) / np.float32(255)
 
 
-def lifting(valid: Bools, voxels: Voxels, patches: int = PATCHES) -> csr_matrix:
-    """The [V, patches] matrix that averages the patches in which each voxel is seen. `valid` is [H, W]."""
+def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES) -> csr_matrix:
+    """The [V, patches] matrix that averages each voxel's patches. `voxel` is that of each valid pixel."""
     (height, width), (rows, columns) = valid.shape, patch_grid(valid.shape, patches)
     row, column = (np.arange(height) + 0.5) * rows // height, (np.arange(width) + 0.5) * columns // width
     patch = np.add.outer(row * columns, column).astype(np.int32)[valid]
-    share = (1 / np.bincount(voxels.of_point)).astype(np.float32)[voxels.of_point]
-    return csr_matrix((share, (voxels.of_point, patch)), shape=(len(voxels), rows * columns))
+    share = (1 / np.bincount(voxel)).astype(np.float32)[voxel]
+    return csr_matrix((share, (voxel, patch)), shape=(voxel.max() + 1, rows * columns))

@@ -1,7 +1,7 @@
 """Classes of things that are taught by example and labelled in point clouds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +9,22 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from fewshot_core.arrays import Array, Floats
+from fewshot_core.errors import ModelError
 from fewshot_core.library.memory import Memory
-from fewshot_core.library.store import Example, Library, TaughtClass
-from fewshot_core.runtime.engine import Backend
+from fewshot_core.library.store import Library, TaughtClass
+from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import Features
+from fewshot_core.scenes.cutout import USUAL_EYE, Cutout
 from fewshot_core.scenes.encoders import Encoders, Form, Scene
-from fewshot_core.scenes.heads import Head, Prototypes
-from fewshot_core.scenes.inputs import as_example, checked_cloud, example_cloud, has_return
-from fewshot_core.scenes.patches import PATCHES, STREAM_PATCHES
+from fewshot_core.scenes.examples import Meaning, advise, as_example
+from fewshot_core.scenes.inputs import checked_cloud
+from fewshot_core.scenes.learning import Learned, Learner
+from fewshot_core.scenes.patches import STREAM_PATCHES
 from fewshot_core.scenes.steady import Steadier
-from fewshot_core.scenes.support import Shot, choose_voxels
 from fewshot_core.scenes.voxels import Voxels
 from fewshot_core.stopwatch import Stopwatch
-
-Learned = dict[Form, Prototypes]
-FEW_POINTS, NEARLY_ALL = 100, 0.98
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Segmentation:
     labels: Array  # uint16, shaped like the cloud: 0 is background, i is classes[i - 1]
     confidence: Floats  # the chance that the label is right; 0 where there is no return
     classes: tuple[TaughtClass, ...]
+    voxel_size: float
     seconds: dict[str, float]  # that each stage took
 
 
@@ -49,22 +50,41 @@ class Segmenter:
     ) -> None:
         folder = ModelFolder("scenes", model)
         self.encoders = Encoders(folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None)
-        names = {form.head for form in Form if form <= self.encoders.richest}
-        self._heads = {name: Head(folder, name, backend, threads) for name in sorted(names)}
+        self.learner, self._folder, self._threads = Learner(folder, self.encoders, backend, threads), folder, threads
         self.threshold, self._thresholds = threshold, folder.card.thresholds
         self.library = Library("scenes", library)
-        self._memory = Memory(self.library, self._embed, self._learn)
+        self.memory = Memory(self.library, self.learner.embed, self.learner.learn)
         self._steadier = Steadier()
 
     @property
     def classes(self) -> list[str]:
-        return [taught.name for taught in self.library.classes()]
+        return [taught.name for taught in self._learned()]
 
     def teach(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
         """Add an example in which `mask` marks every point of the class. Returns advice, if there is any."""
-        example = as_example(cloud, mask)
-        self._memory.add(name, [example])
-        return _advise(example)
+        return self.add_example(name, cloud, mask, Meaning.ALL)
+
+    def teach_click(self, name: str, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE) -> list[str]:
+        """Add the thing under a click, x, y, z, as an example. Others of its kind may be in view."""
+        return self.add_example(name, cloud, self.cut_out(cloud, *clicks, eye=eye).mask, Meaning.SOME)
+
+    def teach_not(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
+        """Correct a false detection: what `mask` marks is not of the class."""
+        return self.add_example(name, cloud, mask, Meaning.NOT)
+
+    def add_example(self, name: str, cloud: ArrayLike, mask: ArrayLike, meaning: Meaning) -> list[str]:
+        example = as_example(cloud, mask, meaning)
+        if meaning is Meaning.NOT:
+            self.library.find(name)
+        self.memory.add(name, [example])
+        return advise(example)
+
+    def cut_out(self, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE) -> Cutout:
+        """What the clicks select in a level cloud, without what it stands on. `eye` is where the sensor is."""
+        cutout = Cutout(self._cutter, self.encoders, cloud, eye)
+        for click in clicks:
+            cutout.click(click)
+        return cutout
 
     def forget(self, name: str) -> None:
         self.library.forget(name)
@@ -77,14 +97,24 @@ class Segmenter:
         """Like `segment`, for a stream of clouds in one fixed frame: labels are steadied over time."""
         return self._segment(cloud, time=t)
 
+    @cached_property
+    def _cutter(self) -> Engine:
+        """On the CPU, as clicks are few and the first should not wait for TensorRT to build."""
+        if "cutter" not in self._folder.card.networks:
+            raise ModelError(f"{self._folder.path} was trained without a cutter. Teach by a box or a mask instead.")
+        return open_engine(self._folder.network("cutter"), "cpu", self._threads)
+
+    def _learned(self) -> dict[TaughtClass, Learned]:
+        return {taught: learned for taught, learned in self.memory.recall().items() if learned}
+
     def _segment(self, cloud: ArrayLike, time: float | None) -> Segmentation:
         watch = Stopwatch()
-        points, learned = checked_cloud(cloud), self._memory.recall()
+        points, learned = checked_cloud(cloud), self._learned()
         labels, confidence = np.zeros(points.shape[:-1], np.uint16), np.zeros(points.shape[:-1], np.float32)
-        if learned and (scene := self.encoders.prepare(points, STREAM_PATCHES)):
+        if scene := self.encoders.prepare(points, STREAM_PATCHES) if learned else None:
             watch.lap("voxels")
             forms = [min(scene.richest, max(known)) for known in learned.values()]  # the richest that both have
-            refined = self._refine(scene, set(forms))
+            refined = self.learner.refine(scene, set(forms))
             watch.lap("features")
             logits = self._predict(scene, refined, list(learned.values()), forms)
             watch.lap("head")
@@ -92,7 +122,7 @@ class Segmenter:
                 logits = self._steadier.blend(time, list(learned), scene.voxels, logits)
             labels[scene.valid], confidence[scene.valid] = self._label_points(scene.voxels, logits, forms)
             watch.lap("labels")
-        return Segmentation(labels, confidence, tuple(learned), watch.laps)
+        return Segmentation(labels, confidence, tuple(learned), scene.voxels.size if scene else 0.0, watch.laps)
 
     def _predict(
         self, scene: Scene, refined: dict[Form, Features], classes: list[Learned], forms: list[Form]
@@ -101,7 +131,7 @@ class Segmenter:
         logits = np.empty((len(scene.voxels), len(classes)), np.float32)
         for form, features in refined.items():
             columns = [column for column, its_form in enumerate(forms) if its_form is form]
-            found = self._heads[form.head].predict(features, [classes[column][form] for column in columns])
+            found = self.learner.heads[form.head].predict(features, [classes[column][form] for column in columns])
             logits[:, columns] = scene.blocks.merge(found)
         return logits
 
@@ -110,38 +140,8 @@ class Segmenter:
         labels, confidence = choose_labels(expit(voxels.to_cells(logits)), thresholds)
         return labels.astype(np.uint16)[voxels.cell_of_point], confidence[voxels.cell_of_point]
 
-    def _embed(self, example: Example) -> dict[Form, Shot]:
-        scene = self.encoders.prepare(example_cloud(example), PATCHES)
-        assert scene is not None  # as_example saw to that
-        chosen, shares, weights = choose_voxels(
-            scene.voxels.mean(example["mask"][scene.valid]), np.random.default_rng(0)
-        )
-        refined = self._refine(scene, {form for form in Form if form <= scene.richest})
-        return {form: Shot(scene.blocks.merge(refined[form]["features"])[chosen], shares, weights) for form in refined}
-
-    def _refine(self, scene: Scene, forms: set[Form]) -> dict[Form, Features]:
-        return {
-            form: self._heads[form.head].refine(encoded) for form, encoded in self.encoders.encode(scene, forms).items()
-        }
-
-    def _learn(self, examples: Sequence[dict[Form, Shot]]) -> Learned:
-        """A class is known in every form in which at least half of its examples can be read."""
-        shots = {form: [example[form] for example in examples if form in example] for form in Form}
-        return {
-            form: self._heads[form.head].learn(some) for form, some in shots.items() if 2 * len(some) >= len(examples)
-        }
-
 
 def choose_labels(chances: Floats, thresholds: Floats) -> tuple[Array, Floats]:
     best = np.where(chances >= thresholds, chances, 0)
     labelled = best.any(1)
     return np.where(labelled, best.argmax(1) + 1, 0), np.where(labelled, best.max(1), 1 - chances.max(1))
-
-
-def _advise(example: Example) -> list[str]:
-    marked, advice = example["mask"][has_return(example["xyz"])], []
-    if marked.sum() < FEW_POINTS:
-        advice.append(f"Only {marked.sum()} points are marked. Add an example from closer up.")
-    if marked.mean() > NEARLY_ALL:
-        advice.append("Nearly every point is marked. Add an example that also shows what surrounds it.")
-    return advice

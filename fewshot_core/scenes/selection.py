@@ -1,29 +1,68 @@
-"""Ways of saying which points of a cloud are the thing to teach."""
+"""A view with its way up, and the ways of saying which of its points are the thing to teach."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from fewshot_core.arrays import Bools, Floats
+from fewshot_core.clouds.fields import labels_of
+from fewshot_core.clouds.levelling import Leveller
 from fewshot_core.clouds.poses import transform
+from fewshot_core.clouds.views import View, at_places, same_proportions
 from fewshot_core.errors import InputError
+from fewshot_core.scenes.cutout import USUAL_EYE
 
 
-def in_box(level: Floats, to_level: Floats, centre: Sequence[float], size: Sequence[float]) -> Bools:
-    """An upright box, with its centre in the sensor's frame. Its size is length, width and height."""
-    if not all(edge > 0 for edge in size):
-        raise InputError(f"A box of size {tuple(size)} holds nothing. Give three lengths in metres.")
-    return (abs(level[..., :3] - transform(to_level, np.array(centre, float))) <= np.array(size) / 2).all(-1)
+class LevelView:
+    """`pose` takes the sensor's frame to one with z up from the floor, in which `cloud` is."""
+
+    def __init__(self, view: View, pose: Floats) -> None:
+        self.view, self.pose, self.cloud = view, pose, view.levelled(pose)
+
+    @classmethod
+    def by(cls, leveller: Leveller, view: View) -> "LevelView":
+        return cls(view, leveller.to_level(view.cloud, view.frame, view.time))
+
+    @property
+    def eye(self) -> ArrayLike:
+        """A cloud whose origin is on the floor does not say where its sensor was."""
+        return self.pose[:3, 3] if self.pose[2, 3] > 0.05 else self.pose[:3, 3] + USUAL_EYE
+
+    def to_level(self, point: ArrayLike) -> Floats:
+        return transform(self.pose, np.array(point, float))
+
+    def in_box(self, centre: Sequence[float], size: Sequence[float]) -> Bools:
+        """An upright box, with its centre in the sensor's frame. Its size is length, width and height."""
+        if not all(edge > 0 for edge in size):
+            raise InputError(f"A box of size {tuple(size)} holds nothing. Give three lengths in metres.")
+        return (abs(self.cloud[..., :3] - self.to_level(centre)) <= np.array(size) / 2).all(-1)
+
+    def in_image(self, mask: Bools) -> Bools:
+        """A mask over the camera's colour picture, at any resolution."""
+        if self.cloud.ndim != 3:
+            raise InputError("An image mask needs an organised cloud or depth images. Use a click or a box.")
+        if self.view.in_colour is not None:
+            return at_places(mask, self.view.in_colour) & np.isfinite(self.cloud[..., 0])
+        if not same_proportions(mask.shape, self.cloud.shape):
+            sizes = [f"{shape[1]} x {shape[0]}" for shape in (mask.shape, self.cloud.shape)]
+            raise InputError(f"The mask is {sizes[0]} but the view is {sizes[1]}. Draw it on the camera's picture.")
+        height, width = self.cloud.shape[:2]
+        return at_places(mask, (np.dstack(np.meshgrid(range(width), range(height))) + 0.5) / [width, height])
+
+    def labelled(self, labels: Sequence[int] | None = None) -> Bools:
+        """The points with one of these values in their `label` field, or with any but 0."""
+        if self.view.fields is None:
+            raise InputError("A camera's images have no field 'label'.")
+        return np.isin(labels_of(self.view.fields), labels) if labels else labels_of(self.view.fields) > 0
 
 
-def in_image(cloud: Floats, mask: Bools) -> Bools:
-    """A mask over the camera's picture, at any resolution."""
-    if cloud.ndim != 3:
-        raise InputError("An image mask needs an organised cloud or depth images. Use a box or a labelled cloud.")
-    if abs(mask.shape[0] * cloud.shape[1] / (mask.shape[1] * cloud.shape[0]) - 1) > 0.03:
-        sizes = [f"{shape[1]} x {shape[0]}" for shape in (mask.shape, cloud.shape)]
-        raise InputError(f"The mask is {sizes[0]} but the view is {sizes[1]}. Draw it on the camera's picture.")
-    rows, columns = (
-        ((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(mask.shape, cloud.shape, strict=False)
-    )
-    return mask[np.ix_(rows, columns)]
+def depth_within(mask: Bools) -> Floats:
+    """Each pixel's distance to the mask's border."""
+    return ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+
+
+def middle_of(mask: Bools) -> tuple[int, int]:
+    """The row and column at which a careful person would click."""
+    return divmod(int(depth_within(mask).argmax()), mask.shape[1])

@@ -7,10 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.errors import InputError
 
 SIZES = 0.02 * 2 ** (np.arange(13) / 4)  # a ladder up to 16 cm, so that a steady scene keeps its grid
 WANTED_VOXELS = 2048
 FEWEST_POINTS_PER_VOXEL = 3
+MOST_VOXELS = 400_000  # of the largest size they cover 10,000 square metres
 SAMPLED_POINTS = 65_536  # enough to describe the wanted voxels
 CELLS_PER_EDGE = 3  # labels return to the points through cells this much finer than voxels
 GRID_REACH = 2**20 - 1  # three axes of 21 bits make one key
@@ -57,8 +59,13 @@ def voxelise(points: Floats, size: float | None = None) -> Voxels:
     size = size or _size_for(sample - origin)
     xyz = np.empty((3, len(points)), np.float32)
     np.subtract(points[:, :3].T, origin[:, None].astype(points.dtype), out=xyz)
-    cell_of_point, member = _group(_keys(xyz, size / CELLS_PER_EDGE))
-    of_point = _group(_keys(xyz[:, member], size / CELLS_PER_EDGE, CELLS_PER_EDGE))[0][cell_of_point]
+    cell_of_point, member = group_keys(grid_keys(xyz, size / CELLS_PER_EDGE))
+    of_point = group_keys(grid_keys(xyz[:, member], size / CELLS_PER_EDGE, CELLS_PER_EDGE))[0][cell_of_point]
+    if of_point.max() >= MOST_VOXELS:
+        raise InputError(
+            f"The cloud fills {of_point.max() + 1:,} voxels; the limit is {MOST_VOXELS:,}, or 10,000 square metres of"
+            " surface. Cut it or set max_range, and check that it is in metres."
+        )
 
     described = np.zeros(len(points), bool)
     described[::stride] = described[member] = True  # and so no cell is left without a point
@@ -66,7 +73,7 @@ def voxelise(points: Floats, size: float | None = None) -> Voxels:
     columns[:3] = np.compress(described, xyz, axis=1)
     columns[3 : points.shape[1]] = np.nan_to_num(points[described, 3:].T.copy()).clip(0, 1)
     descriptors = _describe(columns, of_point[described], size, coloured=points.shape[1] == 6)
-    cells = _means(columns, cell_of_point[described]).astype(np.float32)
+    cells = group_means(columns, cell_of_point[described]).astype(np.float32)
     return Voxels(size, origin, descriptors, of_point, cell_of_point, cells)
 
 
@@ -87,12 +94,12 @@ def _size_for(xyz: Floats) -> float:
     columns = np.ascontiguousarray(xyz.T)
 
     def fits(size: float) -> bool:
-        return bool(np.count_nonzero(np.diff(np.sort(_keys(columns, size)))) < most)
+        return bool(np.count_nonzero(np.diff(np.sort(grid_keys(columns, size)))) < most)
 
     return float(SIZES[bisect_left(SIZES[:-1].tolist(), True, key=fits)])
 
 
-def _keys(xyz: Floats, size: float, merged: int = 1) -> Ints:
+def grid_keys(xyz: Floats, size: float, merged: int = 1) -> Ints:
     """One number for each place on a grid of `size`, taken `merged` by `merged` by `merged`."""
     keys = np.zeros(xyz.shape[1], np.int64)
     for axis in xyz:
@@ -102,7 +109,7 @@ def _keys(xyz: Floats, size: float, merged: int = 1) -> Ints:
     return keys
 
 
-def _group(keys: Ints) -> tuple[Ints, Ints]:
+def group_keys(keys: Ints) -> tuple[Ints, Ints]:
     """Number the distinct keys: each one's group, and one member of each group."""
     starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])  # a sensor's neighbouring points mostly share a cell
     distinct, group = np.unique(keys[starts], return_inverse=True)
@@ -111,20 +118,25 @@ def _group(keys: Ints) -> tuple[Ints, Ints]:
     return np.repeat(group, np.diff(starts, append=len(keys))), member
 
 
-def _means(columns: Floats, group: Ints) -> Floats:
+def group_means(columns: Floats, group: Ints) -> Floats:
     return np.stack([np.bincount(group, column) for column in columns], 1) / np.bincount(group)[:, None]
 
 
+def scatter_of(columns: Floats, means: Floats, group: Ints) -> tuple[Floats, Floats]:
+    """Each group's [3, 3] covariance of position, and the spread of its colour."""
+    x, y, z, *colour = columns - means.T.astype(np.float32)[:, group]
+    moments = group_means(np.stack([x * x, x * y, x * z, y * y, y * z, z * z, np.square(colour).sum(0)]), group)
+    return moments[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].reshape(-1, 3, 3), np.sqrt(moments[:, 6])
+
+
 def _describe(columns: Floats, voxel: Ints, size: float, coloured: bool) -> Floats:
-    means = _means(columns, voxel)
-    x, y, z, *colour = columns - means.T.astype(np.float32)[:, voxel]
-    moments = _means(np.stack([x * x, x * y, x * z, y * y, y * z, z * z, np.square(colour).sum(0)]), voxel)
-    scatter = moments[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].reshape(-1, 3, 3) / size**2
+    means = group_means(columns, voxel)
+    scatter, texture = scatter_of(columns, means, voxel)
 
     descriptors = np.empty((len(means), DESCRIPTOR_WIDTH), np.float32)
     descriptors[:, POSITION], descriptors[:, COLOUR] = means[:, :3], means[:, 3:]
-    descriptors[:, NORMAL] = _normal_tensor(scatter).reshape(-1, 9)
-    descriptors[:, TEXTURE] = np.sqrt(moments[:, 6])
+    descriptors[:, NORMAL] = _normal_tensor(scatter / size**2).reshape(-1, 9)
+    descriptors[:, TEXTURE] = texture
     descriptors[:, HAS_COLOUR], descriptors[:, SIZE] = coloured, size
     return descriptors
 

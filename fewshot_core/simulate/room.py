@@ -9,6 +9,7 @@ from fewshot_core.arrays import Array, Floats
 from fewshot_core.clouds.depth import Camera
 from fewshot_core.clouds.mount import Mount
 from fewshot_core.clouds.poses import pose, transform
+from fewshot_core.simulate.solids import meet_box
 
 CAMERA, SHAPE = Camera(fx=270.0, fy=270.0, cx=159.5, cy=119.5), (240, 320)
 MOUNT = Mount(axes="optical", height=1.3, pitch=18)
@@ -84,10 +85,7 @@ def _camera(shape: tuple[int, ...]) -> Camera:
 
 def _hit(camera: Floats, part: Part, shape: tuple[int, int]) -> tuple[Floats, Floats]:
     """Each pixel's depth to a box, infinite for a miss, and the light on the face that it meets."""
-    rays = _camera(shape).unproject(np.ones(shape)) @ camera[:3, :3].T + 1e-12
+    rays = _camera(shape).unproject(np.ones(shape)) @ camera[:3, :3].T
     centre, size = map(np.array, part)
-    middle, half = (centre - camera[:3, 3]) / rays, size / 2 / abs(rays)
-    enters, leaves = (middle - half).max(2), (middle + half).min(2)
-    return np.where((enters < leaves) & (enters > 0), enters, np.inf), np.array([0.85, 0.7, 1.0])[
-        (middle - half).argmax(2)
-    ]
+    depth, face = meet_box(camera[:3, 3] - centre, rays, size)
+    return depth, np.array([0.85, 0.7, 1.0])[face]

@@ -1,8 +1,14 @@
+import contextlib
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from fewshot_core.clouds.fields import cloud_of
-from fewshot_core.clouds.recordings import read_views
+from fewshot_core.clouds.bag_writer import new_bag
+from fewshot_core.clouds.fields import cloud_fields
+from fewshot_core.clouds.files import write_points
+from fewshot_core.clouds.recordings import Recording
 from fewshot_core.errors import InputError
 
 
@@ -15,22 +21,23 @@ from fewshot_core.errors import InputError
         ("pcd/isprs_samp24.pcd", (7492, 3), 7492),
         ("ply/lidar_scan.ply", (69_792, 3), 69_792 - 5107),
         ("bags/ouster_os1_mcap", (64, 2048, 3), 131_072 - 85_356),
+        ("bags/realsense_d435.bag", (480, 640, 6), 286_520),
         ("bags/lidar32_sqlite3", (64_000, 3), 64_000 - 4578),
     ],
 )
 def test_real_files(data, name, shape, returns):
-    cloud = cloud_of(next(read_views(data / "sensors" / name))[1])
+    cloud = Recording(data / "sensors" / name).view().cloud
     assert (cloud.shape, np.isfinite(cloud[..., 0]).sum()) == (shape, returns)
 
 
 def test_a_real_colour(data):
-    cloud = cloud_of(next(read_views(data / "sensors/pcd/mosd_learn34.pcd"))[1])
+    cloud = Recording(data / "sensors/pcd/mosd_learn34.pcd").view().cloud
     assert (cloud[240, 320, 3:] * 255).round().tolist() == [163, 163, 136]
 
 
 def test_a_bag_without_clouds_says_what_it_holds(data):
     with pytest.raises(InputError, match=r"no PointCloud2.*/velodyne_packets"):
-        next(read_views(data / "sensors/bags/vlp16_packets"))
+        Recording(data / "sensors/bags/vlp16_packets")
 
 
 PCD = "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\n"
@@ -43,4 +50,49 @@ PCD += "WIDTH 2\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS 2\nDATA ascii\n1 2 3\
 def test_a_damaged_file_is_refused_by_name(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=name):
-        next(read_views(tmp_path / name))
+        Recording(tmp_path / name).view()
+
+
+def written(path, cloud):
+    points = cloud_fields(cloud, label=np.ones(cloud.shape[:-1], np.uint16))
+    if path.suffix in (".ply", ".pcd"):
+        write_points(path, points)
+    else:
+        with new_bag(path) as bag:
+            bag.add_cloud("/points", 5.0, "lidar", points)
+    return path
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["a.ply", "a.pcd", "a.mcap", "a"]),
+    st.integers(2, 5),
+    st.integers(1, 5),
+    st.sampled_from(["f4", "f8"]),
+    st.randoms(),
+)
+def test_what_is_written_reads_back(tmp_path_factory, name, height, width, kind, random):
+    rng = np.random.default_rng(random.getrandbits(32))
+    cloud = np.dstack(
+        [rng.normal(0, 1e3, (height, width, 3)), rng.integers(256, size=(height, width, 3)) / 255]
+    ).astype(kind)
+    cloud[0, 0, :3] = np.nan
+    view = Recording(written(tmp_path_factory.mktemp("w") / name, cloud)).view()
+    np.testing.assert_allclose(view.cloud, cloud.reshape(-1, 6) if name == "a.ply" else cloud, rtol=1e-7)
+    assert (view.fields["label"] == 1).all()
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["a.ply", "a.pcd", "a.mcap"]),
+    st.lists(st.tuples(st.floats(0, 1), st.binary(max_size=4) | st.just(b"9999999999")), max_size=3),
+    st.floats(0.3, 2),
+)
+def test_a_mangled_file_is_read_or_refused(tmp_path_factory, name, changes, kept):
+    path = written(tmp_path_factory.mktemp("m") / name, np.ones((2, 3, 6), np.float32))
+    content = bytearray(path.read_bytes())
+    for where, replacement in changes:
+        content[int(where * len(content)) : int(where * len(content)) + 1] = replacement
+    path.write_bytes(content[: int(kept * len(content))])
+    with contextlib.suppress(InputError):
+        assert Recording(path).view().cloud.shape[-1] in (3, 6)

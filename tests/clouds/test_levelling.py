@@ -5,13 +5,14 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.radar import CALIBRATION
 
-from fewshot_core.clouds.floor import is_level_already
+from fewshot_core.clouds.floor import guess_floor, is_level_already
 from fewshot_core.clouds.levelling import Leveller
 from fewshot_core.clouds.mount import Mount, read_mount
 from fewshot_core.clouds.poses import OPTICAL_TO_BODY, transform
+from fewshot_core.clouds.recordings import Recording
 from fewshot_core.clouds.transforms import TransformBuffer
 from fewshot_core.errors import InputError
-from fewshot_core.simulate.room import CAMERA, furnished_room
+from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 ROOM = furnished_room(0)
 OPTICAL = CAMERA.unproject(ROOM.depth)
@@ -22,7 +23,9 @@ OPTICAL = CAMERA.unproject(ROOM.depth)
 def test_the_floor_in_view_gives_true_heights_in_any_axes(axes, shape):
     cloud = transform(axes, OPTICAL).reshape(shape)
     np.testing.assert_allclose(
-        transform(Leveller().to_level(cloud), cloud)[..., 2].ravel(), ROOM.cloud()[..., 2].ravel(), atol=0.03
+        transform(Leveller(TransformBuffer()).to_level(cloud), cloud)[..., 2].ravel(),
+        ROOM.cloud()[..., 2].ravel(),
+        atol=0.03,
     )
 
 
@@ -30,7 +33,9 @@ def test_the_floor_in_view_gives_true_heights_in_any_axes(axes, shape):
 def test_a_saved_map_is_put_on_its_floor(origin):
     room = ROOM.cloud()[..., :3].reshape(-1, 3)
     cloud = room + np.array(origin, float)
-    np.testing.assert_allclose(transform(Leveller().to_level(cloud), cloud)[:, 2], room[:, 2], atol=0.03)
+    np.testing.assert_allclose(
+        transform(Leveller(TransformBuffer()).to_level(cloud), cloud)[:, 2], room[:, 2], atol=0.03
+    )
 
 
 def test_a_level_cloud_is_told_from_a_sensors_even_without_its_floor():
@@ -41,12 +46,20 @@ def test_a_level_cloud_is_told_from_a_sensors_even_without_its_floor():
     ] * 3
 
 
-def test_without_a_floor_the_last_one_holds_and_else_it_is_an_error():
-    leveller, wall = Leveller(), OPTICAL[:30]
-    with pytest.raises(InputError, match="No floor"):
-        leveller.to_level(wall)
+def test_without_a_floor_the_last_one_holds_and_else_the_walls_show_the_way_up():
+    leveller, above = Leveller(TransformBuffer()), OPTICAL[ROOM.things == "wall"]
+    with pytest.raises(InputError, match="too few points"):
+        leveller.to_level(above[:9])
+    np.testing.assert_allclose(leveller.to_level(above)[2], MOUNT.to_level()[2], atol=0.06)
+    assert "No floor is in view" in leveller.warning
     known = leveller.to_level(OPTICAL)
-    np.testing.assert_array_equal(leveller.to_level(wall), known)
+    np.testing.assert_array_equal(leveller.to_level(above), known)
+    assert not leveller.warning
+
+
+def test_real_lidar_scans_without_a_floor_agree_on_the_way_up_within_six_degrees(data):
+    ups = [guess_floor(Recording(path).view().cloud)[2, :3] for path in data.glob("sensors/pcd/vlp16_*.pcd")]
+    assert np.ptp(ups, axis=0).max() < 0.1
 
 
 def test_a_mount_that_looks_down_sees_the_floor():
@@ -58,7 +71,10 @@ def test_a_mount_that_looks_down_sees_the_floor():
 def test_mount_files(tmp_path):
     assert [read_mount(path).axes for path in sorted(CALIBRATION.glob("*.yaml"))] == ["optical", "body"]
     (tmp_path / "mine.yaml").write_text("axes: body\nheight: 120\ntilt: 3")
-    with pytest.raises(InputError, match=r"mine.yaml.*height.*100.*tilt"):
+    with pytest.raises(InputError, match=r"mine.yaml.*height.*15.*Metres.*tilt"):
+        read_mount(tmp_path / "mine.yaml")
+    (tmp_path / "mine.yaml").write_text("axes: body\nHieght: 1\npitch: low")
+    with pytest.raises(InputError, match=r"mine.yaml.*pitch: .*number.*Hieght.*Is it height"):
         read_mount(tmp_path / "mine.yaml")
 
 
@@ -99,7 +115,7 @@ def test_a_failed_lookup_names_both_frames(buffer, target, time, cause):
 
 
 def test_a_clock_that_jumps_back_starts_afresh(buffer):
-    buffer.add(stamped("odom", "base", 3, x=5.0), static=False)
+    buffer.add(stamped("odom", "base", 99, x=5.0), static=False)
     assert buffer.lookup("odom", "base", 0)[0, 3] == 5
 
 

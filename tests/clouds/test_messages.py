@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewshot_core.clouds.fields import cloud_of, packed_rgb, radar_points_of, with_fields
-from fewshot_core.clouds.images import cloud_from_images
 from fewshot_core.clouds.pointcloud2 import decode_points, describe_points
 from fewshot_core.errors import InputError
 
@@ -62,41 +61,3 @@ def test_a_missing_field_is_named_with_those_that_exist():
 def test_a_return_at_the_origin_is_missing():
     column = np.array([0, 1], np.float32)
     assert np.isnan(cloud_of(with_fields(x=column, y=column, z=column))).all(1).tolist() == [True, False]
-
-
-def image(pixels, encoding, padding=0):
-    rows = [row.tobytes() + bytes(padding) for row in pixels]
-    shape = {"height": len(pixels), "width": pixels.shape[1], "step": len(rows[0])}
-    return SimpleNamespace(encoding=encoding, is_bigendian=pixels.dtype.byteorder == ">", data=b"".join(rows), **shape)
-
-
-INFO = SimpleNamespace(width=2, height=1, k=[2, 0, 0, 0, 2, 1, 0, 0, 1])
-
-
-@pytest.mark.parametrize(
-    "depth",
-    [
-        image(np.array([[0, 2000]], "<u2"), "16UC1"),
-        image(np.array([[0, 2000]], ">u2"), "mono16", 3),
-        image(np.array([[np.inf, 2]], "<f4"), "32FC1"),
-    ],
-)
-@pytest.mark.parametrize(
-    "colour",
-    [image(np.full((1, 2, 3), [255, 0, 51], "u1"), "rgb8"), image(np.full((2, 4, 4), [51, 0, 255, 9], "u1"), "bgra8")],
-)
-def test_depth_units_and_colour_order_come_from_the_encoding(depth, colour):
-    np.testing.assert_allclose(
-        cloud_from_images(depth, INFO, colour), [[[*[np.nan] * 3, 1, 0, 0.2], [1, -1, 2, 1, 0, 0.2]]], rtol=1e-6
-    )
-
-
-def test_unusable_images_are_refused():
-    depth = image(np.ones((1, 2), "u2"), "16UC1")
-    with pytest.raises(InputError, match="encoding is 'rgb8'"):
-        cloud_from_images(image(RGB, "rgb8"), INFO, None)
-    with pytest.raises(InputError, match="Calibrate"):
-        cloud_from_images(depth, SimpleNamespace(width=0, height=0, k=[0] * 9), None)
-    depth.height = 2
-    with pytest.raises(InputError, match="came with 4 bytes"):
-        cloud_from_images(depth, INFO, None)

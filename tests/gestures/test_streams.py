@@ -5,6 +5,7 @@ import pytest
 from support.radar import made
 
 from fewshot_core import GestureRecognizer
+from fewshot_core.errors import InputError
 from fewshot_core.gestures.lesson import repetitions_in
 from fewshot_core.radar import RadarFrame
 from fewshot_core.simulate.radar import Stage
@@ -133,3 +134,14 @@ def test_real_everyday_motion_stays_silent(data):
     (recording,) = read_recordings(data / "gestures/daily-val.npz")
     frames = np.split(recording.points, np.searchsorted(recording.frame, np.arange(1, recording.frame[-1])))
     assert len(play(GestureRecognizer(builtin=True), frames)) <= 1
+
+
+def test_frames_past_the_highest_rate_are_refused_and_the_rest_still_count():
+    recognizer, refused = GestureRecognizer(), 0
+    for number in range(4000):
+        try:
+            recognizer.push(number / 400, np.empty((0, 4)))
+        except InputError as error:
+            refused += "faster than 200" in str(error)
+    assert refused == pytest.approx(2000, abs=60)
+    assert [recognizer.push(20 + number / 200, np.empty((0, 4))) for number in range(999)] == [[]] * 999

@@ -8,18 +8,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fewshot_core.clouds.fields import with_fields
+from fewshot_core.clouds.bag_writer import new_bag
+from fewshot_core.clouds.fields import cloud_fields, radar_fields, with_fields
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 import numpy as np
-from fewshot_ros.gestures import GestureSettings
-from fewshot_ros.radar import RadarSettings
-from fewshot_ros.segmentation import SegmentationSettings
+from fewshot_ros.settings import SETTINGS
 from fewshot_ros.stations import SceneStation
 from rcl_interfaces.srv import GetParameters
 
 ROOT = Path(__file__).parents[2]
-SETTINGS = {"radar": RadarSettings, "gestures": GestureSettings, "segmentation": SegmentationSettings}
 
 
 def test_the_demo(fewshot, tmp_path):
@@ -28,13 +26,6 @@ def test_the_demo(fewshot, tmp_path):
     assert [int(iou) > 60 for iou in re.findall(r"IoU (\d+)%", printed)] == [True] * 3
     assert "simulated" in printed
     assert (tmp_path / "out/segmentation.png").exists()
-
-
-@pytest.mark.parametrize("node", SETTINGS)
-def test_the_parameter_file_and_the_docs_match_the_nodes(node):
-    shipped = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text())[f"/**/{node}"]["ros__parameters"]
-    assert SETTINGS[node](**shipped) == SETTINGS[node]()
-    assert [name for name in SETTINGS[node].model_fields if f"`{name}`" not in (ROOT / "docs/ros.md").read_text()] == []
 
 
 @pytest.fixture
@@ -51,8 +42,9 @@ def started():
 
     yield start
     for process in processes:
-        os.killpg(process.pid, signal.SIGINT)
-        process.communicate(timeout=30)
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+            process.communicate(timeout=30)
 
 
 @pytest.fixture
@@ -84,6 +76,53 @@ def test_a_launch_argument_beats_the_parameter_file_which_beats_the_defaults(rig
 
     assert values("radar", *own) == [own["profile"], "123", "chest"]
     assert values("gestures", "backend") == ["cpu"]
+
+
+@pytest.mark.parametrize(
+    ("sensor", "topic"),
+    [
+        ("realsense", "/camera/camera/color/camera_info"),
+        ("zed", "/zed/zed_node/point_cloud/cloud_registered"),
+        ("ouster", "/ouster/points"),
+        ("velodyne", "/velodyne_points"),
+    ],
+)
+def test_a_preset_listens_where_the_sensors_driver_publishes(rig, ros2, sensor, topic):
+    (rig.folder / "own.yaml").write_text("/**: {ros__parameters: {filter: ['12', chair]}}")
+    ros2("scenes", f"sensor:={sensor}", "read_only:=true", f"params_file:={rig.folder}/own.yaml")
+    rig.wait(
+        topic,
+        lambda: any(one.node_namespace == rig.namespace for one in rig.node.get_subscriptions_info_by_topic(topic)),
+    )
+    read_only, wanted = rig.call(GetParameters, "segmentation/get_parameters", names=["read_only", "filter"]).values
+    assert (read_only.bool_value, wanted.string_array_value) == (True, ["12", "chair"])
+
+
+def test_a_bag_replaces_the_sensors(rig, tmp_path):
+    pytest.importorskip("launch_ros")
+    from fewshot_ros import launching
+    from launch import LaunchContext
+    from launch.utilities import perform_substitutions
+
+    with new_bag(tmp_path / "walk") as bag:
+        bag.add_cloud("/lidar", 1.0, "lidar", cloud_fields(np.ones((3, 3), np.float32)))
+        bag.add_cloud("/ti", 1.0, "radar", radar_fields(np.ones((3, 4)), np.ones(3)))
+    context = LaunchContext()
+    context.launch_configurations["bag"] = str(tmp_path / "walk")
+    *nodes, player = [action.visit(context) for action in launching.describe(*SETTINGS).entities][-1]
+    for node in nodes:
+        node._perform_substitutions(context)
+    assert [node.expanded_remapping_rules for node in nodes] == [[("radar/points", "/ti")], [("points", "/lidar")]]
+    assert [perform_substitutions(context, word) for word in player.cmd][3:] == [
+        str(tmp_path / "walk"),
+        "--clock",
+        "--loop",
+    ]
+
+
+def test_a_launch_names_a_misspelt_key_and_its_file(rig, ros2):
+    (rig.folder / "own.yaml").write_text("/**/gestures: {ros__parameters: {treshold: 0.5}}")
+    assert "own.yaml. treshold" in ros2("radar", f"params_file:={rig.folder}/own.yaml").communicate()[0]
 
 
 def test_the_example_subscriber(rig, started):

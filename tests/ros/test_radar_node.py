@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support.radar import PROFILE
 
-from fewshot_core.clouds.bags import seconds
 from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.stamps import seconds
 from fewshot_core.simulate.frames import encode_frame
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
@@ -41,10 +41,16 @@ def test_sigterm_stops_the_sensor(rig, board, diagnosis):
 
 
 @pytest.mark.parametrize(
-    ("parameters", "cause"), [({"profile": "missing.cfg"}, "missing.cfg"), ({"stall_time": -1}, "stall_time")]
+    ("parameters", "cause"),
+    [
+        ({"profile": "missing.cfg"}, "missing.cfg"),
+        ({"stall_time": -1}, "radar.yaml). stall_time"),
+        ({"autostart": "maybe"}, "autostart"),
+        ({"frameid": "a"}, "radar.yaml). frameid"),
+    ],
 )
 def test_a_bad_parameter_stops_the_start_with_its_name(rig, parameters, cause):
     rig.start("radar", **parameters)
-    assert rig.processes.pop("radar").wait(60) == 1
+    assert (rig.processes["radar"].wait(60), rig.stop("radar")) == (1, 1)
     assert cause in rig.log("radar")
     assert "Traceback" not in rig.log("radar")

@@ -7,11 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from fewshot_core.clouds.depth import Camera
 from fewshot_core.clouds.fields import cloud_of, packed_rgb, with_fields
-from fewshot_core.clouds.files import write_ply
+from fewshot_core.clouds.files import write_points
 from fewshot_core.clouds.floor import find_floor
 from fewshot_core.clouds.pointcloud2 import decode_points
 from fewshot_core.clouds.poses import transform
-from fewshot_core.clouds.recordings import read_views
+from fewshot_core.clouds.recordings import Recording
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
@@ -46,7 +46,7 @@ def test_teach_label_forget_and_restart(rig, diagnosis):
     assert not station.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)["label"].any()
 
     assert "selects no point" in station.teach_mask("nothing", TAUGHT.things == "").message
-    assert "exactly one" in station.teach("nothing").message
+    assert "Nothing is selected" in station.teach("nothing").message
     assert station.teach_mask("table", TAUGHT.things == "table").success
     labelled = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "sofa").astype(np.uint8))
     assert station.teach("sofa", cloud=cloud_message(station.header("camera"), labelled)).success
@@ -150,7 +150,7 @@ def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
 def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, rig):
     """These scans have no labels, so the ground is what lies near the fitted floor plane."""
     taught, shown = (
-        next(read_views(data / "sensors" / name))[1] for name in ("bags/lidar32_sqlite3", "ply/lidar_scan.ply")
+        Recording(data / "sensors" / name).view().fields for name in ("bags/lidar32_sqlite3", "ply/lidar_scan.ply")
     )
     heights = [transform(find_floor(cloud), cloud)[:, 2] for cloud in map(cloud_of, (taught, shown))]
     station = SceneStation(rig)
@@ -161,7 +161,7 @@ def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, rig):
 
 def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
     for name, room in {"taught": TAUGHT, "new": NEW}.items():
-        write_ply(
+        write_points(
             tmp_path / f"{name}.ply",
             as_points(CAMERA, room.depth, room.colours, label=(room.things == "sofa").astype(np.uint8)),
         )

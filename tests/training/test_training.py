@@ -9,7 +9,7 @@ import yaml
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.clouds.fields import with_fields
-from fewshot_core.clouds.files import write_ply
+from fewshot_core.clouds.files import write_points
 from fewshot_core.errors import InputError
 from fewshot_core.settings import read_settings
 from fewshot_core.simulate.room import furnished_room
@@ -64,12 +64,12 @@ def write_rooms(folder, layout):
         names = {"scannet": NYU_40}.get(layout, THINGS)
         labelled = with_fields(**fields, label=np.array([1 + names.index(thing) for thing in things], "u2"))
         if layout == "clouds":
-            write_ply(folder / f"room{seed}.ply", labelled)
+            write_points(folder / f"room{seed}.ply", labelled)
             (folder / "classes.json").write_text(json.dumps(THINGS))
         elif layout == "scannet":
             (scan := folder / f"scene000{seed}_00").mkdir()
-            write_ply(scan / f"{scan.name}_vh_clean_2.ply", with_fields(**fields))
-            write_ply(scan / f"{scan.name}_vh_clean_2.labels.ply", labelled)
+            write_points(scan / f"{scan.name}_vh_clean_2.ply", with_fields(**fields))
+            write_points(scan / f"{scan.name}_vh_clean_2.labels.ply", labelled)
         else:
             (annotations := folder / f"Area_1/office_{seed}/Annotations").mkdir(parents=True)
             for thing in THINGS:

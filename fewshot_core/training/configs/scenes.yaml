@@ -10,6 +10,7 @@ pretraining:
 ways: {view: 0.35, shape: 0.3, rings: 0.1, column: 0.25}
 point_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 camera_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
+cutter: {steps: 7500, batch: 3, rate: 0.005, decay: 0.02}
 
 # The least confidence at which a point is labelled, by the form of the cloud.
 thresholds: {shape: 0.28, colour: 0.3, camera: 0.33}

@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fewshot_core.arrays import Array, Floats
+from fewshot_core.scenes import fovea
 from fewshot_core.scenes.blocks import BLOCKS_AT_ONCE, LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
 from fewshot_core.scenes.dinov2 import fetch_weights
 from fewshot_core.scenes.heads import CLASSES_AT_ONCE
@@ -14,6 +15,7 @@ from fewshot_core.scenes.support import LARGEST_SUPPORT, Shot, support_inputs
 from fewshot_core.scenes.voxels import WANTED_VOXELS, voxelise
 from fewshot_core.training.export import Axis, Graph
 from fewshot_core.training.scenes import dinov2
+from fewshot_core.training.scenes.cutter import Cutter
 from fewshot_core.training.scenes.denet import Head, Parts, Refined, Taught
 from fewshot_core.training.scenes.dgcnn import NODE_TRAITS, SEMANTIC
 from fewshot_core.training.scenes.readout import DETAIL, IMAGE_FEATURES, ImageEncoder, PointEncoder, PrincipalAxes
@@ -21,6 +23,7 @@ from fewshot_core.training.scenes.refiner import Refiner
 
 BLOCKS, VOXELS = Axis("blocks", 1, 1, BLOCKS_AT_ONCE), Axis("voxels", SMALLEST_BLOCK, WANTED_VOXELS, LARGEST_BLOCK)
 CLASSES, SUPPORT = Axis("classes", 1, 5, CLASSES_AT_ONCE), Axis("support", 1, 2048, LARGEST_SUPPORT)
+NODES = Axis("nodes", fovea.FEWEST_NODES, fovea.USUAL_NODES, fovea.MOST_NODES)
 HEIGHT, WIDTH = (
     Axis(name, FEWEST_PER_SIDE * PATCH, usual * PATCH, MOST_PER_SIDE * PATCH)
     for name, usual in [("height", 24), ("width", 32)]
@@ -35,9 +38,10 @@ class SceneModel(nn.Module):
         camera_gains = torch.cat([torch.ones(IMAGE_FEATURES), 0.45 * point_gains])
         self.points_refiner, self.camera_refiner = Refiner(point_gains), Refiner(camera_gains)
         self.points, self.camera = Head(self.points_refiner.width, parts), Head(self.camera_refiner.width, parts)
+        self.cutter = Cutter()
 
     @torch.no_grad()
-    def graphs(self, with_image: bool) -> dict[str, Graph]:
+    def graphs(self, with_image: bool, with_cutter: bool) -> dict[str, Graph]:
         self.cpu().eval()
         rng = np.random.default_rng(0)
         block = _made_up_block(rng)
@@ -58,6 +62,10 @@ class SceneModel(nn.Module):
                 features.repeat(1, 1, 3)[..., : IMAGE_FEATURES + features.shape[2]],
                 graph,
             )
+        if with_cutter:
+            around = fovea.look_at(_made_up_points(rng), 0, np.array([0, 0, 1.0]))
+            inputs = fovea.cutter_inputs(around.nodes, around.graph, around.nodes[:, :3] @ rng.random((3, 99)))
+            graphs["cutter"] = Graph(self.cutter, inputs, dict.fromkeys(inputs, (NODES,)), ["logits", "cost"])
         return graphs
 
 
@@ -105,9 +113,13 @@ def _samples(tensors: dict[str, Tensor]) -> dict[str, Array]:
     }
 
 
-def _made_up_block(rng: np.random.Generator) -> Floats:
+def _made_up_points(rng: np.random.Generator) -> Floats:
     """A speckled floor with a bump."""
     ground = rng.random((700, 2))
     bump = 0.4 * np.exp(-20 * np.square(ground - 0.5).sum(1))
-    voxels = voxelise(np.column_stack([ground, bump, rng.random((len(ground), 3))]))
+    return np.column_stack([ground, bump, rng.random((len(ground), 3))])
+
+
+def _made_up_block(rng: np.random.Generator) -> Floats:
+    voxels = voxelise(_made_up_points(rng))
     return voxels.descriptors[cut_blocks(voxels.positions).members]

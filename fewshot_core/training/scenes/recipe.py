@@ -9,6 +9,7 @@ from fewshot_core.errors import InputError
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint
+from fewshot_core.training.scenes.clicks import Clicks, ClickSamples, train_cutter
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
 from fewshot_core.training.scenes.denet import Parts
 from fewshot_core.training.scenes.encoded import Encoding
@@ -28,6 +29,7 @@ class SceneRecipe(Recipe):
     ways: dict[Way, float]  # how often the point head sees scenes in each way
     point_head: Episodes
     camera_head: Episodes | None = None
+    cutter: Clicks | None = None
     parts: Parts = Parts()
 
 
@@ -39,9 +41,13 @@ class SceneTraining:
         self.scenes = open_scenes(recipe.layout, data / recipe.folder)
         recipe.check_left_out(set(self.scenes.classes))
         self.allowed = [k for k, name in enumerate(self.scenes.classes) if k and name not in recipe.left_out()]
-        wants_images = bool(recipe.camera_head) or any(stage.image_weight for stage in recipe.pretraining)
+        wants_images = bool(recipe.camera_head or recipe.cutter) or any(
+            stage.image_weight for stage in recipe.pretraining
+        )
         if wants_images and recipe.layout != "views":
-            raise InputError("Only the 'views' layout has images. Remove camera_head, and set every image_weight to 0.")
+            raise InputError(
+                "Only the 'views' layout has images. Remove camera_head and cutter; set image_weight to 0."
+            )
         self.images = ImageFeatures(work / "cache") if wants_images else None
         self._history: list[object] = [recipe.seed, self.scenes.names]
         torch.manual_seed(recipe.seed)
@@ -65,9 +71,20 @@ class SceneTraining:
         if self._recipe.camera_head:
             self._train_head("camera", self._recipe.camera_head, {"view": 1.0})
 
+    def train_cutter(self) -> None:
+        if (schedule := self._recipe.cutter) and self.images:
+            files = ClickSamples(self.scenes, self.images, self.model.image_axes, schedule).files(self._work / "cache")
+            checkpoint, left_out = self._checkpoint("cutter", schedule), self._recipe.left_out()
+            train_cutter(
+                self.model.cutter, files, self.scenes.classes, left_out, schedule, checkpoint, self._recipe.seed
+            )
+
     def export(self, out: Path, command: str) -> None:
         trained = [self.scenes.classes[k] for k in self.allowed]
-        graphs, card = self.model.graphs(with_image=bool(self._recipe.camera_head)), self._recipe.card(command)
+        graphs, card = (
+            self.model.graphs(bool(self._recipe.camera_head), bool(self._recipe.cutter)),
+            self._recipe.card(command),
+        )
         write_model(
             out,
             self.model,
@@ -102,5 +119,6 @@ def train_scenes(recipe: SceneRecipe, data: Path, work: Path, out: Path, command
     training.pretrain()
     training.train_point_head()
     training.train_camera_head()
+    training.train_cutter()
     if rank() == 0:
         training.export(out, command)

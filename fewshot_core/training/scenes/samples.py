@@ -44,7 +44,7 @@ def draw_sample(cloud: Floats, labels: Ints, classes: int, sensing: Sensing, rng
     seen[seen] = _sensed(cloud[seen][:, :3], sensing, rng)
     voxels = voxelise(_shaken(cloud[seen], rng))
     counts = csr_matrix((np.ones(seen.sum(), np.float32), (voxels.of_point, labels[seen])), (len(voxels), classes))
-    return Sample(voxels.descriptors, counts, lifting(seen, voxels) if cloud.ndim == 3 else None)
+    return Sample(voxels.descriptors, counts, lifting(seen, voxels.of_point) if cloud.ndim == 3 else None)
 
 
 def relit(descriptors: Floats, rng: np.random.Generator) -> Floats:

@@ -24,7 +24,8 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            f"{name} = {PACKAGE}.{name}:main" for name in ("radar", "gestures", "segmentation", "demo", "replay")
+            *(f"{name} = {PACKAGE}.main:{name}" for name in ("radar", "gestures", "segmentation")),
+            *(f"{name} = {PACKAGE}.{name}:main" for name in ("demo", "replay")),
         ]
     },
 )

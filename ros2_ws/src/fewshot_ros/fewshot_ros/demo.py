@@ -7,7 +7,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import FewshotError
-from fewshot_core.scenes.pictures import save_picture
+from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.room import CAMERA, FURNITURE, furnished_room
 from fewshot_core.simulate.show import GESTURES, in_frames, performance
@@ -37,10 +37,11 @@ def show_gestures(radar: RadarStation) -> None:
 
 def show_scenes(scenes: SceneStation, picture: Path) -> None:
     for room in map(furnished_room, TAUGHT_ROOMS):
-        print("The simulated camera looks into a room, and its furniture is taught.")
+        print("The simulated camera looks into a room, and its furniture is clicked and named.")
         scenes.show_images(CAMERA, room.depth, room.colours)
         for name in FURNITURE:
-            print(f"  segmentation/teach: {scenes.teach_mask(name, room.things == name).message}")
+            scenes.click(CAMERA.unproject(room.depth)[middle_of(room.things == name)], "camera")
+            print(f"  segmentation/teach: {scenes.teach(name).message}")
     print("The simulated camera looks into another room.")
     room, names = furnished_room(NEW_ROOM), scenes.names()
     points = scenes.show_images(CAMERA, room.depth, room.colours)
@@ -50,7 +51,7 @@ def show_scenes(scenes: SceneStation, picture: Path) -> None:
             f"  /segmentation: {name}, {marked.sum()} points, IoU {(marked & truth).sum() / (marked | truth).sum():.0%}"
         )
     picture.parent.mkdir(parents=True, exist_ok=True)
-    save_picture(picture, points, names, "/segmentation of a simulated room")
+    scenes.draw(points, "/segmentation of a simulated room, taught by clicks in two others").savefig(picture)
     print(f"Its picture is {picture}.")
 
 

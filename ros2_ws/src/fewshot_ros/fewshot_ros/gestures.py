@@ -5,65 +5,65 @@ import time
 from collections import deque
 
 import numpy as np
-from fewshot_msgs.msg import Gesture, TaughtClass
+from fewshot_msgs.msg import Gesture
 from nav_msgs.msg import Odometry
-from pydantic import Field
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.bags import seconds
 from fewshot_core.clouds.fields import radar_points_of
+from fewshot_core.clouds.levelling import FLOOR_FRAME
 from fewshot_core.clouds.pointcloud2 import decode_points
 from fewshot_core.clouds.poses import transform
+from fewshot_core.clouds.stamps import seconds
+from fewshot_core.gestures.editor import GestureEditor
+from fewshot_core.gestures.trail import Trail
+from fewshot_ros.diagnostics import OK, WARN, Health
+from fewshot_ros.frames import in_namespace
+from fewshot_ros.gesture_lessons import GestureLessons
 from fewshot_ros.inputs import Input
-from fewshot_ros.lessons import Lessons
-from fewshot_ros.messages import class_message, gesture_message, stamp
-from fewshot_ros.node import OK, WARN, Health, run
-from fewshot_ros.parameters import declare_settings
+from fewshot_ros.library_services import LibraryServices
+from fewshot_ros.markers import radar_markers
+from fewshot_ros.messages import gesture_message, stamp
+from fewshot_ros.node import FewshotNode
 from fewshot_ros.radar import QUEUE
-from fewshot_ros.recognizer_node import RecognizerNode, RecognizerSettings
+from fewshot_ros.recognition import Recognition
+from fewshot_ros.settings import GestureSettings
 
 STANDING_SPEED, STANDING_TURN, ODOMETRY_HOLDS = 0.03, 0.05, 0.7  # m/s; rad/s; seconds
 MISSED_FRAMES = 0.25  # seconds of silence that stand for empty frames
 
 
-class GestureSettings(RecognizerSettings):
-    ready_made: bool = Field(True, description="Also recognise the ready-made gestures.")
-    switched_off: list[str] = Field([], description="Ready-made gestures to leave out.")
-
-
-class GesturesNode(RecognizerNode):
-    def __init__(self) -> None:
-        super().__init__("gestures", "gesture")
-        settings = declare_settings(self, GestureSettings, self._apply)
+class Gestures(Recognition[GestureSettings]):
+    def __init__(self, node: FewshotNode) -> None:
+        super().__init__(node, "gesture")
+        settings = self.settings
         self._recognizer = GestureRecognizer(
             settings.model, settings.ready_made, settings.library_path(), settings.backend
         )
         self._recognizer.switch_off(*settings.switched_off)
-        self._apply(settings)
-        self._leveller = self.make_leveller(settings)
-        self._headers, self._rotation = deque[tuple[float, Header]](maxlen=QUEUE), np.eye(4)
+        self._headers, self._rotation, self._trail = deque[tuple[float, Header]](maxlen=QUEUE), np.eye(4), Trail()
         self._drove_at, self._sends_empty_frames, self._reported = -math.inf, False, 0
 
-        self._gestures = self.create_publisher(Gesture, "gesture", 10)
-        self._lessons = Lessons(self, self._teach)
-        self._radar = Input(self, PointCloud2, "radar/points", self._take_frame, QUEUE)
-        self._odometry = Input(self, Odometry, "odom", self._take_odometry, 1)
-        self.every(0.1, self._stand_in_for_empty_frames)
-        self.get_logger().info(f"Gestures: {', '.join(self._recognizer.classes) or 'none yet'}. Up is {self._up}.")
+        self._gestures = node.create_publisher(Gesture, "gesture", 10)
+        self._markers = node.create_publisher(MarkerArray, "gesture/markers", 1)
+        self._lessons = GestureLessons(self, self._recognizer)
+        self._radar = Input(node, PointCloud2, "radar/points", self._take_frame, QUEUE)
+        Input(node, Odometry, "odom", self._take_odometry, 1)
+        LibraryServices(self, GestureEditor(self._recognizer))
+        node.every(0.1, self._stand_in_for_empty_frames)
+        node.every(0.1, self._draw)
+        node.get_logger().info(f"Gestures: {', '.join(self._recognizer.classes) or 'none yet'}. Up is {self._up}.")
 
-    def classes(self) -> list[TaughtClass]:
-        taught = {one.name: (one.label, len(one.examples)) for one in self._recognizer.library.classes()}
-        return [class_message(name, *taught.get(name, ())) for name in self._recognizer.classes]
+    def stop(self) -> None:
+        self._recognizer.spotter.reset()
+        self._headers.clear()
 
-    def forget(self, name: str) -> str:
-        ready_made = any(one.name == name and not one.examples for one in self.classes())
-        self._recognizer.forget(name)
-        return (
-            f"{name!r} is off until the next start; switched_off keeps it off." if ready_made else f"Forgot {name!r}."
-        )
+    def close(self) -> None:
+        super().close()
+        self._lessons.close()
 
     def health(self) -> Health:
         if complaint := self._radar.complaint():
@@ -73,7 +73,11 @@ class GesturesNode(RecognizerNode):
             return WARN, f"Suspended: {witness} that the radar is moving."
         if self._lessons.name:
             return OK, f"Learning {self._lessons.name!r}."
-        return (OK, "Watching.") if self._recognizer.classes else (WARN, "Nothing is taught yet. Use gesture/teach.")
+        return (
+            (OK, "Watching.")
+            if self._recognizer.classes
+            else (WARN, "Nothing is taught yet. Run 'fewshot gestures teach NAME'.")
+        )
 
     def figures(self) -> dict[str, object]:
         recognizer = self._recognizer
@@ -86,17 +90,11 @@ class GesturesNode(RecognizerNode):
 
     @property
     def _up(self) -> str:
-        return f"from {self._leveller.source}" if self._leveller.is_stated else "the radar's z, as no mount is given"
+        return f"from {self.leveller.source}" if self.leveller.is_stated else "the radar's z, as no mount is given"
 
     @property
     def _is_driving(self) -> bool:
         return time.monotonic() - self._drove_at < ODOMETRY_HOLDS
-
-    def _apply(self, settings: GestureSettings) -> None:
-        self._recognizer.threshold = settings.threshold or None
-
-    def _teach(self, name: str, clips: list[Floats]) -> str:
-        return " ".join([f"Learned {name!r} from {len(clips)} repetitions.", *self._recognizer.teach(name, *clips)])
 
     def _take_odometry(self, message: Odometry) -> None:
         speed, turn = (
@@ -107,9 +105,9 @@ class GesturesNode(RecognizerNode):
 
     def _take_frame(self, message: PointCloud2) -> None:
         points, header = radar_points_of(decode_points(message)), message.header
-        now = seconds(header.stamp) or self.get_clock().now().nanoseconds / 1e9
+        now = seconds(header.stamp) or self.node.get_clock().now().nanoseconds / 1e9
         # Velocity is along the line from the radar, so points are turned and never shifted.
-        if (pose := self._leveller.stated(header.frame_id, time=0.0)) is not None:
+        if (pose := self.leveller.stated(header.frame_id, time=0.0)) is not None:
             self._rotation[:3, :3] = pose[:3, :3]
         self._sends_empty_frames |= not len(points)
         self._headers.append(
@@ -123,18 +121,26 @@ class GesturesNode(RecognizerNode):
             self._recognise(self._headers[-1][0] + self._radar.quiet_for, np.empty((0, 4)))
 
     def _recognise(self, now: float, points: Floats) -> None:
+        self._recognizer.threshold, events = self.settings.threshold or None, []
         if self._is_driving:
             self._recognizer.spotter.reset()
         elif self._lessons.name:
             self._lessons.watch(self._recognizer.spot(now, points))
         else:
-            for event in self._recognizer.push(now, points):
-                _, header = min(reversed(self._headers), key=lambda frame: abs(frame[0] - event.time))
-                self._gestures.publish(
-                    gesture_message(header, event, transform(self._rotation.T, np.array(event.position)))
-                )
-                self._reported += 1
+            events = self._recognizer.push(now, points)
+        self._trail.add(now, points, events)
+        for event in events:
+            _, header = min(reversed(self._headers), key=lambda frame: abs(frame[0] - event.time))
+            self._gestures.publish(
+                gesture_message(header, event, transform(self._rotation.T, np.array(event.position)))
+            )
+            self._reported += 1
 
-
-def main() -> None:
-    run(GesturesNode)
+    def _draw(self) -> None:
+        """In the radar's frame; or by its mount in the floor's, where the camera's results are."""
+        if self._headers and self._markers.get_subscription_count():
+            header, into_frame = self._headers[-1][1], self._rotation.T
+            if not self.settings.fixed_frame and (mount := self.leveller.stated("", 0.0)) is not None:
+                header = Header(frame_id=in_namespace(self.node.get_namespace(), FLOOR_FRAME))
+                into_frame = mount @ into_frame
+            self._markers.publish(radar_markers(header, into_frame, self._trail))

@@ -1,38 +1,36 @@
-"""What the three nodes share: diagnostics, outliving any message, and a clean start and end."""
+"""The lifecycle node that carries a job, reports on it, and outlives any message."""
 
 import logging
-import signal
-import sys
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event
+from typing import Any, Generic, TypeVar, cast
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from fewshot_core.errors import FewshotError
+from fewshot_ros.diagnostics import WARN, Diagnostics, Health, RosLog
+from fewshot_ros.parameters import Parameters
+from fewshot_ros.settings import SETTINGS, NodeSettings
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-Health = tuple[bytes, str]
-FAULT_SHOWN, FAULT_REPEATED = 3.0, 10.0  # seconds on /diagnostics; between two log lines of one place
+S = TypeVar("S", bound=NodeSettings)
 
 
-class FewshotNode(Node):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        core_log = logging.getLogger("fewshot_core")
-        core_log.setLevel(logging.INFO)
-        core_log.addHandler(_RosLog(self))
-        self._fault, self._logged = (-FAULT_SHOWN, ""), dict[str, float]()
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.every(1.0, self._publish_diagnostics)
+class Job(Generic[S]):
+    """What a node does. It is made on configure, and its topics, services and timers go with it on cleanup."""
+
+    def __init__(self, node: "FewshotNode") -> None:
+        self.node = node
+
+    @property
+    def settings(self) -> S:
+        return cast(S, self.node.parameters.settings)
 
     def health(self) -> Health:
         raise NotImplementedError
@@ -40,8 +38,26 @@ class FewshotNode(Node):
     def figures(self) -> dict[str, object]:
         raise NotImplementedError
 
+    def start(self) -> None:
+        """On activate."""
+
+    def stop(self) -> None:
+        """On deactivate."""
+
     def close(self) -> None:
-        """End the node's own threads."""
+        """On cleanup."""
+
+
+class FewshotNode(LifecycleNode):
+    def __init__(self, name: str, make_job: Callable[["FewshotNode"], Job[Any]]) -> None:
+        super().__init__(name)
+        logging.getLogger("fewshot_core").setLevel(logging.INFO)
+        logging.getLogger("fewshot_core").addHandler(RosLog(self))
+        self.parameters, self._diagnostics = Parameters(self, SETTINGS[name]), Diagnostics(self)
+        self.every(1.0, self._report)
+        self._make_job, self._without_job = make_job, set(self._entities())
+        self._job: Job[Any] | None = None
+        self.active, self.refusal = False, ""
 
     def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
         """On the machine's clock, which also runs while simulated time stands still."""
@@ -52,55 +68,75 @@ class FewshotNode(Node):
         """A failure here costs one message, and is told in the log and on /diagnostics."""
         try:
             yield
+        except FewshotError as error:
+            self._diagnostics.fault(place, str(error))
         except Exception as error:
-            now, expected = time.monotonic(), isinstance(error, FewshotError)
-            self._fault = now, f"{place}: {error if expected else repr(error)}"
-            if now - self._logged.get(place, -FAULT_REPEATED) >= FAULT_REPEATED:
-                self._logged[place] = now
-                self.get_logger().error(self._fault[1] if expected else f"{place}: {traceback.format_exc()}")
+            self._diagnostics.fault(place, repr(error), traceback.format_exc())
 
-    def _publish_diagnostics(self) -> None:
-        health, figures = (ERROR, ""), {}
+    def on_configure(self, state: object) -> Any:
+        try:
+            self._job, self.refusal = self._make_job(self), ""
+        except Exception as error:  # rclpy would swallow it without a word
+            self.refusal = str(error) if isinstance(error, FewshotError) else traceback.format_exc()
+            self.on_cleanup(None)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: object) -> Any:
+        assert self._job
+        self.active = True
+        self._job.start()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: object) -> Any:
+        if self._job and self.active:
+            self.active = False
+            self._job.stop()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: object) -> Any:
+        self.on_deactivate(None)
+        if job := self._job:
+            self._job = None
+            job.close()
+        for entity, destroy in self._entities().items():
+            if entity not in self._without_job:
+                destroy(entity)
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _entities(self) -> dict[Any, Callable[[Any], object]]:
+        kinds: list[tuple[Any, Callable[[Any], object]]] = [
+            (self.timers, self.destroy_timer),
+            (self.subscriptions, self.destroy_subscription),
+            (self.services, self.destroy_service),
+            (self.publishers, self.destroy_publisher),
+            (self.guards, self.destroy_guard_condition),
+        ]
+        return {entity: destroy for entities, destroy in kinds for entity in entities}
+
+    def _report(self) -> None:
+        waiting = "Inactive: it waits to be activated." if self._job else "Unconfigured: it waits to be configured."
+        health, figures = (WARN, self.refusal or waiting), {}
         with self.surviving("diagnostics"):
-            health, figures = self.health(), self.figures()
-        level, message = (ERROR, self._fault[1]) if time.monotonic() - self._fault[0] < FAULT_SHOWN else health
-        values = [KeyValue(key=key, value=str(value)) for key, value in figures.items()]
-        report = DiagnosticArray(
-            status=[DiagnosticStatus(level=level, name=self.get_fully_qualified_name(), message=message, values=values)]
-        )
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+            if self._job and self.active:
+                health, figures = self._job.health(), self._job.figures()
+        self._diagnostics.publish(health, figures)
 
 
-class _RosLog(logging.Handler):
-    def __init__(self, node: Node) -> None:
-        super().__init__()
-        self._logger = node.get_logger()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.ERROR:  # rclpy ties a severity to each line that logs
-            self._logger.error(record.getMessage())
-        elif record.levelno >= logging.WARNING:
-            self._logger.warning(record.getMessage())
-        else:
-            self._logger.info(record.getMessage())
-
-
-def run(make_node: Callable[[], FewshotNode]) -> None:
-    """Spin until SIGINT or SIGTERM. ROS stays up until the node has closed, so that its threads may still publish."""
-    stopping = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+def spin(name: str, make_job: Callable[[FewshotNode], Job[Any]], stopping: Event) -> None:
+    """ROS stays up until the job has closed, so that its threads may still publish."""
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = make_node()
-    except FewshotError as error:
-        sys.exit(f"Cannot start: {error}")
-    executor = SingleThreadedExecutor()
+    node, executor = FewshotNode(name, make_job), SingleThreadedExecutor()
     executor.add_node(node)
+    if node.parameters.settings.autostart:
+        if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+            raise FewshotError(node.refusal)
+        node.trigger_activate()
     while not stopping.is_set():
         with node.surviving("callback"):
             executor.spin_once(timeout_sec=0.1)
-    node.close()
+    node.on_cleanup(None)
     node.destroy_node()
     rclpy.shutdown()

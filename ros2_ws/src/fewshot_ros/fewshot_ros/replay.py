@@ -7,18 +7,16 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from fewshot_core import GestureRecognizer
-from fewshot_core.arrays import Array
+from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli.common import new_app, run_app
 from fewshot_core.cli.options import Axes, Box, Columns, Label, Mask, Mount, Profile, Rate, Topic
-from fewshot_core.clouds.bags import seconds
-from fewshot_core.clouds.fields import with_fields
-from fewshot_core.clouds.recordings import read_views
+from fewshot_core.clouds.fields import cloud_fields
+from fewshot_core.clouds.recordings import Recording
+from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.gestures.lesson import repetitions_in
 from fewshot_core.radar.recordings import Reading, at_steady_rate, read_recording
-from fewshot_core.scenes.offline import Selection, select
-from fewshot_core.scenes.pictures import save_picture
+from fewshot_core.scenes.offline import LevelRecording, Selection
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_ros.messages import cloud_message
 from fewshot_ros.rig import Rig
@@ -65,19 +63,19 @@ def scenes(
     picture: Annotated[Path, typer.Option(help="Where to draw the result.")] = Path("segmentation.png"),
 ) -> None:
     """Teach through segmentation/teach, publish a recording's first cloud, and draw what arrives on /segmentation."""
-    shown = next(read_views(recording, topic))[1]
+    shown = Recording(recording, topic).view()
     with Rig() as rig:
-        station = SceneStation(rig, mount=mount.absolute() if mount else "")
+        station, segmenter = SceneStation(rig, mount=mount.absolute() if mount else ""), Segmenter()
         for name, path in map(_lesson, teach):
-            points = next(read_views(path, topic))[1]
-            chosen = select(points, Selection(label, box, mask), mount)[1]
-            labelled = _sendable(points, label=chosen.astype(np.uint8))
+            view = LevelRecording(path, topic, mount).view(None)
+            chosen = Selection(None, box, mask, label).select(view, segmenter)[0]
+            labelled = cloud_fields(view.view.cloud, label=chosen.astype(np.uint8))
             answer = station.teach(name, cloud=cloud_message(station.header("sensor"), labelled))
             if not answer.success:
                 raise FewshotError(answer.message)
             typer.echo(answer.message, err=True)
-        points, names = station.show_cloud(_sendable(shown)), station.names()
-    save_picture(picture, points, names, recording.name)
+        points, names = station.show_cloud(cloud_fields(shown.cloud)), station.names()
+        station.draw(points, recording.name).savefig(picture)
     print(json.dumps({name: int((points["label"] == number).sum()) for number, name in names.items()}))
 
 
@@ -86,15 +84,6 @@ def _lesson(text: str) -> tuple[str, Path]:
     if not found:
         raise InputError(f"--teach takes NAME=FILE, not {text!r}.")
     return name, Path(path).expanduser()
-
-
-def _sendable(points: Array, **more: Array) -> Array:
-    """In the byte order and types that a PointCloud2 can hold."""
-    columns = {name: points[name] for name in points.dtype.names or () if points[name].shape == points.shape}
-    native = {name: column.astype(column.dtype.newbyteorder("=")) for name, column in columns.items()}
-    return with_fields(
-        **{name: column for name, column in native.items() if column.dtype.str[1:] not in ("i8", "u8")} | more
-    )
 
 
 def main() -> None:

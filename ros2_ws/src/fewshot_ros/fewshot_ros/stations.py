@@ -6,17 +6,30 @@ from typing import Any
 
 import numpy as np
 from fewshot_msgs.action import TeachGesture
-from fewshot_msgs.msg import Gesture
+from fewshot_msgs.msg import Gesture, Objects
 from fewshot_msgs.srv import ListClasses, TeachObject
+from geometry_msgs.msg import PointStamped
+from matplotlib.figure import Figure
 from rclpy.action import ActionClient
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
+from fewshot_core import Segmentation
 from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.clouds.depth import Camera
+from fewshot_core.clouds.fields import cloud_of
+from fewshot_core.clouds.levelling import Leveller
 from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.poses import transform
+from fewshot_core.clouds.transforms import TransformBuffer
+from fewshot_core.library.store import TaughtClass
+from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.objects import find_objects
+from fewshot_core.scenes.pictures import draw_view
+from fewshot_core.scenes.voxels import voxelise
 from fewshot_core.simulate.board import EmulatedBoard
-from fewshot_ros.messages import camera_message, cloud_message, image_message
+from fewshot_ros.inputs import LATCHED
+from fewshot_ros.messages import camera_message, cloud_message, image_message, point_message
 from fewshot_ros.rig import PATIENCE, SHARE, Rig
 
 RESEND_AFTER = 5.0  # seconds; a message sent while DDS is still matching is lost
@@ -25,7 +38,7 @@ RESEND_AFTER = 5.0  # seconds; a message sent while DDS is still matching is los
 class RadarStation:
     """An emulated board -> the radar node -> the gestures node."""
 
-    def __init__(self, rig: Rig, board: EmulatedBoard, **gesture_parameters: object) -> None:
+    def __init__(self, rig: Rig, board: EmulatedBoard, **gesture_parameters: Any) -> None:
         self._rig, self._board = rig, board
         profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
         rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
@@ -60,15 +73,19 @@ class RadarStation:
 class SceneStation:
     """Clouds, or a camera's images -> the segmentation node."""
 
-    def __init__(self, rig: Rig, **parameters: object) -> None:
+    def __init__(self, rig: Rig, **parameters: Any) -> None:
         self._rig, self._publishers = rig, dict[str, Any]()
         rig.start("segmentation", **parameters)
-        self.results = rig.collect(PointCloud2, "segmentation")
+        self.results, self.objects = (
+            rig.collect(PointCloud2, "segmentation"),
+            rig.collect(Objects, "segmentation/objects"),
+        )
+        self.previews = rig.collect(PointCloud2, "segmentation/preview", LATCHED)
 
     def show_cloud(self, points: Array, frame: str = "sensor") -> Array:
         """The points that come back."""
         header = self.header(frame)
-        return self._show(header, {"points": cloud_message(header, points)})
+        return self.show(header, {"points": cloud_message(header, points)})
 
     def show_images(self, camera: Camera, depth: Floats, colours: Floats, frame: str = "camera") -> Array:
         header = self.header(frame)
@@ -77,7 +94,22 @@ class SceneStation:
             "color/image": image_message(header, (colours * 255).round().astype(np.uint8), "rgb8"),
             "depth/image": image_message(header, (np.nan_to_num(depth) * 1000).round().astype(np.uint16), "16UC1"),
         }
-        return self._show(header, messages)
+        return self.show(header, messages)
+
+    def click(self, point: Floats, frame: str) -> Array:
+        """The points of the preview that follows."""
+        self.previews.clear()
+        self.publish({"clicked_point": PointStamped(header=self.header(frame), point=point_message(point))})
+        return decode_points(self._rig.wait("the preview", lambda: self.previews)[-1])
+
+    def draw(self, points: Array, title: str) -> Figure:
+        """What came back on /segmentation, with the boxes that the node finds in it."""
+        cloud, names = cloud_of(points), self.names()
+        level = transform(Leveller(TransformBuffer()).to_level(cloud), cloud)
+        classes = tuple(TaughtClass(names.get(label, ""), label, ()) for label in range(1, max(names, default=0) + 1))
+        size = voxelise(level[has_return(level)]).size
+        found = Segmentation(points["label"], points["confidence"], classes, size, {})
+        return draw_view(points, level, names, find_objects(level, found), title)
 
     def teach_mask(self, name: str, mask: Bools) -> TeachObject.Response:
         """On the view that was shown last."""
@@ -99,7 +131,8 @@ class SceneStation:
         for topic, message in messages.items():
             self._publishers[topic].publish(message)
 
-    def _show(self, header: Header, messages: dict[str, Any]) -> Array:
+    def show(self, header: Header, messages: dict[str, Any]) -> Array:
+        """Publish messages by topic, until the answer with their header comes."""
         sent = -RESEND_AFTER
 
         def answers() -> Sequence[PointCloud2]:

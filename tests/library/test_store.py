@@ -60,14 +60,17 @@ def test_a_refused_call_changes_nothing():
         library.forget("Chair")
     with pytest.raises(InputError, match="at most"):
         library.add("chair", [EXAMPLE] * MOST_EXAMPLES)
+    with pytest.raises(InputError, match="the limit is 256"):
+        library.add("hall", [{"values": np.broadcast_to(0.0, 10**8)}])
     assert [len(taught.examples) for taught in library.classes()] == [1]
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 2", "format 2"),
+        ("PRAGMA user_version = 3", "format 3"),
         ("PRAGMA application_id = 0", "another program"),
+        ("CREATE TRIGGER t AFTER INSERT ON examples BEGIN DELETE FROM examples; END", "does not have the tables"),
         (None, "not a database"),
     ],
 )
@@ -81,6 +84,49 @@ def test_a_file_that_is_not_ours_is_refused_and_left_alone(tmp_path, change, cau
     with pytest.raises(LibraryError, match=cause):
         Library("scenes", path)
     assert path.read_bytes() == before
+
+
+def test_rename_keeps_the_label_and_a_forgotten_class_makes_way(tmp_path):
+    library = Library("scenes", tmp_path / "library.db")
+    for name in ("chair", "chiar", "table"):
+        library.add(name, [EXAMPLE])
+    with pytest.raises(InputError, match="taught already"):
+        library.rename("chiar", "table")
+    library.forget("chair")
+    library.rename("chiar", "chair")
+    library.restore("chair (1)")
+    assert labels(library) == {"chair (1)": 1, "chair": 2, "table": 3}
+
+
+def test_restore_brings_back_what_was_lost_last_until_it_is_purged(tmp_path):
+    library = Library("scenes", tmp_path / "library.db")
+    secret = {"values": np.frombuffer(b"my living room" * 999, np.uint8)}
+    numbers = library.add("chair", [EXAMPLE, EXAMPLE, secret])
+    library.add("table", [EXAMPLE])
+    assert [library.undo().name, library.undo("chair").name] == ["table", "chair"]
+    library.forget("chair")
+    assert (labels(library), library.restore("chair")) == ({}, 2)
+    assert library.find("chair").examples == tuple(numbers[:2])
+
+    assert (b"living room" in library.path.read_bytes(), library.purge()) == (True, 2)
+    assert b"living room" not in library.path.read_bytes()
+    with pytest.raises(InputError, match="Nothing is forgotten"):
+        library.restore("chair")
+    assert library.find("chair").examples == tuple(numbers[:2])
+
+
+def test_a_hurried_memory_drops_and_renames_at_once_and_embeds_when_asked(tmp_path):
+    writer = Library("scenes", tmp_path / "library.db")
+    for name in "ab":
+        writer.add(name, [EXAMPLE])
+    memory = Memory(Library("scenes", writer.path), dict, len)
+    memory.hurried = True
+    writer.forget("a")
+    writer.rename("b", "c")
+    writer.add("c", [EXAMPLE])
+    assert {taught.name: count for taught, count in memory.recall().items()} == {"c": 1}
+    memory.catch_up()
+    assert list(memory.recall().values()) == [2]
 
 
 def test_recall_does_not_wait_for_teaching():

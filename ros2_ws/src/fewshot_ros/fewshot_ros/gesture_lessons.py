@@ -1,20 +1,21 @@
 """The gesture/teach action: watch a person repeat a gesture, then store the repetitions."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from fewshot_msgs.action import TeachGesture
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 
+from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.lesson import Lesson
 from fewshot_core.gestures.motion import Motion
 from fewshot_core.library.store import checked_name
-from fewshot_ros.recognizer_node import RecognizerNode
+from fewshot_ros.recognition import Recognition
 
 PATIENCE = 30.0  # seconds for each repetition
 MOST_REPETITIONS = 20
@@ -28,19 +29,22 @@ class _Running:
     deadline: float = field(default_factory=lambda: time.monotonic() + PATIENCE)
 
 
-class Lessons:
-    def __init__(self, node: RecognizerNode, teach: Callable[[str, list[Floats]], str]) -> None:
-        self._node, self._teach = node, teach
+class GestureLessons:
+    def __init__(self, job: Recognition[Any], recognizer: GestureRecognizer) -> None:
+        self._job, self._recognizer = job, recognizer
         self._running: _Running | None = None
         self._server = ActionServer(
-            node,
+            job.node,
             TeachGesture,
             "gesture/teach",
             self._execute,
-            callback_group=node.waiting_calls,
+            callback_group=job.waiting_calls,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
-        node.every(0.2, self._supervise)
+        job.node.every(0.2, self._supervise)
+
+    def close(self) -> None:
+        self._server.destroy()
 
     @property
     def name(self) -> str | None:
@@ -59,18 +63,20 @@ class Lessons:
     async def _execute(self, goal: ServerGoalHandle) -> TeachGesture.Result:
         success, message = False, self._objection(goal.request)
         if not message:
-            running = self._running = _Running(goal, Future(executor=self._node.executor))
+            running = self._running = _Running(goal, Future(executor=self._job.node.executor))
             goal.publish_feedback(TeachGesture.Feedback(seen=0))
             if not (message := await running.ended):
-                success, message = await self._node.attempt(
-                    lambda: self._teach(goal.request.name, running.lesson.clips)
-                )
+                success, message = await self._job.attempt(lambda: self._teach(goal.request.name, running.lesson.clips))
             self._running = None
         (goal.succeed if success else goal.canceled if goal.is_cancel_requested else goal.abort)()
         return TeachGesture.Result(success=success, message=message)
 
+    def _teach(self, name: str, clips: list[Floats]) -> str:
+        return " ".join([f"Learned {name!r} from {len(clips)} repetitions.", *self._recognizer.teach(name, *clips)])
+
     def _objection(self, request: TeachGesture.Goal) -> str:
         try:
+            self._job.check_may_teach()
             checked_name(request.name)
         except InputError as error:
             return str(error)
@@ -81,7 +87,7 @@ class Lessons:
     def _supervise(self) -> None:
         if (running := self._running) is None or running.ended.done():
             return
-        if running.goal.is_cancel_requested:
+        if running.goal.is_cancel_requested or not self._job.node.active:
             running.ended.set_result("Cancelled. Nothing was stored.")
         elif time.monotonic() > running.deadline:
             advice = (

@@ -1,0 +1,285 @@
+"""All three nodes at twice the rate that they can take, with teaching, forgetting and faults. Prints a JSON report.
+
+It fails if a node dies, logs a traceback or publishes a stale result; after five minutes or more, also if memory
+grows, latency is not bounded, or a node takes over two seconds to end. All input is simulated.
+"""
+
+import json
+import re
+import signal
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from diagnostic_msgs.msg import DiagnosticArray
+from fewshot_msgs.action import TeachGesture
+from fewshot_msgs.msg import Gesture
+from fewshot_msgs.srv import Forget, ListClasses, Restore, TeachObject
+from fewshot_ros.messages import camera_message, cloud_message, image_message, point_message, stamp
+from fewshot_ros.rig import SHARE, Rig
+from geometry_msgs.msg import PointStamped
+from rclpy.action import ActionClient
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from fewshot_core import GestureRecognizer, Segmenter
+from fewshot_core.clouds.depth import Camera
+from fewshot_core.clouds.fields import cloud_fields, radar_fields
+from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.stamps import seconds
+from fewshot_core.gestures.spotting import HIGHEST_RATE
+from fewshot_core.library.store import Library
+from fewshot_core.scenes.selection import middle_of
+from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_core.simulate.room import CAMERA, furnished_room
+from fewshot_core.simulate.show import in_frames, performance
+
+FAULTY = [sys.executable, str(Path(__file__).with_name("faulty_node.py"))]
+SLOWEST, SLOWEST_END, GROWTH = 5.0, 2.0, 1.05  # seconds from input to result; seconds; of memory after the warm-up
+INPUTS = {"points": PointCloud2, "depth/image": Image, "color/image": Image, "depth/camera_info": CameraInfo}
+
+
+class Sensor:
+    """Sends views at twice the rate at which they come back, and judges what comes back."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self.publishers = rig, {topic: rig.publisher(kind, topic, 2) for topic, kind in INPUTS.items()}
+        self.scale, self.as_images, self.clock_offset = 1, False, 0.0
+        self._rooms = {scale: furnished_room(3, scale=scale) for scale in (1, 2)}
+        self._sent, self._answered, self._last_sent, self._newest = dict[str, float](), deque[float](maxlen=8), 0.0, 0.0
+        self.latencies, self.count, self.stale = list[float](), 0, 0
+        self.forgotten: dict[int, float] = {}  # labels, and since when
+        rig.node.create_subscription(PointCloud2, "segmentation", self._judge, 1)
+        rig.node.create_timer(0.01, self._send_when_due)
+
+    def header(self) -> Header:
+        header = Header(stamp=stamp(time.time() + self.clock_offset), frame_id="camera")
+        self._sent[str(header.stamp)] = time.monotonic()
+        return header
+
+    def cloud(self) -> PointCloud2:
+        room = self._rooms[self.scale]
+        cloud = np.dstack([self._camera().unproject(room.depth), room.colours]).astype(np.float32)
+        return cloud_message(self.header(), cloud_fields(cloud))
+
+    def _camera(self) -> Camera:
+        return Camera.of(
+            camera_message(Header(), CAMERA, self._rooms[1].depth.shape), self._rooms[self.scale].depth.shape
+        )
+
+    def _send_when_due(self) -> None:
+        period = float(np.median(np.diff(self._answered))) / 2 if len(self._answered) > 2 else 0.15
+        if (now := time.monotonic()) < self._last_sent + min(period, 0.5):
+            return
+        self._last_sent, self.count, room = (
+            max(self._last_sent + min(period, 0.5), now - 0.1),
+            self.count + 1,
+            self._rooms[self.scale],
+        )
+        if not self.as_images:
+            self.publishers["points"].publish(self.cloud())
+            return
+        header = self.header()
+        self.publishers["depth/camera_info"].publish(camera_message(header, self._camera(), room.depth.shape))
+        self.publishers["color/image"].publish(image_message(header, (255 * room.colours).astype("u1"), "rgb8"))
+        self.publishers["depth/image"].publish(image_message(header, room.depth.astype("f4"), "32FC1"))
+
+    def _judge(self, result: PointCloud2) -> None:
+        """Stale is a view that comes twice or after a newer one, or has a class forgotten before it was sent."""
+        sent = self._sent.pop(str(result.header.stamp), -np.inf)
+        labels = np.unique(decode_points(result)["label"][::4]).tolist() if result.width else []
+        # Clouds and images travel apart, so at a change from one to the other they may cross.
+        self.stale += sent < self._newest - 1 or any(self.forgotten.get(label, np.inf) < sent for label in labels)
+        self._newest = max(self._newest, sent)
+        self._answered.append(time.monotonic())
+        self.latencies.append(time.monotonic() - sent)
+
+
+class Soak:
+    def __init__(self, rig: Rig, board: EmulatedBoard, seed: int) -> None:
+        self._rig, self._board, self._rng, self.counts = rig, board, np.random.default_rng(seed), Counter[str]()
+        library, self._room = rig.folder / "library.db", furnished_room(3)
+        GestureRecognizer(library=library).teach("hail", *(performance("hail", self._rng) for _ in range(5)))
+        Segmenter(library=library).teach("floor", self._room.cloud(), self._room.things == "floor")
+        profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
+        rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
+        for node in ("gestures", "segmentation"):
+            rig.start(node, [*FAULTY, node])
+        self._radar, self._clicks = (
+            rig.publisher(PointCloud2, "radar/points"),
+            rig.publisher(PointStamped, "clicked_point"),
+        )
+        self._lessons, self.sensor = ActionClient(rig.node, TeachGesture, "gesture/teach"), Sensor(rig)
+        self.gesture_latencies, self.memory = list[float](), list[dict[str, int]]()
+        rig.node.create_subscription(Gesture, "gesture", self._note_gesture, 10)
+        rig.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 10)
+        for topic in ("gesture/markers", "segmentation/markers"):
+            rig.node.create_subscription(MarkerArray, topic, lambda _: None, 1, raw=True)
+        rig.node.create_timer(0.05, self._keep_performing)
+
+    def one_round(self) -> None:
+        steps: list[Callable[[], object]] = [
+            self._teach_and_forget_an_object, self._teach_and_forget_a_gesture,
+            self._lie_about_sizes, self._send_wild_numbers,
+            self._change_the_camera, self._jump_back, self._restart_publishers, self._disturb_the_radar, self._purge,
+        ]  # fmt: skip
+        for index in self._rng.permutation(len(steps)):
+            steps[index]()
+            self._await_a_view()
+        self.memory.append({name: _resident(process.pid) for name, process in self._rig.processes.items()})
+
+    def await_an_engine_failure(self) -> None:
+        self._rig.wait("a failed engine call", lambda: self.counts["engine failures reported"])
+        self._await_a_view()
+
+    def _await_a_view(self) -> None:
+        before = len(self.sensor.latencies)
+        self._rig.wait("another view", lambda: len(self.sensor.latencies) > before + 1)
+
+    def _teach_and_forget_an_object(self) -> None:
+        name = str(self._rng.choice(["sofa", "chair"]))
+        spot = CAMERA.unproject(self._room.depth)[middle_of(self._room.things == name)]
+        self._clicks.publish(PointStamped(header=Header(frame_id="camera"), point=point_message(spot)))
+        self._await_a_view()
+        self.sensor.forgotten.clear()
+        if self._rig.call(TeachObject, "segmentation/teach", name=name).success:
+            self.counts["examples taught"] += 1
+            self._await_a_view()
+            labels = {one.name: one.id for one in self._rig.call(ListClasses, "segmentation/list").classes}
+            for kind, service in [(Forget, "forget"), (Restore, "restore"), (Forget, "forget")]:
+                self.counts["edits refused"] += not self._rig.call(kind, f"segmentation/{service}", name=name).success
+            self.sensor.forgotten[labels[name]] = time.monotonic()
+
+    def _teach_and_forget_a_gesture(self) -> None:
+        self._rig.wait("gesture/teach", self._lessons.server_is_ready)
+        lesson = self._rig.result(
+            "a lesson", self._lessons.send_goal_async(TeachGesture.Goal(name="new", repetitions=1))
+        )
+        if self._rig.result("a lesson's end", lesson.get_result_async()).result.success:
+            self.counts["gestures taught"] += 1
+            self.counts["edits refused"] += not self._rig.call(Forget, "gesture/forget", name="new").success
+
+    def _lie_about_sizes(self) -> None:
+        radar = cloud_message(Header(stamp=stamp(time.time())), radar_fields(np.ones((9, 4)), np.ones(9)))
+        for publisher, message in [(self.sensor.publishers["points"], self.sensor.cloud()), (self._radar, radar)]:
+            lied_to, name = [
+                (message, "width"),
+                (message, "height"),
+                (message, "point_step"),
+                (message, "row_step"),
+                (message.fields[1], "offset"),
+                (message.fields[0], "count"),
+            ][self._rng.integers(6)]
+            setattr(lied_to, name, int(self._rng.choice([0, 3, 1000, 2**32 - 1])))
+            publisher.publish(message)
+        self.sensor.publishers["depth/image"].publish(
+            Image(header=self.sensor.header(), height=2**31, width=7, encoding="16UC1")
+        )
+
+    def _send_wild_numbers(self) -> None:
+        wild = self._rng.choice(np.array([np.nan, np.inf, -np.inf, 3e38, 1e4, 0, 1, 2], np.float32), (5000, 4))
+        self.sensor.publishers["points"].publish(cloud_message(self.sensor.header(), cloud_fields(wild[:, :3])))
+        self._radar.publish(cloud_message(Header(stamp=stamp(time.time())), radar_fields(wild, wild[:, 0])))
+        self._clicks.publish(PointStamped(point=point_message(wild[0, :3])))
+
+    def _change_the_camera(self) -> None:
+        self.sensor.scale, self.sensor.as_images = 3 - self.sensor.scale, self._rng.random() < 0.5
+
+    def _jump_back(self) -> None:
+        self.sensor.clock_offset -= self._rng.uniform(1, 1000)
+        self._radar.publish(
+            cloud_message(Header(stamp=stamp(time.time() - 500)), radar_fields(np.ones((9, 4)), np.ones(9)))
+        )
+
+    def _restart_publishers(self) -> None:
+        for topic, kind in INPUTS.items():
+            self._rig.node.destroy_publisher(self.sensor.publishers[topic])
+            self.sensor.publishers[topic] = self._rig.node.create_publisher(kind, topic, 2)
+
+    def _disturb_the_radar(self) -> None:
+        self._board.play([self._rng.bytes(300)])
+        if self._rng.random() < 0.3:
+            self._board.unplug()
+            self._board.plug()
+
+    def _purge(self) -> None:
+        """As the command line would, beside the nodes."""
+        for kind in ("scenes", "gestures"):
+            with closing(Library(kind, self._rig.folder / "library.db")) as library:
+                library.purge()
+
+    def _keep_performing(self) -> None:
+        if not self._board.playing:
+            repeats = round(0.1 / self._board.period)
+            self._board.play(frame for frame in in_frames(performance("hail", self._rng)) for _ in range(repeats))
+
+    def _note_gesture(self, gesture: Gesture) -> None:
+        self.gesture_latencies.append(time.time() - seconds(gesture.header.stamp))
+
+    def _note_reports(self, report: Any) -> None:
+        for status in report.status:
+            self.counts["engine failures reported"] += (
+                status.name.startswith(self._rig.namespace) and "injected" in status.message
+            )
+
+
+def _resident(process: int) -> int:
+    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) // 1024
+
+
+def _spread(latencies: list[float]) -> list[float]:
+    return np.percentile(latencies or [0], [50, 99, 100]).round(2).tolist()
+
+
+def _end(rig: Rig) -> dict[str, tuple[int, float]]:
+    endings = {}
+    for name, how in zip(list(rig.processes), [signal.SIGINT, signal.SIGTERM, signal.SIGINT], strict=True):
+        began = time.monotonic()
+        endings[name] = rig.stop(name, how), round(time.monotonic() - began, 2)
+    return endings
+
+
+def main(minutes: float = 30, rounds: int = typer.Option(0, help="In place of --minutes."), seed: int = 0) -> None:
+    with Rig() as rig, EmulatedBoard(rig.folder, period=1 / (2 * HIGHEST_RATE)) as board:
+        soak, began = Soak(rig, board, seed), time.monotonic()
+        while len(soak.memory) < rounds if rounds else time.monotonic() < began + 60 * minutes:
+            soak.one_round()
+        soak.await_an_engine_failure()
+        lasted, endings = (time.monotonic() - began) / 60, _end(rig)
+        logs = [rig.log(name) for name in endings]
+    quarters = {
+        name: [int(np.median(part)) for part in np.array_split([one[name] for one in soak.memory], 4) if len(part)]
+        for name in endings
+    }
+    latencies = {"view": _spread(soak.sensor.latencies), "gesture": _spread(soak.gesture_latencies)}
+    report = {
+        "minutes": round(lasted, 1), "views sent": soak.sensor.count, "views": len(soak.sensor.latencies),
+        "gestures": len(soak.gesture_latencies), **soak.counts, "stale results": soak.sensor.stale,
+        "tracebacks": sum(log.count("Traceback") for log in logs), "latency: median, 99%, worst": latencies,
+        "MB in each quarter": quarters, "exit codes": {name: code for name, (code, _) in endings.items()},
+        "seconds to end": {name: took for name, (_, took) in endings.items()},
+    }  # fmt: skip
+    print(json.dumps(report))
+    failures = [
+        soak.sensor.stale,
+        soak.counts["edits refused"],
+        report["tracebacks"],
+        *(code for code, _ in endings.values()),
+    ]
+    if lasted >= 5:
+        failures += [sizes[-1] > GROWTH * max(sizes[1:-1]) for sizes in quarters.values()]
+        failures += [spread[-1] > SLOWEST for spread in latencies.values()]
+        failures += [took > SLOWEST_END for _, took in endings.values()]
+    if any(failures):
+        sys.exit("The soak failed. The nodes said:\n" + "\n".join(log[-6000:] for log in logs))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,1 @@
+"""Finds where sensors sit, from what they see."""

@@ -1,0 +1,22 @@
+"""An example of a gesture as the library keeps it: the moving points of one clip."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewshot_core.errors import InputError
+from fewshot_core.gestures.clips import checked_clip
+from fewshot_core.library.packing import Example
+
+FEWEST_POINTS = 3
+
+
+def as_example(clip: ArrayLike) -> Example:
+    if len(moving := checked_clip(clip)) < FEWEST_POINTS:
+        raise InputError("A clip shows no motion. Make the gesture 1 to 4 m in front of the radar.")
+    return {"clip": moving}
+
+
+def check_example(example: Example) -> None:
+    """For one that came from elsewhere: it must be what teaching would have stored."""
+    if "clip" not in example or not np.array_equal(as_example(example["clip"])["clip"], example["clip"]):
+        raise InputError("An example is not a clip of moving points.")

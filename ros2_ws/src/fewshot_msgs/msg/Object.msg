@@ -1,0 +1,5 @@
+uint16 id                   # of its class: the label on `segmentation`
+string name
+float32 confidence          # 0..1
+geometry_msgs/Pose center   # of a box that stands upright
+geometry_msgs/Vector3 size  # metres along the box's own axes

@@ -1,0 +1,3 @@
+# The objects in one view, the largest first. The header is that of `segmentation`.
+std_msgs/Header header
+Object[] objects

@@ -1,0 +1,166 @@
+import signal
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from support.radar import made
+
+from fewshot_core.clouds.fields import cloud_fields, radar_fields
+from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.clouds.poses import pose, transform
+from fewshot_core.clouds.transforms import pose_of
+from fewshot_core.library.store import Library
+from fewshot_core.scenes.selection import middle_of
+from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
+
+pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
+from fewshot_msgs.msg import Gesture
+from fewshot_msgs.srv import ExportClasses, Forget, ImportClasses, ListClasses, Rename, Restore, Undo
+from fewshot_ros.inputs import LATCHED
+from fewshot_ros.messages import cloud_message, point_message, stamp, transform_message
+from fewshot_ros.stations import SceneStation
+from geometry_msgs.msg import PointStamped
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
+
+ROOM, NEW = furnished_room(1), furnished_room(3)
+
+
+def on(name):
+    return ROOM.cloud()[middle_of(ROOM.things == name)][:3].astype(float)
+
+
+def count(*names, room=ROOM):
+    return pytest.approx(np.isin(room.things, names).sum(), rel=0.3)
+
+
+def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, diagnosis, live):
+    station, floor = SceneStation(rig, filter=["couch"]), f"{rig.namespace[1:]}/fewshot_floor"
+    hints, markers = rig.collect(Marker, "segmentation/hint"), rig.collect(MarkerArray, "segmentation/markers")
+    filtered, frames = rig.collect(PointCloud2, "segmentation/filtered"), rig.collect(TFMessage, "/tf_static", LATCHED)
+    station.show_images(CAMERA, ROOM.depth, ROOM.colours)
+    (level,) = rig.wait(
+        "the floor's frame",
+        lambda: [one for message in frames for one in message.transforms if one.child_frame_id == floor],
+    )
+    assert level.header.frame_id == "camera"
+    np.testing.assert_allclose(pose_of(level.transform) @ MOUNT.to_level(), np.eye(4), atol=0.02)
+
+    for frame, point, hint in [(floor, [0, 0, 9], "Click on the cloud"), ("map", on("sofa"), "from 'map' to 'camera'")]:
+        station.publish({"clicked_point": PointStamped(header=Header(frame_id=frame), point=point_message(point))})
+        rig.wait(hint, lambda hint=hint: hints and hint in hints[-1].text)
+    assert len(station.click(on("chair"), floor)) == count("chair")
+    station.show_images(CAMERA, NEW.depth, NEW.colours)  # the selection stays in the view of its first click
+    assert len(station.click(on("sofa"), floor)) == count("chair", "sofa")
+    preview = station.click(on("chair"), floor)
+    assert (len(preview), np.median(preview["x"])) == (count("sofa"), pytest.approx(on("sofa")[0], abs=0.5))
+    assert "Learned an example of 'sofa'" in live("scenes", "teach", "sofa", "--node", rig.namespace)
+    assert "Nothing is selected" in station.teach("again").message
+    station.click(on("floor"), floor)
+    assert rig.call(Trigger, "segmentation/clear").success
+    rig.wait("an empty preview", lambda: not station.previews[-1].width)
+
+    live("scenes", "rename", "sofa", "couch", "--library", rig.folder / "library.db")
+    assert station.show_images(CAMERA, NEW.depth, NEW.colours)["label"].sum() == count("sofa", room=NEW)
+    header = station.results[-1].header
+    rig.wait(
+        "the rest", lambda: station.objects[-1].header == filtered[-1].header == markers[-1].markers[0].header == header
+    )
+    couch, seen = station.objects[-1].objects[0], CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
+    assert (couch.name, couch.id, couch.confidence > 0.5) == ("couch", 1, True)
+    place = pose_of(transform_like(couch.center))
+    assert (
+        abs(transform(np.linalg.inv(place), seen)) < np.array([couch.size.x, couch.size.y, couch.size.z]) / 2 + 0.1
+    ).all(1).mean() > 0.85
+    assert (MOUNT.to_level() @ place)[2, 2] == pytest.approx(1, abs=0.01)
+    drawn = {marker.ns: marker for marker in reversed(markers[-1].markers)}
+    assert (drawn["legend"].text, drawn["names"].text[:6], len(drawn["boxes"].points)) == ("couch", "couch ", 24)
+    assert (decode_points(filtered[-1])["label"] == 1).all()
+    assert filtered[-1].width == count("sofa", room=NEW)
+    diagnosis("segmentation", "up from the floor in view")
+
+
+def transform_like(place):
+    return type("Transform", (), {"translation": place.position, "rotation": place.orientation})
+
+
+def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
+    station = SceneStation(rig, fixed_frame="odom", use_sim_time=True)
+    points, moves = cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2]), rig.publisher(TFMessage, "/tf")
+
+    def show(time, x):
+        header, place = (
+            Header(stamp=stamp(time), frame_id="eye"),
+            pose([x, 0, 0], Rotation.identity()) @ MOUNT.to_level(),
+        )
+        moves.publish(
+            TFMessage(transforms=[transform_message(Header(stamp=header.stamp, frame_id="odom"), "eye", place)])
+        )
+        return station.show(header, {"points": cloud_message(header, points)})
+
+    show(50, x=7)
+    assert len(station.click(on("sofa") + np.array([7, 0, 0]), "odom")) * 4 == count("sofa")
+    assert station.teach("sofa").success
+    assert show(45, x=0)["label"].sum() * 4 == count("sofa")
+    station.click(on("chair"), "odom")
+    assert "are not 'sofa'" in station.teach("sofa", not_this=True).message
+
+
+def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
+    rig.start("front/gestures", ready_made=False, allow_export=True)
+    node = ["--node", f"{rig.namespace}/front/gestures"]
+    radar, events = rig.publisher(PointCloud2, "front/radar/points"), rig.collect(Gesture, "front/gesture")
+    markers = rig.collect(MarkerArray, "front/gesture/markers")
+
+    def perform(times, start):
+        for number, points in enumerate(made("hail", times)):
+            radar.publish(
+                cloud_message(
+                    Header(stamp=stamp(start + number / 10), frame_id="r"), radar_fields(points, points[:, 0])
+                )
+            )
+
+    def when_prompted(act):
+        return lambda process, said: (rig.wait("the prompt", lambda: "Stand 1 to 4 m" in said()), act(process))
+
+    live(
+        "gestures",
+        "teach",
+        "hail",
+        *node,
+        meanwhile=when_prompted(lambda process: process.send_signal(signal.SIGINT)),
+        fails="Nothing was stored",
+    )
+    said = live(
+        "gestures", "teach", "hail", "--repetitions", 3, *node, meanwhile=when_prompted(lambda _: perform(3, 100))
+    )
+    assert ("Saw 2 of 3" in said, "Learned 'hail' from 3" in said) == (True, True)
+
+    live("gestures", "rename", "hail", "hello", *node)
+    perform(1, 200)
+    (event,) = rig.wait("the gesture", lambda: events)
+    drawn = rig.wait("its marker", lambda: markers and len(markers[-1].markers) == 3 and markers[-1].markers)
+    assert (event.name, drawn[2].text, len(drawn[1].points) > 10) == ("hello", "hello", True)
+    assert drawn[2].pose.position.x == pytest.approx(event.position.x)
+
+    live("gestures", "export", "hello.db", *node)
+    assert rig.call(Undo, "front/gesture/undo").success
+    assert "Imported 1 example of hello; 2 known" in live("gestures", "import", "hello.db", *node)
+    assert rig.call(Forget, "front/gesture/forget", name="hello").success
+    assert live("gestures", "list", "--forgotten", *node) == "1\thello\t4 examples\n"
+    assert "Restored 3" in rig.call(Restore, "front/gesture/restore", name="hello").message
+    assert "what was sent" in rig.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
+
+
+def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(rig):
+    station = SceneStation(rig, read_only=True)
+    changes = {Forget: "forget", Rename: "rename", Undo: "undo", Restore: "restore", ImportClasses: "import"}
+    answers = [station.teach("chair"), *(rig.call(kind, f"segmentation/{name}") for kind, name in changes.items())]
+    assert [(answer.success, "read_only" in answer.message) for answer in answers] == [(False, True)] * 6
+    export = rig.call(ExportClasses, "segmentation/export")
+    assert (export.success, len(export.data), "allow_export" in export.message) == (False, 0, True)
+    assert rig.call(ListClasses, "segmentation/list").success
+    assert Library("scenes", rig.folder / "library.db").classes() == []

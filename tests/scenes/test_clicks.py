@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from fewshot_core import Segmenter
+from fewshot_core.errors import InputError
+from fewshot_core.scenes.objects import find_objects
+from fewshot_core.scenes.offline import LevelRecording
+from fewshot_core.scenes.selection import middle_of
+from fewshot_core.simulate.room import furnished_room
+
+ROOM = furnished_room(1)
+CLOUD = ROOM.cloud()
+
+
+@pytest.fixture(scope="module")
+def segmenter():
+    return Segmenter()
+
+
+def on(name, room=ROOM):
+    return room.cloud()[middle_of(room.things == name)][:3]
+
+
+def iou(marked, truth):
+    return (marked & truth).sum() / (marked | truth).sum()
+
+
+@pytest.mark.parametrize("name", ["chair", "sofa", "floor"])
+@pytest.mark.parametrize("cloud", [CLOUD, CLOUD[..., :3].reshape(-1, 3)], ids=["camera", "xyz"])
+def test_a_click_cuts_a_thing_from_what_it_stands_on(segmenter, cloud, name):
+    assert iou(segmenter.cut_out(cloud, on(name)).mask.ravel(), ROOM.things.ravel() == name) > 0.7
+
+
+def test_further_clicks_add_and_remove(segmenter):
+    cutout = segmenter.cut_out(CLOUD, on("chair"), on("sofa"))
+    assert iou(cutout.mask, np.isin(ROOM.things, ["chair", "sofa"])) > 0.7
+    cutout.click(on("chair"))
+    assert iou(cutout.mask, ROOM.things == "sofa") > 0.7
+    whole, far_end = cutout.mask, np.argmax(np.linalg.norm(CLOUD[cutout.mask][:, :3] - on("sofa"), axis=1))
+    cutout.click(CLOUD[whole][far_end, :3])
+    assert (0.3 < cutout.mask.sum() / whole.sum() < 1, cutout.mask[whole][far_end]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("click", "cause"), [([0, 0, 9], "Click on the cloud"), ([1, 2], "three numbers"), ([np.nan] * 3, "has a return")]
+)
+def test_a_click_that_misses_says_so(segmenter, click, cause):
+    with pytest.raises(InputError, match=cause):
+        segmenter.cut_out(CLOUD, click)
+
+
+@settings(max_examples=25)
+@given(arrays(np.float32, st.tuples(st.integers(1, 40), st.just(3)), elements=st.floats(1, 9, width=32) | st.just(1e4)))
+def test_a_click_on_any_point_selects_it_and_a_second_takes_it_back(segmenter, cloud):
+    cutout = segmenter.cut_out(cloud, cloud[0])
+    assert cutout.mask[0]
+    cutout.click(cloud[0])
+    assert not cutout.mask.any()
+
+
+def test_others_of_its_kind_are_not_learned_as_background():
+    """Two alike sofas, of which one is clicked. Each is then an object of its own."""
+    half, sofa = CLOUD[::2, ::2].reshape(-1, 6), ROOM.things[::2, ::2].ravel() == "sofa"
+    both, segmenter = np.r_[half, half + np.array([0, 7, 0, 0, 0, 0])], Segmenter()
+    segmenter.teach_click("clicked", both, on("sofa"))
+    found = segmenter.segment(both)
+    assert iou(found.labels[len(half) :] == 1, sofa) > 0.7
+    boxes = sorted(find_objects(both, found)[:2], key=lambda one: one.place[1, 3])
+    assert [one.name for one in boxes] == ["clicked"] * 2
+    assert boxes[1].place[:3, 3] - boxes[0].place[:3, 3] == pytest.approx([0, 7, 0], abs=0.25)
+    assert sorted(boxes[0].size) == pytest.approx([0.84, 0.87, 1.8], abs=0.35)
+
+
+def test_not_this_removes_a_false_detection_and_keeps_the_true_one():
+    segmenter, other = Segmenter(threshold=0.05), furnished_room(3)
+    cloud = other.cloud()[..., :3]
+    with pytest.raises(InputError, match="Nothing is taught"):
+        segmenter.teach_not("table", cloud, other.things == "chair")
+    lone = furnished_room(1, ("sofa",))
+    segmenter.teach("sofa", lone.cloud()[..., :3], lone.things == "sofa")
+    before = segmenter.segment(cloud).labels
+    segmenter.teach_not("sofa", cloud, other.things == "chair")
+    after = segmenter.segment(cloud).labels
+    assert after[other.things == "chair"].sum() < 0.3 * before[other.things == "chair"].sum()
+    assert after[other.things == "sofa"].mean() > 0.8
+
+
+def test_real_objects_on_a_table(segmenter, data):
+    view = LevelRecording(data / "sensors/pcd/mosd_learn34.pcd").view(0)
+    things = view.view.fields["label"] // 10
+    for truth in (things == number for number in np.unique(things)[1:]):
+        assert iou(segmenter.cut_out(view.cloud, view.cloud[middle_of(truth)][:3], eye=view.eye).mask, truth) > 0.8
+
+
+def test_the_ground_in_a_real_lidar_scan(segmenter, data):
+    view = LevelRecording(data / "sensors/bags/lidar32_sqlite3").view(0)
+    ground = abs(view.cloud[:, 2]) < 0.1
+    near = np.flatnonzero(ground)[np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()[ground.sum() // 4]]
+    mask = segmenter.cut_out(view.cloud, view.cloud[near], eye=view.eye).mask
+    assert (mask.sum() > 500, (view.cloud[mask, 2] < 0.2).mean() > 0.9) == (True, True)

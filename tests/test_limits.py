@@ -1,0 +1,89 @@
+"""Past a limit comes a refusal that names it. The caps end a process that sets about the work instead."""
+
+import json
+import os
+import resource
+import struct
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from fewshot_core import Segmenter
+from fewshot_core.clouds.fields import cloud_fields
+from fewshot_core.clouds.files import write_points
+from fewshot_core.library.store import default_library
+from fewshot_core.simulate.room import furnished_room
+
+MEMORY, CPU_SECONDS = 2_000_000_000, 60
+PLY = "ply\nformat {} 1.0\nelement vertex {}\nproperty float x\nproperty float y\nproperty float z\nend_header\n"
+PCD = "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 {}\nWIDTH 1\nHEIGHT 1\nPOINTS {}\nDATA {}\n"
+FILES = {
+    "many.ply": (PLY.format("ascii", 10**10).encode(), "limit is 20,000,000"),
+    "many.pcd": (PCD.format(1, 10**9, "binary").encode(), "limit is 20,000,000"),
+    "wide.pcd": (PCD.format(10**9, 1, "binary").encode(), "limit is 10,000"),
+    "bomb.pcd": (
+        PCD.format(1, 1, "binary_compressed").encode() + struct.pack("<II", 9, 2**32 - 1),
+        "limit is 2,000,000,000",
+    ),
+}
+
+
+def capped(*arguments):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        preexec_fn=cap,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_that_claims_too_much(tmp_path, name):
+    content, cause = FILES[name]
+    (tmp_path / name).write_bytes(content)
+    assert cause in capped("-m", "fewshot_core", "calibrate", tmp_path / name, "--out", tmp_path / "out").stderr
+
+
+def test_a_cloud_in_millimetres_is_too_wide_and_one_stray_point_is_not(tmp_path):
+    room = furnished_room(1, scale=3)
+    xyz = room.cloud()[..., :3].reshape(-1, 3)
+    Segmenter(library=default_library()).teach("sofa", xyz[::9], room.things.ravel()[::9] == "sofa")
+    write_points(tmp_path / "mm.ply", cloud_fields(abs(xyz) * 1000))
+    write_points(tmp_path / "stray.ply", cloud_fields(np.r_[xyz, [[1e4, 0, 1]]]))
+    refused, labelled = (
+        capped("-m", "fewshot_core", "scenes", "run", tmp_path / name, "--picture", tmp_path / "a.png")
+        for name in ("mm.ply", "stray.ply")
+    )
+    assert "check that it is in metres" in refused.stderr
+    assert json.loads(labelled.stdout)["points"] == pytest.approx((room.things == "sofa").sum(), rel=0.3)
+
+
+def test_arrays_and_names_that_are_too_large():
+    program = """
+import numpy as np, fewshot_core as core
+gestures, segmenter, clip = core.GestureRecognizer(), core.Segmenter(), np.ones((9, 5))
+for attempt in [
+    lambda: segmenter.segment(np.broadcast_to(np.float32(1), (10**9, 6))),
+    lambda: gestures.rank(np.broadcast_to(1.0, (10**9, 5))),
+    lambda: gestures.teach("slow", clip + np.outer(range(9), [0, 0, 0, 0, 1e6])),
+    lambda: gestures.teach("x" * 10**8, clip),
+    lambda: gestures.teach("many", *[clip] * 201),
+    lambda: [gestures.teach(str(number), clip) for number in range(201)],
+]:
+    try:
+        attempt()
+    except core.FewshotError as error:
+        print(error)
+"""
+    causes = ["limit is 20,000,000", "up to 1000000", "limit is 15", "1 to 100", "200 examples", "200 classes"]
+    said = capped("-c", program)
+    assert [cause in line for cause, line in zip(causes, said.stdout.splitlines(), strict=False)] == [True] * 6, said
