@@ -64,13 +64,12 @@ class SceneOutputs:
 
     def _record(self, bag: BagWriter, view: LevelView, found: Segmentation) -> None:
         """With a level frame, in which a viewer draws it upright."""
-        time, frame, level = (
-            view.view.time,
-            view.view.frame or "sensor",
-            self._source.leveller.fixed_frame or FLOOR_FRAME,
-        )
-        if frame != level:
-            bag.add_transform(time, level, frame, view.pose, static=len(self._source.recording) == 1)
+        time, frame, fixed_frame = view.view.time, view.view.frame or "sensor", self._source.leveller.fixed_frame
+        static = len(self._source.recording) == 1
+        if not fixed_frame:
+            bag.add_transform(time, frame, FLOOR_FRAME, np.linalg.inv(view.pose), static)
+        elif frame != fixed_frame:
+            bag.add_transform(time, fixed_frame, frame, view.pose, static)
         bag.add_cloud("/segmentation", time, frame, labelled_points(view.view.cloud.astype(np.float32), found))
 
 

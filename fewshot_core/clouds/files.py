@@ -1,8 +1,10 @@
 """PLY and PCD files as points with named fields."""
 
+import io
 import re
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
@@ -49,16 +51,25 @@ def _read_ply(path: Path, start: bytes) -> Array:
         raise ValueError("its header does not end")
     for kind, count in re.findall(rb"element\s+(\S+)\s+(\S+)", header):
         check_points(int(count) // (2 if kind == b"face" else 1), path.stat().st_size)
-    return np.array(PlyData.read(path)["vertex"].data)
+    return np.array(PlyData.read(_tidied(path) if re.search(rb"format\s+ascii", header) else path)["vertex"].data)
 
 
 def _read_pcd(path: Path, start: bytes) -> Array:
     _check_pcd_sizes(start)
-    cloud = PointCloud.from_path(path)
+    cloud = PointCloud.from_fileobj(_tidied(path)) if re.search(rb"DATA\s+ascii", start) else PointCloud.from_path(path)
     points, height, width = np.atleast_1d(cloud.pc_data), cloud.metadata.height, cloud.metadata.width
     if len(points) != cloud.metadata.points:
         raise ValueError(f"it declares {cloud.metadata.points} points and holds {len(points)}")
     return points.reshape(height, width) if height > 1 and height * width == len(points) else points
+
+
+def _tidied(path: Path) -> Any:
+    """A text file with single spaces and no empty lines, which is all that the parsers take."""
+    check_points(0, path.stat().st_size)
+    with path.open("rb") as file:
+        (tidy := io.BytesIO()).writelines(b" ".join(words) + b"\n" for words in map(bytes.split, file) if words)
+    tidy.seek(0)
+    return tidy
 
 
 def _check_pcd_sizes(start: bytes) -> None:

@@ -1,10 +1,10 @@
 """Where a sensor sits above the floor, as its owner states it or `fewshot calibrate` finds it."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Floats
@@ -22,6 +22,11 @@ class Mount(Settings):
     x: float = Field(0.0, ge=-15, le=15, description="Metres ahead of the robot's other sensor.")
     y: float = Field(0.0, ge=-15, le=15, description="Metres to its left.")
     yaw: float = Field(0.0, ge=-180, le=180, description="Degrees; positive looks to its left.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, values: dict[Any, Any]) -> dict[str, Any]:
+        return {str(key).lower(): value.lower() if isinstance(value, str) else value for key, value in values.items()}
 
     @classmethod
     def above(cls, up: Floats, height: float, axes: Axes) -> "Mount":

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from fewshot_core.arrays import Array, Floats
+from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.clouds.depth import Camera
 from fewshot_core.clouds.fields import cloud_of
 from fewshot_core.clouds.images import decode_colour, decode_depth
@@ -14,6 +14,7 @@ from fewshot_core.clouds.poses import transform
 from fewshot_core.clouds.transforms import TransformBuffer
 from fewshot_core.errors import InputError
 
+GREY = np.uint8(128)
 UNALIGNED = "The colour image is not aligned with the depth, so it is left out. Give its camera_info too (color_info)."
 
 
@@ -32,7 +33,7 @@ class View:
         """What a separate colour camera does not see is left out, as nothing is known of its looks."""
         level = transform(pose, self.cloud)
         if self.in_colour is not None:
-            level[(abs(self.in_colour - 0.5) > 0.5).any(2), :3] = np.nan
+            level[_outside(self.in_colour), :3] = np.nan
         return level
 
 
@@ -77,7 +78,8 @@ def view_of_images(time: float, images: Images, transforms: TransformBuffer, to_
     places = (
         Camera.of(images.colour_info, colours.shape).project(transform(to_colour, camera.unproject(filled))) + 0.5
     ) / colours.shape[1::-1]
-    return replace(_coloured(plain, at_places(colours, places)), in_colour=places, warning=warning)
+    seen = np.where(_outside(places)[..., None], GREY, at_places(colours, places))
+    return replace(_coloured(plain, seen), in_colour=places, warning=warning)
 
 
 def at_places(picture: Array, places: Floats) -> Array:
@@ -89,6 +91,10 @@ def at_places(picture: Array, places: Floats) -> Array:
 
 def same_proportions(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
     return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= 0.03
+
+
+def _outside(places: Floats) -> Bools:
+    return (abs(places - 0.5) > 0.5).any(2)
 
 
 def _resized(colours: Array, shape: tuple[int, ...]) -> Array:

@@ -1,6 +1,5 @@
 """An example of a gesture as the library keeps it: the moving points of one clip."""
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from fewshot_core.errors import InputError
@@ -17,6 +16,5 @@ def as_example(clip: ArrayLike) -> Example:
 
 
 def check_example(example: Example) -> None:
-    """For one that came from elsewhere: it must be what teaching would have stored."""
-    if "clip" not in example or not np.array_equal(as_example(example["clip"])["clip"], example["clip"]):
-        raise InputError("An example is not a clip of moving points.")
+    """For one that came from elsewhere."""
+    as_example(example.get("clip", []))

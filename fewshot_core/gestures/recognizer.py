@@ -56,7 +56,7 @@ class GestureRecognizer:
         self._cohort = np.concatenate([gesture.prototypes for gesture in shipped.values()]) if shipped else None
         self.ready_made = _chosen(shipped, builtin)
         self.library = Library("gestures", library)
-        self.memory = Memory(self.library, lambda example: self.perceive(example["clip"]), Gesture.taught)
+        self.memory = Memory(self.library, lambda example: self.perceive(checked_clip(example["clip"])), Gesture.taught)
         self.spotter = Spotter()
         self._verdicts: WeakKeyDictionary[Motion, _Verdict | None] = WeakKeyDictionary()  # None: reported
 

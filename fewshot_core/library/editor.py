@@ -42,7 +42,7 @@ class Editor:
         classes = [self._library.find(name) for name in dict.fromkeys(names)] or self._library.classes()
         with TemporaryDirectory(dir=path.parent) as folder:
             with closing(Library(self._library.kind, Path(folder, path.name))) as copy:
-                count = copy.merge(self._examples_of(self._library, classes))
+                count = copy.merge(_examples_of(self._library, classes))
             Path(folder, path.name).rename(path)
         return f"Exported {_examples(count)} of {', '.join(taught.name for taught in classes) or 'nothing'}."
 
@@ -56,18 +56,18 @@ class Editor:
                 with closing(Library(self._library.kind, copy)) as source:
                     if not (classes := [source.find(name) for name in dict.fromkeys(names)] or source.classes()):
                         raise InputError(f"It holds no {source.kind}.")
-                    count = self._library.merge(self._examples_of(source, classes))
+                    for _, example in _examples_of(source, classes):  # first, as writing keeps the nodes waiting
+                        self._check(example)
+                    count = self._library.merge(_examples_of(source, classes))
             except FewshotError as error:
                 raise InputError(f"Nothing was imported. {str(error).replace(str(copy), str(path))}") from error
         known = sum(len(taught.examples) for taught in classes) - count
         return f"Imported {_examples(count)} of {', '.join(taught.name for taught in classes)}; {known} known already."
 
-    def _examples_of(self, library: Library, classes: list[TaughtClass]) -> Iterator[tuple[str, Example]]:
-        for taught in classes:
-            for example in map(library.example, taught.examples):
-                if example is not None:
-                    self._check(example)
-                    yield taught.name, example
+
+def _examples_of(library: Library, classes: list[TaughtClass]) -> Iterator[tuple[str, Example]]:
+    for taught in classes:
+        yield from ((taught.name, example) for example in map(library.example, taught.examples) if example is not None)
 
 
 def check_new(path: Path) -> None:

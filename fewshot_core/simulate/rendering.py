@@ -67,7 +67,7 @@ def _measured(depth: Floats, rng: np.random.Generator) -> Floats:
     frayed = np.indices(SHAPE) + rng.uniform(0, 0.7) * np.stack([ripples(1.5), ripples(1.5)])
     disparity = ndimage.map_coordinates(np.nan_to_num(1 / depth), frayed, order=0, mode="nearest")
     smooth = ndimage.gaussian_filter(disparity, rng.uniform(0.5, 2.4))
-    step = rng.uniform(0.0003, 0.0035) / max(1, np.nanmedian(depth) / 1.5)
+    step = rng.uniform(0.0003, 0.0035) / max(1, float(np.nanmedian(depth)) / 1.5)
     rounded = np.where(abs(smooth - disparity) < 0.01 * disparity, smooth, disparity) + rng.uniform(
         0.2, 0.6
     ) * step * ripples(1.5)

@@ -53,6 +53,20 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, name, content):
         Recording(tmp_path / name).view()
 
 
+PLY = (
+    "ply\nformat ascii 1.0\nelement vertex 2\n"
+    + "".join(f"property float {axis}\n" for axis in "xyz")
+    + "end_header\n1 2 3\n"
+)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.PCD", PCD), ("a.ply", PLY)])
+@pytest.mark.parametrize(("old", "new"), [("\n", " \r\n"), ("\n", "\n \n"), (" ", "\t"), (" ", "   ")])
+def test_text_files_read_alike_however_they_are_spaced(tmp_path, name, content, old, new):
+    (tmp_path / name).write_bytes(f"{content}4 5 6\n".replace(old, new).encode())
+    assert Recording(tmp_path / name).view().cloud.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
 def written(path, cloud):
     points = cloud_fields(cloud, label=np.ones(cloud.shape[:-1], np.uint16))
     if path.suffix in (".ply", ".pcd"):

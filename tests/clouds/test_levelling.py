@@ -70,11 +70,13 @@ def test_a_mount_that_looks_down_sees_the_floor():
 
 def test_mount_files(tmp_path):
     assert [read_mount(path).axes for path in sorted(CALIBRATION.glob("*.yaml"))] == ["optical", "body"]
+    (tmp_path / "mine.yaml").write_text("Axes: Optical\nHEIGHT: 1")
+    assert read_mount(tmp_path / "mine.yaml") == Mount(axes="optical", height=1)
     (tmp_path / "mine.yaml").write_text("axes: body\nheight: 120\ntilt: 3")
     with pytest.raises(InputError, match=r"mine.yaml.*height.*15.*Metres.*tilt"):
         read_mount(tmp_path / "mine.yaml")
     (tmp_path / "mine.yaml").write_text("axes: body\nHieght: 1\npitch: low")
-    with pytest.raises(InputError, match=r"mine.yaml.*pitch: .*number.*Hieght.*Is it height"):
+    with pytest.raises(InputError, match=r"mine.yaml.*pitch: .*number.*hieght.*Is it height"):
         read_mount(tmp_path / "mine.yaml")
 
 

@@ -1,9 +1,10 @@
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support.radar import made
+from support.radar import capture, made
 
 from fewshot_core.clouds.fields import cloud_fields, radar_fields
 from fewshot_core.clouds.pointcloud2 import decode_points
@@ -15,7 +16,7 @@ from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Gesture
-from fewshot_msgs.srv import ExportClasses, Forget, ImportClasses, ListClasses, Rename, Restore, Undo
+from fewshot_msgs.srv import ExportClasses, Forget, ImportClasses, ListClasses, Rename, Restore, TeachObject, Undo
 from fewshot_ros.inputs import LATCHED
 from fewshot_ros.messages import cloud_message, point_message, stamp, transform_message
 from fewshot_ros.stations import SceneStation
@@ -71,7 +72,7 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, d
     )
     couch, seen = station.objects[-1].objects[0], CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
     assert (couch.name, couch.id, couch.confidence > 0.5) == ("couch", 1, True)
-    place = pose_of(transform_like(couch.center))
+    place = pose_of(SimpleNamespace(translation=couch.center.position, rotation=couch.center.orientation))
     assert (
         abs(transform(np.linalg.inv(place), seen)) < np.array([couch.size.x, couch.size.y, couch.size.z]) / 2 + 0.1
     ).all(1).mean() > 0.85
@@ -81,10 +82,6 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, d
     assert (decode_points(filtered[-1])["label"] == 1).all()
     assert filtered[-1].width == count("sofa", room=NEW)
     diagnosis("segmentation", "up from the floor in view")
-
-
-def transform_like(place):
-    return type("Transform", (), {"translation": place.position, "rotation": place.orientation})
 
 
 def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
@@ -153,6 +150,24 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
     assert live("gestures", "list", "--forgotten", *node) == "1\thello\t4 examples\n"
     assert "Restored 3" in rig.call(Restore, "front/gesture/restore", name="hello").message
     assert "what was sent" in rig.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
+
+
+def test_two_nodes_and_the_command_line_write_at_once(rig, live, tmp_path):
+    (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
+    sofa = cloud_fields(ROOM.cloud()[::4, ::4, :3], label=(ROOM.things[::4, ::4] == "sofa").astype("u1"))
+    request, answers = TeachObject.Request(name="sofa", cloud=cloud_message(Header(), sofa)), []
+    for side in ("left", "right"):
+        rig.start(f"{side}/segmentation")
+
+    def teach_on_both(process=None, _=None):
+        while len(answers) < 4 or (process and process.poll() is None and len(answers) < 100):
+            sent = [rig.send(TeachObject, f"{side}/segmentation/teach", request) for side in ("left", "right")]
+            answers.extend(rig.result("teach", one).success for one in sent)
+
+    teach_on_both()
+    live("gestures", "teach", "hail", "hail.dat", "--library", rig.folder / "library.db", meanwhile=teach_on_both)
+    stored = [len(Library(kind, rig.folder / "library.db").classes()[0].examples) for kind in ("scenes", "gestures")]
+    assert (set(answers), stored) == ({True}, [len(answers), 3])
 
 
 def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(rig):

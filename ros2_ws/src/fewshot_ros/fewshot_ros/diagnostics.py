@@ -46,7 +46,8 @@ class Diagnostics:
         for topic in (one.topic_name for one in self._node.publishers if one.qos_profile.durability != LASTING):
             for other in self._node.get_subscriptions_info_by_topic(topic):
                 if other.qos_profile.durability == LASTING:
-                    return f"{other.node_name} hears nothing of {topic}: its QoS is transient local. Give it the default QoS."
+                    remedy = "Its QoS is transient local; give it the default QoS."
+                    return f"{other.node_name} hears nothing of {topic}. {remedy}"
         return ""
 
 
