@@ -16,7 +16,7 @@ from fewshot_core.scenes.cutout import Cutout
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.selection import depth_within, middle_of
-from fewshot_core.training.scenes.clicks import things_in
+from fewshot_core.training.scenes.click_samples import things_in
 from fewshot_core.training.scenes.evaluation import score_scenes
 from fewshot_core.training.scenes.views import Views
 
@@ -38,8 +38,8 @@ def objects(data: Path, scenes: str = "*") -> None:
     segmenter, everything = Segmenter(), []
     for path in sorted(data.glob(f"sensors/pcd/mosd_{scenes}.pcd")):
         view = LevelRecording(path).view(0)
-        assert view.view.fields is not None
-        things, known = labels_of(view.view.fields) // 10, labels_of(view.view.fields) > 0
+        assert view.raw.fields is not None
+        things, known = labels_of(view.raw.fields) // 10, labels_of(view.raw.fields) > 0
         scores = [_ious(segmenter.cut_out(view.cloud, eye=view.eye), things == k, known) for k in np.unique(things)[1:]]
         everything += scores
         print(path.stem, len(scores), "objects:", _percent(scores))

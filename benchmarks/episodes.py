@@ -19,7 +19,8 @@ def accuracy(
     `examples` and `queries` hold each recording's [clips, D] embeddings, as they are taught and as they are asked.
     """
     rng, right = np.random.default_rng(0), (list[float](), list[float]())
-    people, gestures = np.array([one.person for one in recordings]), np.array([one.gesture for one in recordings])
+    people = np.array([one.person for one in recordings])
+    gestures = np.array([one.gesture for one in recordings])
     enough = np.array([len(embeddings) >= 5 for embeddings in examples])
     for _ in range(EPISODES):
         teacher, names = rng.choice(people), rng.permutation(np.unique(gestures))[:ways]

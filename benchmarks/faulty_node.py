@@ -13,7 +13,9 @@ GRACE = 5.0  # seconds in which the node starts
 
 class FaultySession:
     def __init__(self, *arguments: Any) -> None:
-        self._session, self._random, self._made = real_session(*arguments), random.Random(0), time.monotonic()
+        self._session = real_session(*arguments)
+        self._random = random.Random(0)
+        self._made = time.monotonic()
 
     def __getattr__(self, name: str) -> Any:
         if name == "run" and time.monotonic() > self._made + GRACE and self._random.random() < 0.01:

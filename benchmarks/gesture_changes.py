@@ -79,10 +79,8 @@ def compare_simulator(data: Path) -> None:
 
 
 def main(data: Path, split: str = "test") -> None:
-    recordings, scores = (
-        read_recordings(data / f"gestures/mhomeges-{split}.npz"),
-        {name: list[Floats]() for name in CHANGES},
-    )
+    recordings = read_recordings(data / f"gestures/mhomeges-{split}.npz")
+    scores = {name: list[Floats]() for name in CHANGES}
     for fold, names in FOLDS.items():
         recognizer = GestureRecognizer(MODELS / f"gestures-without-{fold}")
         unseen = [one for one in recordings if one.gesture in names and len(one.spans)]

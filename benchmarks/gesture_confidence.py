@@ -28,7 +28,8 @@ def judge_taught(data: Path, models: Path) -> dict[str, list[Judged]]:
         "1 example": [],
     }
     for fold, names in FOLDS.items():
-        recognizer, rng = GestureRecognizer(models / f"gestures-without-{fold}"), np.random.default_rng(0)
+        recognizer = GestureRecognizer(models / f"gestures-without-{fold}")
+        rng = np.random.default_rng(0)
         streams, everyday = watch_validation(recognizer, data)
         for trial, judged in trials.items():
             leaves_out = trial.endswith("out")

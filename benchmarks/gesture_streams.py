@@ -73,7 +73,8 @@ def main(data: Path, split: str = "test", out: Path = Path("docs/images/gesture-
         streams, idle = ([watch(recognizer, one) for one in some] for some in (recordings, everyday))
         for gestures, others in lessons(streams, names, 5, rng):
             for stream in others + idle:
-                judged, taught = verdicts(recognizer, gestures, stream), stream.recording.gesture in names
+                judged = verdicts(recognizer, gestures, stream)
+                taught = stream.recording.gesture in names
                 default.add(stream, taught, events(judged, recognizer.weights, usual))
                 for threshold, tally in zip(THRESHOLDS, curve, strict=True):
                     tally.add(stream, taught, events(judged, recognizer.weights, threshold))

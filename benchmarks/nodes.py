@@ -38,7 +38,8 @@ def camera_points() -> Array:
 
 def own_cost(rig: Rig) -> str:
     """All that the node does for a view, but for `segment`."""
-    message, publisher = cloud_message(Header(), camera_points()), rig.node.create_publisher(PointCloud2, "unheard", 1)
+    message = cloud_message(Header(), camera_points())
+    publisher = rig.node.create_publisher(PointCloud2, "unheard", 1)
     labels = (workloads.views()[0][..., 2] < 0.5).astype(np.uint16)
     found = Segmentation(labels, labels.astype(np.float32), (TaughtClass("low", 1, ()),), 0.05, {})
 

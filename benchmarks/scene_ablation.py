@@ -41,17 +41,17 @@ PURIFIED = ("+ prototype attention", "+ purified loss", "ridge + support attenti
 @torch.no_grad()
 def score(head: Head, features: Features, pool: Pool, shots: int, rounds: int) -> Floats:
     """The mIoU after each number of rounds."""
-    rng, both, either = (
-        np.random.default_rng(0),
-        defaultdict[int, Floats](lambda: np.zeros(1)),
-        defaultdict[int, Floats](lambda: np.zeros(1)),
-    )
+    rng = np.random.default_rng(0)
+    both = defaultdict[int, Floats](lambda: np.zeros(1))
+    either = defaultdict[int, Floats](lambda: np.zeros(1))
     for episode in [pool.draw(1, shots, rng) for _ in range(EPISODES)]:
         (k,) = episode.examples
         for query, logits in zip(episode.queries, predict(head, episode, features, rounds, rng), strict=True):
             marked = torch.stack(logits)[:, None, :, 0].sigmoid().cpu().numpy() > THRESHOLDS[:, None]
-            truth, labelled = query.counts[:, k].astype(np.float32), query.counts[:, 1:].sum(1, dtype=np.float32)
-            both[k], either[k] = both[k] + marked @ truth, either[k] + marked @ (labelled - truth) + truth.sum()
+            truth = query.counts[:, k].astype(np.float32)
+            labelled = query.counts[:, 1:].sum(1, dtype=np.float32)
+            both[k] = both[k] + marked @ truth
+            either[k] = either[k] + marked @ (labelled - truth) + truth.sum()
     return 100 * np.mean([both[k] / either[k] for k in both], axis=0).max(1)
 
 
@@ -79,7 +79,8 @@ def main(
     train_views, val_views = (encoding.of_all("view", work / "cache") for encoding in (training.encoding, validation))
     scores: dict[str, list[Floats]] = defaultdict(list)
     for fold, names in recipe.folds.items():
-        unseen, features = [classes.index(name) for name in names], Features(model.points_refiner, with_image=False)
+        unseen = [classes.index(name) for name in names]
+        features = Features(model.points_refiner, with_image=False)
         pools = {Pool(train_views, [k for k in training.allowed if k not in unseen]): 1.0}
         for name, (parts, purified) in VARIANTS.items():
             torch.manual_seed(0)

@@ -30,7 +30,10 @@ def tinted(cloud: Floats, marked: Bools, truth: Bools) -> Floats:
 
 def views_sheet(views: Views, out: Path) -> None:
     """For each class, with five examples: the best, the middle and the worst of some views from other places."""
-    figure, rng, confidences, right = Figure((15, 6.2), layout="constrained"), np.random.default_rng(0), [], []
+    figure = Figure((15, 6.2), layout="constrained")
+    rng = np.random.default_rng(0)
+    confidences = []
+    right = []
     columns = iter(figure.subplots(3, 6).T)
     seen = (labels[np.isfinite(cloud[..., 0])] for cloud, labels in map(views.load, views.names))
     counts = np.stack([np.bincount(labels, minlength=len(views.classes)) for labels in seen])

@@ -9,7 +9,7 @@ import re
 import signal
 import sys
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -21,18 +21,17 @@ from diagnostic_msgs.msg import DiagnosticArray
 from fewshot_msgs.action import TeachGesture
 from fewshot_msgs.msg import Gesture
 from fewshot_msgs.srv import Forget, ListClasses, Restore, TeachObject
-from fewshot_ros.messages import camera_message, cloud_message, image_message, point_message, stamp
+from fewshot_ros.messages import cloud_message, point_message, stamp
 from fewshot_ros.rig import SHARE, Rig
 from geometry_msgs.msg import PointStamped
 from rclpy.action import ActionClient
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import Image, PointCloud2
+from soak_sensor import INPUTS, Sensor
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from fewshot_core import GestureRecognizer, Segmenter
-from fewshot_core.clouds.depth import Camera
 from fewshot_core.clouds.fields import cloud_fields, radar_fields
-from fewshot_core.clouds.pointcloud2 import decode_points
 from fewshot_core.clouds.stamps import seconds
 from fewshot_core.gestures.spotting import HIGHEST_RATE
 from fewshot_core.library.store import Library
@@ -43,68 +42,14 @@ from fewshot_core.simulate.show import in_frames, performance
 
 FAULTY = [sys.executable, str(Path(__file__).with_name("faulty_node.py"))]
 SLOWEST, SLOWEST_END, GROWTH = 5.0, 2.0, 1.05  # seconds from input to result; seconds; of memory after the warm-up
-INPUTS = {"points": PointCloud2, "depth/image": Image, "color/image": Image, "depth/camera_info": CameraInfo}
-
-
-class Sensor:
-    """Sends views at twice the rate at which they come back, and judges what comes back."""
-
-    def __init__(self, rig: Rig) -> None:
-        self._rig, self.publishers = rig, {topic: rig.publisher(kind, topic, 2) for topic, kind in INPUTS.items()}
-        self.scale, self.as_images, self.clock_offset = 1, False, 0.0
-        self._rooms = {scale: furnished_room(3, scale=scale) for scale in (1, 2)}
-        self._sent, self._answered, self._last_sent, self._newest = dict[str, float](), deque[float](maxlen=8), 0.0, 0.0
-        self.latencies, self.count, self.stale = list[float](), 0, 0
-        self.forgotten: dict[int, float] = {}  # labels, and since when
-        rig.node.create_subscription(PointCloud2, "segmentation", self._judge, 1)
-        rig.node.create_timer(0.01, self._send_when_due)
-
-    def header(self) -> Header:
-        header = Header(stamp=stamp(time.time() + self.clock_offset), frame_id="camera")
-        self._sent[str(header.stamp)] = time.monotonic()
-        return header
-
-    def cloud(self) -> PointCloud2:
-        room = self._rooms[self.scale]
-        cloud = np.dstack([self._camera().unproject(room.depth), room.colours]).astype(np.float32)
-        return cloud_message(self.header(), cloud_fields(cloud))
-
-    def _camera(self) -> Camera:
-        return Camera.of(
-            camera_message(Header(), CAMERA, self._rooms[1].depth.shape), self._rooms[self.scale].depth.shape
-        )
-
-    def _send_when_due(self) -> None:
-        period = float(np.median(np.diff(self._answered))) / 2 if len(self._answered) > 2 else 0.15
-        if (now := time.monotonic()) < self._last_sent + min(period, 0.5):
-            return
-        self._last_sent, self.count, room = (
-            max(self._last_sent + min(period, 0.5), now - 0.1),
-            self.count + 1,
-            self._rooms[self.scale],
-        )
-        if not self.as_images:
-            self.publishers["points"].publish(self.cloud())
-            return
-        header = self.header()
-        self.publishers["depth/camera_info"].publish(camera_message(header, self._camera(), room.depth.shape))
-        self.publishers["color/image"].publish(image_message(header, (255 * room.colours).astype("u1"), "rgb8"))
-        self.publishers["depth/image"].publish(image_message(header, room.depth.astype("f4"), "32FC1"))
-
-    def _judge(self, result: PointCloud2) -> None:
-        """Stale is a view that comes twice or after a newer one, or has a class forgotten before it was sent."""
-        sent = self._sent.pop(str(result.header.stamp), -np.inf)
-        labels = np.unique(decode_points(result)["label"][::4]).tolist() if result.width else []
-        # Clouds and images travel apart, so at a change from one to the other they may cross.
-        self.stale += sent < self._newest - 1 or any(self.forgotten.get(label, np.inf) < sent for label in labels)
-        self._newest = max(self._newest, sent)
-        self._answered.append(time.monotonic())
-        self.latencies.append(time.monotonic() - sent)
 
 
 class Soak:
     def __init__(self, rig: Rig, board: EmulatedBoard, seed: int) -> None:
-        self._rig, self._board, self._rng, self.counts = rig, board, np.random.default_rng(seed), Counter[str]()
+        self._rig = rig
+        self._board = board
+        self._rng = np.random.default_rng(seed)
+        self.counts = Counter[str]()
         library, self._room = rig.folder / "library.db", furnished_room(3)
         GestureRecognizer(library=library).teach("hail", *(performance("hail", self._rng) for _ in range(5)))
         Segmenter(library=library).teach("floor", self._room.cloud(), self._room.things == "floor")
@@ -112,11 +57,10 @@ class Soak:
         rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
         for node in ("gestures", "segmentation"):
             rig.start(node, [*FAULTY, node])
-        self._radar, self._clicks = (
-            rig.publisher(PointCloud2, "radar/points"),
-            rig.publisher(PointStamped, "clicked_point"),
-        )
-        self._lessons, self.sensor = ActionClient(rig.node, TeachGesture, "gesture/teach"), Sensor(rig)
+        self._radar = rig.publisher(PointCloud2, "radar/points")
+        self._clicks = rig.publisher(PointStamped, "clicked_point")
+        self._lessons = ActionClient(rig.node, TeachGesture, "gesture/teach")
+        self.sensor = Sensor(rig)
         self.gesture_latencies, self.memory = list[float](), list[dict[str, int]]()
         rig.node.create_subscription(Gesture, "gesture", self._note_gesture, 10)
         rig.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 10)

@@ -105,10 +105,8 @@ class Tally:
     def add(self, stream: Stream, taught: bool, heard: list[tuple[float, str]]) -> None:
         recording = stream.recording
         if not stream.clips:
-            self._alarms, self._hours = (
-                self._alarms + len(heard),
-                self._hours + recording.frame[-1] * recording.period / 3600,
-            )
+            self._alarms = self._alarms + len(heard)
+            self._hours = self._hours + recording.frame[-1] * recording.period / 3600
             return
         by_clip = defaultdict(list)
         for time, name in heard:

@@ -118,7 +118,7 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
     fewshot("scenes", "run", "drive", "--fixed-frame", "odom", *outputs)
 
     *_, last = views = list(LevelRecording(tmp_path / "out.mcap", fixed_frame="odom"))
-    assert [view.view.time for view in views] == [101, 102]
+    assert [view.raw.time for view in views] == [101, 102]
     assert (last.labelled() == (rooms[2].things == "sofa")).mean() > 0.95
     np.testing.assert_allclose(last.cloud[..., :3], rooms[2].cloud()[..., :3] + [102, 0, 0], atol=1e-3)
     events = [json.loads(line) for line in (tmp_path / "objects.jsonl").read_text().splitlines()]

@@ -104,7 +104,9 @@ class PlainRecognizer:
     """Encodes the last WINDOW seconds for every frame."""
 
     def __init__(self, folder: ModelFolder, prototypes: Floats) -> None:
-        self._embedder, self._prototypes, self._window = Embedder().eval(), prototypes, deque[tuple[float, Floats]]()
+        self._embedder = Embedder().eval()
+        self._prototypes = prototypes
+        self._window = deque[tuple[float, Floats]]()
         self._embedder.load_state_dict(load_file(folder.path / "weights.safetensors"))
 
     def push(self, time: float, points: Floats) -> Floats | None:

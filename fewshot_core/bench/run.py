@@ -68,7 +68,9 @@ def _against_reference(recognizer: GestureRecognizer, segmenter: Segmenter, fram
 
     log.info("Timing the plain reference. This takes a minute or two.")
     torch.set_num_threads(threads)
-    plain, block, views = PlainSegmenter(ModelFolder("scenes"), workloads.examples()), workloads.block(), _flat_views()
+    plain = PlainSegmenter(ModelFolder("scenes"), workloads.examples())
+    block = workloads.block()
+    views = _flat_views()
     taught = plain.learn()
     report = {
         "block_speedup": _ratio(plain.segment_block, segmenter.segment, block),

@@ -45,7 +45,8 @@ def taught_segmenter(backend: Backend, threads: int) -> Segmenter:
 
 
 def performances(gesture: int, count: int, seed: int) -> list[Floats]:
-    movement, rng = random_movement(np.random.default_rng(gesture)), np.random.default_rng([gesture, seed])
+    movement = random_movement(np.random.default_rng(gesture))
+    rng = np.random.default_rng([gesture, seed])
     return [record(movement, Stage(), rng, freedom=0.3) for _ in range(count)]
 
 

@@ -25,10 +25,8 @@ def calibrate_on_floor(clouds: Iterable[Floats]) -> tuple[Mount, str]:
     agreeing = np.linalg.norm(planes - plane, axis=1) < STEADY
     if agreeing.mean() <= 0.5:
         raise InputError("The floor moves from view to view. Keep the sensor still, with clear floor before it.")
-    xyz, plane = (
-        np.concatenate([xyz for (_, xyz), agrees in zip(floors, agreeing, strict=True) if agrees]),
-        planes[agreeing].mean(0),
-    )
+    xyz = np.concatenate([xyz for (_, xyz), agrees in zip(floors, agreeing, strict=True) if agrees])
+    plane = planes[agreeing].mean(0)
     mount = Mount.above(plane[:3], plane[3], "optical" if looks_along_z(xyz) else "body")
     heights = transform(mount.to_level(), xyz)[:, 2]
     on_floor = heights[abs(heights) < NEAR_FLOOR]

@@ -43,7 +43,8 @@ def calibrate(
     if options.is_live(file, node) or file is None:
         clouds, frames = _listen(node, [topic or "segmentation", *[radar_topic or "radar/points"] * radar], seconds)
     else:
-        clouds, frames = _Clouds(Recording(file, topic)), _radar_frames(file, radar_topic) if radar else []
+        clouds = _Clouds(Recording(file, topic))
+        frames = _radar_frames(file, radar_topic) if radar else []
     found, fit = (read_mount(mount), "") if radar and mount else calibrate_on_floor(cloud for _, cloud in clouds)
     if radar:
         found, fit = calibrate_on_walk(((time, transform(found.to_level(), cloud)) for time, cloud in clouds), frames)

@@ -108,11 +108,9 @@ def _tensorrt() -> str:
 
 
 def _models() -> str:
-    gestures, segmenter, room = (
-        GestureRecognizer(builtin=True, backend="cpu"),
-        Segmenter(backend="cpu"),
-        furnished_room(0),
-    )
+    gestures = GestureRecognizer(builtin=True, backend="cpu")
+    segmenter = Segmenter(backend="cpu")
+    room = furnished_room(0)
     segmenter.teach("sofa", room.cloud(), room.things == "sofa")
     if (segmenter.segment(room.cloud()).labels[room.things == "sofa"] == 1).mean() < 0.5:
         raise FewshotError("The scene model gives wrong labels. Reinstall fewshot and ONNX Runtime.")

@@ -18,7 +18,9 @@ class Film:
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".gif"):
             raise InputError(f"Pictures are PNG, JPEG or GIF. End {path.name!r} in .png, .jpg or .gif.")
-        self._path, self.moves, self._frames = path, path.suffix.lower() == ".gif", list[Image.Image]()
+        self._path = path
+        self.moves = path.suffix.lower() == ".gif"
+        self._frames = list[Image.Image]()
 
     def __len__(self) -> int:
         return len(self._frames)

@@ -39,43 +39,45 @@ class SceneOutputs:
         self._bag = files.enter_context(new_bag(out)) if out and not self._cloud_file else None
         self._write_event = files.enter_context(event_file(events, EVENT_KEYS)) if events else None
         moving = self._film is not None and self._film.moves
-        self._stride = -(-len(source.recording) // MOST_FRAMES) if moving else len(source.recording)
+        self._stride = -(-len(source) // MOST_FRAMES) if moving else len(source)
         self.holds_one_view = bool(self._cloud_file or (picture and not moving))
         self.wants_every_view = bool(self._bag or events or moving or not self.holds_one_view)
 
     def add(self, view: LevelView, found: Segmentation) -> None:
         objects = find_objects(view.cloud, found)
         if self._cloud_file and not self._times:
-            write_points(self._cloud_file, labelled_points(view.view.cloud, found))
+            write_points(self._cloud_file, labelled_points(view.raw.cloud, found))
         if self._film is not None and len(self._times) % self._stride == 0:
-            self._film.add(draw(view, found, objects, self._source.recording.path.name))
+            self._film.add(draw(view, found, objects, self._source.path.name))
         if self._bag:
             self._record(self._bag, view, found)
         if self._write_event:
             for one in objects:
                 self._write_event(_event(view, one))
-        self._times.append(view.view.time)
+        self._times.append(view.raw.time)
 
     def finish(self) -> None:
         if not self._times:
-            raise InputError(f"{self._source.recording.path} lists views but holds none. Run 'ros2 bag reindex' on it.")
+            raise InputError(f"{self._source.path} lists views but holds none. Run 'ros2 bag reindex' on it.")
         if self._film is not None:
             self._film.save(float(np.clip(np.ptp(self._times) / max(len(self._film) - 1, 1), 0.1, 1)))
 
     def _record(self, bag: BagWriter, view: LevelView, found: Segmentation) -> None:
         """With a level frame, in which a viewer draws it upright."""
-        time, frame, fixed_frame = view.view.time, view.view.frame or "sensor", self._source.leveller.fixed_frame
-        static = len(self._source.recording) == 1
+        time = view.raw.time
+        frame = view.raw.frame or "sensor"
+        fixed_frame = self._source.leveller.fixed_frame
+        static = len(self._source) == 1
         if not fixed_frame:
             bag.add_transform(time, frame, FLOOR_FRAME, np.linalg.inv(view.pose), static)
         elif frame != fixed_frame:
             bag.add_transform(time, fixed_frame, frame, view.pose, static)
-        bag.add_cloud("/segmentation", time, frame, labelled_points(view.view.cloud.astype(np.float32), found))
+        bag.add_cloud("/segmentation", time, frame, labelled_points(view.raw.cloud.astype(np.float32), found))
 
 
 def draw(view: LevelView, found: Segmentation, objects: Sequence[Object], title: str) -> Figure:
     names = {taught.label: taught.name for taught in found.classes}
-    return draw_view(labelled_points(view.view.cloud, found), view.cloud, names, objects, title)
+    return draw_view(labelled_points(view.raw.cloud, found), view.cloud, names, objects, title)
 
 
 def _event(view: LevelView, one: Object) -> Event:
@@ -85,7 +87,7 @@ def _event(view: LevelView, one: Object) -> Event:
     return dict(
         zip(
             EVENT_KEYS,
-            [view.view.time, one.name, one.label, *(np.round(value, 3).tolist() for value in numbers)],
+            [view.raw.time, one.name, one.label, *(np.round(value, 3).tolist() for value in numbers)],
             strict=True,
         )
     )

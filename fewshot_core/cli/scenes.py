@@ -54,7 +54,8 @@ def teach(
             print(remote.teach_object(name, not_this, box, read_mask(mask) if mask else None))
     elif file:
         check_outputs([picture], [file, mask])
-        film, shown = Film(picture) if picture else None, LevelRecording(file, topic, mount, fixed_frame).view(view)
+        film = Film(picture) if picture else None
+        shown = LevelRecording(file, topic, mount, fixed_frame).view(view)
         segmenter = Segmenter(model, library or default_library())
         chosen, meaning = Selection(click, box, mask, label).select(shown, segmenter)
         advice = segmenter.add_example(name, shown.cloud, chosen, meaning := Meaning.NOT if not_this else meaning)
@@ -86,7 +87,7 @@ def run(
     """Label a recording, and print each class's label and number of points."""
     check_outputs([out, events, picture], [file, library or default_library()])
     recording, counts = LevelRecording(file, topic, mount, fixed_frame), Counter[tuple[str, int]]()
-    segmenter, total = Segmenter(model, existing(library), backend), len(recording.recording)
+    segmenter, total = Segmenter(model, existing(library), backend), len(recording)
     if not segmenter.classes:
         say("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.")
     with ExitStack() as files:
@@ -95,7 +96,7 @@ def run(
             say(f"A .ply, .pcd or .png holds the first of the {total} views; --view chooses another.")
         whole = view is None and outputs.wants_every_view
         for shown in with_progress(recording, total, "labelling") if whole else [recording.view(view)]:
-            found = segmenter.push(shown.view.time, shown.cloud) if fixed_frame else segmenter.segment(shown.cloud)
+            found = segmenter.push(shown.raw.time, shown.cloud) if fixed_frame else segmenter.segment(shown.cloud)
             outputs.add(shown, found)
             for number, taught in enumerate(found.classes, 1):
                 counts[taught.name, taught.label] += int((found.labels == number).sum())

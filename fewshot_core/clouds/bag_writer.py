@@ -32,11 +32,14 @@ LATCHED = Qos(
 
 class BagWriter:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._connections, self._store = writer, dict[str, Any](), get_typestore(Stores.ROS2_HUMBLE)
+        self._writer = writer
+        self._connections = dict[str, Any]()
+        self._store = get_typestore(Stores.ROS2_HUMBLE)
         self._kinds: dict[str, Any] = {name.split("/")[-1]: kind for name, kind in self._store.types.items()}
 
     def add_cloud(self, topic: str, time: float, frame: str, points: Array) -> None:
-        data, layout = np.frombuffer(points.tobytes(), np.uint8), describe_points(points, self._kinds["PointField"])
+        data = np.frombuffer(points.tobytes(), np.uint8)
+        layout = describe_points(points, self._kinds["PointField"])
         self._add(topic, time, self._kinds["PointCloud2"](header=self._header(time, frame), data=data, **layout))
 
     def add_transform(self, time: float, parent: str, child: str, place: Floats, static: bool) -> None:

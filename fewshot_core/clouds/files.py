@@ -57,7 +57,9 @@ def _read_ply(path: Path, start: bytes) -> Array:
 def _read_pcd(path: Path, start: bytes) -> Array:
     _check_pcd_sizes(start)
     cloud = PointCloud.from_fileobj(_tidied(path)) if re.search(rb"DATA\s+ascii", start) else PointCloud.from_path(path)
-    points, height, width = np.atleast_1d(cloud.pc_data), cloud.metadata.height, cloud.metadata.width
+    points = np.atleast_1d(cloud.pc_data)
+    height = cloud.metadata.height
+    width = cloud.metadata.width
     if len(points) != cloud.metadata.points:
         raise ValueError(f"it declares {cloud.metadata.points} points and holds {len(points)}")
     return points.reshape(height, width) if height > 1 and height * width == len(points) else points

@@ -32,7 +32,8 @@ def guess_floor(cloud: Floats) -> Floats | None:
     facing = abs(planes[:, 3]) > 0.25 * np.linalg.norm(xyz[seeds], axis=1)  # one ring of a LiDAR fits an edge-on plane
     normals = planes[flat & facing & (not origin.any()), :3]  # a map is upright as it is
     for tolerance in np.radians([40, 25, 15, 8, 8]):
-        upright, level = normals[abs(normals @ up) < np.sin(tolerance)], normals[abs(normals @ up) > np.cos(tolerance)]
+        upright = normals[abs(normals @ up) < np.sin(tolerance)]
+        level = normals[abs(normals @ up) > np.cos(tolerance)]
         up = np.linalg.eigh(upright.T @ upright - level.T @ level - 5 * np.outer(roughly_up, roughly_up))[1][:, 0]
     up = up * (1 if up @ roughly_up > 0 else -1)
     return _levelling(up, -np.percentile((xyz + origin) @ up, 0.2))

@@ -90,7 +90,8 @@ def _picture(data: bytes, stated: str, role: str) -> Image.Image:
 
 
 def _pixels(message: Any, kind: str, channels: int) -> Array:
-    value, data = np.dtype((">" if message.is_bigendian else "<") + kind), np.frombuffer(message.data, np.uint8)
+    value = np.dtype((">" if message.is_bigendian else "<") + kind)
+    data = np.frombuffer(message.data, np.uint8)
     height, width, pixel = message.height, message.width, channels * value.itemsize
     step = max(message.step, width * pixel)
     if not height * width or len(data) < (height - 1) * step + width * pixel:

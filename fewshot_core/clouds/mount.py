@@ -39,7 +39,8 @@ class Mount(Settings):
     @classmethod
     def at(cls, place: Floats) -> "Mount":
         """`place` is the pose of the sensor's body in a level frame."""
-        (roll, pitch, yaw), (x, y, z) = Rotation.from_matrix(place[:3, :3]).as_euler("xyz", degrees=True), place[:3, 3]
+        (roll, pitch, yaw) = Rotation.from_matrix(place[:3, :3]).as_euler("xyz", degrees=True)
+        (x, y, z) = place[:3, 3]
         return cls._rounded("body", height=z, pitch=pitch, roll=roll, x=x, y=y, yaw=yaw)
 
     @classmethod

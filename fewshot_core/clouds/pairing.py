@@ -20,7 +20,8 @@ class Pairer:
 
     def add_depth(self, image: Any) -> list[Pair]:
         now = seconds(image.header.stamp)
-        self._tolerance, self._depth_time = min(PAIRED_WITHIN, abs(now - self._depth_time) / 2 + 1e-3), now
+        self._tolerance = min(PAIRED_WITHIN, abs(now - self._depth_time) / 2 + 1e-3)
+        self._depth_time = now
         self._depths.append(image)
         return self._pair() or self._give_up(len(self._depths) - WAITING)
 

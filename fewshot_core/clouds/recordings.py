@@ -54,7 +54,8 @@ class Recording:
 
     def _from_images(self, bag: Bag) -> Iterator[tuple[float, View]]:
         topics, to_colour = self._topics, self._realsense_extrinsics(bag)
-        info, colour_info = bag.first(topics.camera_info), bag.first(topics.color_info) if topics.color_info else None
+        info = bag.first(topics.camera_info)
+        colour_info = bag.first(topics.color_info) if topics.color_info else None
         for at, (depth, colour) in self._pairs(bag):
             time = seconds(depth.header.stamp) or at
             yield at, view_of_images(time, Images(depth, info, colour, colour_info), self.transforms, to_colour)

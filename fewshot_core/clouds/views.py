@@ -57,7 +57,9 @@ def view_of_images(time: float, images: Images, transforms: TransformBuffer, to_
     plain = View(time, frame, camera.unproject(depth))
     if images.colour is None:
         return plain
-    colours, colour_frame, warning = decode_colour(images.colour), images.colour.header.frame_id or frame, ""
+    colours = decode_colour(images.colour)
+    colour_frame = images.colour.header.frame_id or frame
+    warning = ""
     same_frame = colour_frame.lstrip("/") == frame.lstrip("/") and to_colour is None
     if images.colour_info is None:
         aligned = same_frame and same_proportions(depth.shape, colours.shape)
@@ -94,7 +96,7 @@ def same_proportions(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
 
 
 def _outside(places: Floats) -> Bools:
-    return (abs(places - 0.5) > 0.5).any(2)
+    return np.maximum(abs(places[..., 0] - 0.5), abs(places[..., 1] - 0.5)) > 0.5
 
 
 def _resized(colours: Array, shape: tuple[int, ...]) -> Array:

@@ -110,7 +110,9 @@ def batched(clips: Sequence[Steps], multiple: int = 1) -> dict[str, Array]:
     phases = np.zeros((len(clips), PHASES, starts[-1]), np.float32)
     for number, (clip, start) in enumerate(zip(clips, starts, strict=False)):
         span = slice(start, start + len(clip.points))
-        points[span], following[span], summary[span] = clip.points, clip.following + start, clip.summary
+        points[span] = clip.points
+        following[span] = clip.following + start
+        summary[span] = clip.summary
         phases[number, :, span] = clip.phases
     return {"points": points, "following": following, "summary": summary, "phases": phases}
 
@@ -121,7 +123,8 @@ _PHASE_CENTRES = (np.arange(PHASES)[:, None] + 0.5) / PHASES
 
 def _summary(points: Floats, step: Ints, counts: Ints) -> Floats:
     """Each step's share of points in each band of velocity, and where those points are."""
-    cell, cells = step * SPEED_BANDS + np.searchsorted(SPEED_EDGES, points[:, VELOCITY]), len(counts) * SPEED_BANDS
+    cell = step * SPEED_BANDS + np.searchsorted(SPEED_EDGES, points[:, VELOCITY])
+    cells = len(counts) * SPEED_BANDS
     usual = len(points) / np.count_nonzero(counts)
     tally = np.bincount(cell, minlength=cells)
     sums = np.stack([np.bincount(cell, values, cells) for values in (*points[:, :3].T, abs(points[:, 1]))], 1)

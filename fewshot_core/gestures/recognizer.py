@@ -50,7 +50,8 @@ class GestureRecognizer:
         threshold: float | None = None,
     ) -> None:
         folder = ModelFolder("gestures", model)
-        self._engine, self.weights = open_engine(folder.network("encoder"), backend, threads=1), folder.card.thresholds
+        self._engine = open_engine(folder.network("encoder"), backend, threads=1)
+        self.weights = folder.card.thresholds
         self.threshold = threshold
         self._shipped = shipped = _read_ready_made(folder)
         self._cohort = np.concatenate([gesture.prototypes for gesture in shipped.values()]) if shipped else None

@@ -112,7 +112,8 @@ class Spotter:
     def _could_be_gesture(self, motion: Motion) -> bool:
         if motion.spoilt or not SHORTEST <= motion.duration <= LONGEST:
             return False
-        points, others = motion.points(), [other for other in self._motions + self._ended if other is not motion]
+        points = motion.points()
+        others = [other for other in self._motions + self._ended if other is not motion]
         return len(points) >= FEWEST_POINTS and not any(_echoes(points, other) for other in others)
 
 

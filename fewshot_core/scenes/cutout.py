@@ -19,7 +19,9 @@ class Cutout:
     """A click beside the selection adds the thing under it. A click on the selection takes that part away."""
 
     def __init__(self, cutter: Engine, encoders: Encoders, cloud: ArrayLike, eye: ArrayLike = USUAL_EYE) -> None:
-        self.cloud, self._cutter, self._eye = checked_cloud(cloud), cutter, _checked_point(eye, "The eye")
+        self.cloud = checked_cloud(cloud)
+        self._cutter = cutter
+        self._eye = _checked_point(eye, "The eye")
         if (scene := encoders.prepare(self.cloud, PATCHES)) is None:
             raise InputError("The cloud has no valid point. Check the sensor, and stand within its range.")
         self._picture, self._valid = encoders.picture(scene), has_return(self.cloud)

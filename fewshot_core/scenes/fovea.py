@@ -35,7 +35,8 @@ class Fovea:
         around = np.column_stack([np.arange(len(logits)), self.graph])[self.of_point[border]]
         nodes, points = self.nodes[around], self.points[border, None]
         offsets = (points[..., :3] - nodes[..., OFFSET]) / nodes[:, :1, SIZE, None]
-        off_surface, contrast = (offsets * nodes[..., NORMAL]).sum(2), points[..., 3:] - nodes[..., COLOUR]
+        off_surface = (offsets * nodes[..., NORMAL]).sum(2)
+        contrast = points[..., 3:] - nodes[..., COLOUR]
         closeness = -2 * np.square(offsets).sum(2) - 12 * np.square(off_surface) - 15 * np.square(contrast).sum(2)
         weights = np.exp(closeness - closeness.max(1, keepdims=True))
         found[border] = (weights * np.tanh(logits[around])).sum(1) / weights.sum(1)
@@ -46,7 +47,8 @@ def look_at(points: Floats, clicked: int, eye: Floats) -> Fovea:
     """`points` are level and finite, [N, 3] or [N, 6]. `eye` is where the sensor is."""
     click = points[clicked, :3]
     columns = np.zeros((6, len(points)), np.float32)
-    columns[:3], columns[3 : points.shape[1]] = (points[:, :3] - click).T, np.nan_to_num(points[:, 3:].T).clip(0, 1)
+    columns[:3] = (points[:, :3] - click).T
+    columns[3 : points.shape[1]] = np.nan_to_num(points[:, 3:].T).clip(0, 1)
     sizes, of_point = _cells(columns[:3], float(np.linalg.norm(click - eye)))
     of_point = (of_point - of_point[clicked]) % (of_point.max() + 1)
 
@@ -56,7 +58,9 @@ def look_at(points: Floats, clicked: int, eye: Floats) -> Fovea:
     graph = KDTree(means[:, :3]).query(means[:, :3], k=wanted)[1] % len(means)
     nodes = np.empty((len(means), NODE_WIDTH), np.float32)
     nodes[:, OFFSET], nodes[:, COLOUR], nodes[:, TEXTURE] = means[:, :3], means[:, 3:], texture
-    nodes[of_point, SIZE], nodes[:, HEIGHT], nodes[:, HAS_COLOUR] = sizes, means[:, 2] + click[2], points.shape[1] == 6
+    nodes[of_point, SIZE] = sizes
+    nodes[:, HEIGHT] = means[:, 2] + click[2]
+    nodes[:, HAS_COLOUR] = points.shape[1] == 6
     sight = eye - click - means[:, :3]
     nodes[:, SIGHT] = sight / (np.linalg.norm(sight, axis=1, keepdims=True) + 1e-9)
     nodes[:, NORMAL], nodes[:, ROUGHNESS] = _surfaces(nodes, scatter, graph)
@@ -75,7 +79,8 @@ def _cells(xyz: Floats, sensor_range: float) -> tuple[Floats, Ints]:
     """Each point's cell size and cell."""
     distance, few = np.linalg.norm(xyz, axis=0), min(64, xyz.shape[1])
     spacing = np.partition(distance, few - 1)[few - 1] * np.sqrt(np.pi / few)
-    finest, reach = max(FINEST, FINEST_ANGLE * min(sensor_range, FAR), POINTS_ACROSS * spacing), float(REACH)
+    finest = max(FINEST, FINEST_ANGLE * min(sensor_range, FAR), POINTS_ACROSS * spacing)
+    reach = float(REACH)
     while True:
         ring = np.ceil(np.log2(np.maximum(distance / np.float32(reach * finest), 1)))
         sizes = np.float32(finest) * np.exp2(ring)

@@ -20,7 +20,8 @@ Learned = dict[Form, Prototypes]
 class Learner:
     def __init__(self, folder: ModelFolder, encoders: Encoders, backend: Backend, threads: int) -> None:
         names = {form.head for form in Form if form <= encoders.richest}
-        self.heads, self._encoders = {name: Head(folder, name, backend, threads) for name in sorted(names)}, encoders
+        self.heads = {name: Head(folder, name, backend, threads) for name in sorted(names)}
+        self._encoders = encoders
 
     def refine(self, scene: Scene, forms: set[Form]) -> dict[Form, Features]:
         encoded = self._encoders.encode(scene, forms)

@@ -41,7 +41,9 @@ def find_objects(level: Floats, found: Segmentation) -> list[Object]:
         return []
     sample = labelled[:: len(labelled) // SAMPLED_POINTS + 1]
     where = np.unravel_index(sample, found.labels.shape)
-    xyz, labels, confidence = level[where][:, :3].astype(np.float64), found.labels[where], found.confidence[where]
+    xyz = level[where][:, :3].astype(np.float64)
+    labels = found.labels[where]
+    confidence = found.confidence[where]
     group, cells = _groups(xyz - xyz[0], labels, found.voxel_size / 2)
     objects = []
     for number in np.argsort(-cells)[: min(np.count_nonzero(cells >= FEWEST_CELLS), MOST_OBJECTS)]:

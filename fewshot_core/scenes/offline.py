@@ -35,7 +35,7 @@ class Selection:
         if sum(map(bool, [self.clicks, self.box, self.mask, self.labels])) > 1:
             raise InputError("Give only one of --click, --box, --mask and --label.")
         if self.clicks:
-            clicks = [view.to_level(_clicked(text, view.view.cloud)) for text in self.clicks]
+            clicks = [view.to_level(_clicked(text, view.raw.cloud)) for text in self.clicks]
             return segmenter.cut_out(view.cloud, *clicks, eye=view.eye).mask, Meaning.SOME
         if self.box:
             return view.in_box(self.box[:3], self.box[3:]), Meaning.SOME
@@ -49,19 +49,23 @@ class Selection:
 
 class LevelRecording:
     def __init__(self, path: Path, topic: str | None = None, mount: Path | None = None, fixed_frame: str = "") -> None:
-        self.recording = Recording(path, topic)
-        self.leveller = Leveller(self.recording.transforms, fixed_frame, mount)
+        self.path = path
+        self._recording = Recording(path, topic)
+        self.leveller = Leveller(self._recording.transforms, fixed_frame, mount)
         self._say_once = cache(log.info)
+
+    def __len__(self) -> int:
+        return len(self._recording)
 
     def __iter__(self) -> Iterator[LevelView]:
         """Views that cannot be levelled are left out: most bags have some from before their TF begins."""
         failures: list[str] = []
-        for view in self.recording:
+        for view in self._recording:
             try:
                 yield self._levelled(view)
             except InputError as error:
                 failures.append(str(error))
-        if failures and len(failures) >= len(self.recording):
+        if failures and len(failures) >= len(self._recording):
             raise InputError(failures[0])
         if failures:
             log.warning("%d views were left out. The first: %s", len(failures), failures[0])
@@ -69,7 +73,7 @@ class LevelRecording:
     def view(self, number: int | None) -> LevelView:
         """Without a number, the first that can be levelled."""
         first = next(iter(self), None) if number is None else None
-        return first or self._levelled(self.recording.view(number or 0))
+        return first or self._levelled(self._recording.view(number or 0))
 
     def _levelled(self, view: View) -> LevelView:
         if view.warning:

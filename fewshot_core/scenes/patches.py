@@ -54,7 +54,8 @@ def network_image(colours: Floats, patches: int = PATCHES) -> Floats:
 def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES) -> csr_matrix:
     """The [V, patches] matrix that averages each voxel's patches. `voxel` is that of each valid pixel."""
     (height, width), (rows, columns) = valid.shape, patch_grid(valid.shape, patches)
-    row, column = (np.arange(height) + 0.5) * rows // height, (np.arange(width) + 0.5) * columns // width
+    row = (np.arange(height) + 0.5) * rows // height
+    column = (np.arange(width) + 0.5) * columns // width
     patch = np.add.outer(row * columns, column).astype(np.int32)[valid]
     share = (1 / np.bincount(voxel)).astype(np.float32)[voxel]
     return csr_matrix((share, (voxel, patch)), shape=(voxel.max() + 1, rows * columns))

@@ -50,7 +50,9 @@ class Segmenter:
     ) -> None:
         folder = ModelFolder("scenes", model)
         self.encoders = Encoders(folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None)
-        self.learner, self._folder, self._threads = Learner(folder, self.encoders, backend, threads), folder, threads
+        self.learner = Learner(folder, self.encoders, backend, threads)
+        self._folder = folder
+        self._threads = threads
         self.threshold, self._thresholds = threshold, folder.card.thresholds
         self.library = Library("scenes", library)
         self.memory = Memory(self.library, self.learner.embed, self.learner.learn)
@@ -110,7 +112,8 @@ class Segmenter:
     def _segment(self, cloud: ArrayLike, time: float | None) -> Segmentation:
         watch = Stopwatch()
         points, learned = checked_cloud(cloud), self._learned()
-        labels, confidence = np.zeros(points.shape[:-1], np.uint16), np.zeros(points.shape[:-1], np.float32)
+        labels = np.zeros(points.shape[:-1], np.uint16)
+        confidence = np.zeros(points.shape[:-1], np.float32)
         if scene := self.encoders.prepare(points, STREAM_PATCHES) if learned else None:
             watch.lap("voxels")
             forms = [min(scene.richest, max(known)) for known in learned.values()]  # the richest that both have

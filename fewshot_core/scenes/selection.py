@@ -18,8 +18,8 @@ from fewshot_core.scenes.cutout import USUAL_EYE
 class LevelView:
     """`pose` takes the sensor's frame to one with z up from the floor, in which `cloud` is."""
 
-    def __init__(self, view: View, pose: Floats) -> None:
-        self.view, self.pose, self.cloud = view, pose, view.levelled(pose)
+    def __init__(self, raw: View, pose: Floats) -> None:
+        self.raw, self.pose, self.cloud = raw, pose, raw.levelled(pose)
 
     @classmethod
     def by(cls, leveller: Leveller, view: View) -> "LevelView":
@@ -43,8 +43,8 @@ class LevelView:
         """A mask over the camera's colour picture, at any resolution."""
         if self.cloud.ndim != 3:
             raise InputError("An image mask needs an organised cloud or depth images. Use a click or a box.")
-        if self.view.in_colour is not None:
-            return at_places(mask, self.view.in_colour) & np.isfinite(self.cloud[..., 0])
+        if self.raw.in_colour is not None:
+            return at_places(mask, self.raw.in_colour) & np.isfinite(self.cloud[..., 0])
         if not same_proportions(mask.shape, self.cloud.shape):
             sizes = [f"{shape[1]} x {shape[0]}" for shape in (mask.shape, self.cloud.shape)]
             raise InputError(f"The mask is {sizes[0]} but the view is {sizes[1]}. Draw it on the camera's picture.")
@@ -53,9 +53,9 @@ class LevelView:
 
     def labelled(self, labels: Sequence[int] | None = None) -> Bools:
         """The points with one of these values in their `label` field, or with any but 0."""
-        if self.view.fields is None:
+        if self.raw.fields is None:
             raise InputError("A camera's images have no field 'label'.")
-        return np.isin(labels_of(self.view.fields), labels) if labels else labels_of(self.view.fields) > 0
+        return np.isin(labels_of(self.raw.fields), labels) if labels else labels_of(self.raw.fields) > 0
 
 
 def depth_within(mask: Bools) -> Floats:

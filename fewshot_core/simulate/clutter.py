@@ -17,7 +17,8 @@ CAMERA = Camera(fx=380.0, fy=380.0, cx=159.5, cy=119.5)
 
 def random_clutter(rng: np.random.Generator) -> Staging:
     distance, pitch, on_table = rng.uniform(0.6, 1.4), rng.uniform(20, 60), rng.random() < 0.5
-    middle, turn = np.array([distance * np.cos(np.radians(pitch)), 0]), Rotation.from_euler("z", rng.normal(0, 0.3))
+    middle = np.array([distance * np.cos(np.radians(pitch)), 0])
+    turn = Rotation.from_euler("z", rng.normal(0, 0.3))
     solids = [Solid(1, "surface", pose([*middle, -0.02], turn), np.array([*rng.uniform(1, 3, 2), 0.04]))]
     if rng.random() < 0.4:
         solids.append(Solid(2, "wall", pose([middle[0] + rng.uniform(0.3, 0.9), 0, 0], turn), np.array([0.02, 5, 3])))
@@ -33,7 +34,8 @@ def random_clutter(rng: np.random.Generator) -> Staging:
 
 def _random_thing(thing: int, rng: np.random.Generator) -> list[Solid]:
     """Its main part comes first, and lies around the origin."""
-    kind, here = rng.choice(["box", "can", "bottle", "bowl", "mug"], p=[0.5, 0.17, 0.08, 0.13, 0.12]), np.eye(4)
+    kind = rng.choice(["box", "can", "bottle", "bowl", "mug"], p=[0.5, 0.17, 0.08, 0.13, 0.12])
+    here = np.eye(4)
     width, height = rng.uniform(0.05, 0.12), rng.uniform(0.06, 0.25)
     if kind == "box":
         return [Solid(thing, "thing", here, rng.permutation(rng.uniform([0.02, 0.06, 0.1], [0.1, 0.2, 0.32])))]

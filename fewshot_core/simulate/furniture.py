@@ -32,7 +32,8 @@ def random_room(rng: np.random.Generator) -> Staging:
     for thing in range(3, 33, 2):
         name = str(rng.choice(list(SIZES), p=[0.35, 0.2, 0.2, 0.05, 0.1, 0.1]))
         size, ahead = rng.uniform(*SIZES[name]), rng.uniform(1.6, far)
-        spot, radius = np.array([ahead, ahead * rng.uniform(-0.55, 0.55)]), 0.4 * np.hypot(*size[:2])
+        spot = np.array([ahead, ahead * rng.uniform(-0.55, 0.55)])
+        radius = 0.4 * np.hypot(*size[:2])
         if len(taken) < 7 and all(np.hypot(*(spot - other)) > radius + reach for other, reach in taken):
             place = pose([*spot, 0], Rotation.from_euler("z", rng.normal(0, rng.choice([0.4, 2]))))
             solids += [_solid(thing, name, place, part) for part in _parts(name, size, rng)]

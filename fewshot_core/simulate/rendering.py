@@ -31,7 +31,8 @@ def render(staging: Staging, prints: Sequence[Floats], rng: np.random.Generator)
     first, depth = depths.argmin(0), np.where(depths.min(0) < FARTHEST, depths.min(0), np.nan)
     colours = _painted(place[:3, 3] + np.nan_to_num(depth)[..., None] * rays, solids, first, prints, rng)
     xyz = transform(place, staging.camera.unproject(_measured(depth, rng))) + np.array([0, 0, staging.lift])
-    things, names = np.array([solid.thing for solid in solids]), np.array([solid.name for solid in solids])
+    things = np.array([solid.thing for solid in solids])
+    names = np.array([solid.name for solid in solids])
     return np.dstack([xyz, colours]).astype(np.float32), things[first], names[first]
 
 

@@ -96,16 +96,14 @@ def test_a_separate_colour_camera_is_projected_by_tf():
     seen = LevelView(view(*cameras, transforms=transforms), np.eye(4))
     x, red = seen.cloud[10, :, 0], seen.cloud[10, :, 3] * 255
     np.testing.assert_allclose(red[np.isfinite(x)], (x[np.isfinite(x)] - 0.2) * 40 + 39.3, atol=0.5)
-    assert (np.isfinite(x).sum(), seen.view.warning) == (20, "")
+    assert (np.isfinite(x).sum(), seen.raw.warning) == (20, "")
     np.testing.assert_array_equal(seen.in_image(picture[..., 0] < 40)[10], x < 0.2)
 
 
 def test_a_real_realsense_bags_colour_edges_fall_on_its_depth_edges(data):
     cloud = Recording(data / "sensors/bags/realsense_d435.bag").view().cloud[100:380, 130:500]
-    steps, contrast = (
-        np.hypot(*np.gradient(cloud[..., 2])) > 0.02,
-        gaussian_gradient_magnitude(cloud[..., 3:].mean(2), 1.5),
-    )
+    steps = np.hypot(*np.gradient(cloud[..., 2])) > 0.02
+    contrast = gaussian_gradient_magnitude(cloud[..., 3:].mean(2), 1.5)
     aligned, *shifted = (np.roll(contrast, shift, 1)[steps].mean() for shift in (0, -10, 10))
     assert aligned > 1.1 * max(shifted)
 

@@ -91,10 +91,8 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(rig):
             rig.start(f"{side}/gestures", ready_made=False)
             rig.start(f"{side}/segmentation")
         for side, (gesture, points) in shown.items():
-            events[side], views[side] = (
-                rig.collect(Gesture, f"{side}/gesture"),
-                rig.collect(PointCloud2, f"{side}/segmentation"),
-            )
+            events[side] = rig.collect(Gesture, f"{side}/gesture")
+            views[side] = rig.collect(PointCloud2, f"{side}/segmentation")
             camera, cloud = rig.publisher(PointCloud2, f"{side}/points"), cloud_message(Header(frame_id=side), points)
             rig.node.create_timer(1.0, lambda camera=camera, cloud=cloud: camera.publish(cloud))
             GestureRecognizer(library=library).teach(gesture, *(performance(gesture, rng) for _ in range(5)))

@@ -106,11 +106,9 @@ def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagno
     teach_offline(rig, "hail")
     (rig.folder / "mount.yaml").write_text("{axes: body, height: 1, roll: 90}")
     rig.start("gestures", ready_made=False, mount=rig.folder / "mount.yaml")
-    events, radar, odometry = (
-        rig.collect(Gesture, "gesture"),
-        rig.publisher(PointCloud2, "radar/points"),
-        rig.publisher(Odometry, "odom"),
-    )
+    events = rig.collect(Gesture, "gesture")
+    radar = rig.publisher(PointCloud2, "radar/points")
+    odometry = rig.publisher(Odometry, "odom")
     sideways = Rotation.from_euler("x", -90, degrees=True).as_matrix()
     frames = [np.c_[points[:, :3] @ sideways.T, points[:, 3]] for points in made("hail", seed=5)]
 

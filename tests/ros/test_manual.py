@@ -62,6 +62,7 @@ def test_the_reference_lists_exactly_what_the_nodes_have(rig, board):
     rig.start("segmentation")
     shipped, graph = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text()), rig.node
     for node, settings in SETTINGS.items():
+        rig.wait(node, lambda node=node: node in graph.get_node_names())
         declared = set(rig.call(ListParameters, f"{node}/list_parameters").result.names)
         defaults = {name: yaml.safe_load(default) for name, default, _ in rows("Parameters", node)}
         assert defaults == settings().model_dump()
@@ -148,10 +149,8 @@ class Reader:
     def messages(self):
         header = self.station.header("sensor")
         info = camera_message(header, CAMERA, ROOM.depth.shape)
-        colour, depth = (
-            image_message(header, (255 * ROOM.colours).astype("u1"), "rgb8"),
-            image_message(header, ROOM.depth.astype("f4"), "32FC1"),
-        )
+        colour = image_message(header, (255 * ROOM.colours).astype("u1"), "rgb8")
+        depth = image_message(header, ROOM.depth.astype("f4"), "32FC1")
         return {
             "points": cloud_message(header, self.points),
             "camera_info": info,

@@ -68,10 +68,8 @@ def test_teach_label_forget_and_restart(rig, diagnosis):
 
 
 def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
-    station, plain = (
-        SceneStation(rig, fixed_frame="floor"),
-        as_points(CAMERA, TAUGHT.depth, TAUGHT.colours)[["x", "y", "z"]][::2, ::2].ravel(),
-    )
+    station = SceneStation(rig, fixed_frame="floor")
+    plain = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours)[["x", "y", "z"]][::2, ::2].ravel()
     station.show_cloud(plain, "eye")
     assert "from 'eye' to 'floor'" in station.teach("floor", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
     mount = TransformStamped(header=station.header("floor"), child_frame_id="eye")
@@ -139,10 +137,8 @@ def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
         station.show_images(camera, depth, colours)
         assert station.teach_mask("bed", mask).success
     depth, colours, truth = query
-    from_images, from_cloud = (
-        station.show_images(camera, depth, colours),
-        station.show_cloud(as_points(camera, depth, colours)),
-    )
+    from_images = station.show_images(camera, depth, colours)
+    from_cloud = station.show_cloud(as_points(camera, depth, colours))
     assert iou(from_images["label"] == 1, truth & (depth > 0)) > 0.6
     assert (from_images["label"] == from_cloud["label"]).mean() > 0.98
 

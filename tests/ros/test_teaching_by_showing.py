@@ -89,10 +89,8 @@ def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
     points, moves = cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2]), rig.publisher(TFMessage, "/tf")
 
     def show(time, x):
-        header, place = (
-            Header(stamp=stamp(time), frame_id="eye"),
-            pose([x, 0, 0], Rotation.identity()) @ MOUNT.to_level(),
-        )
+        header = Header(stamp=stamp(time), frame_id="eye")
+        place = pose([x, 0, 0], Rotation.identity()) @ MOUNT.to_level()
         moves.publish(
             TFMessage(transforms=[transform_message(Header(stamp=header.stamp, frame_id="odom"), "eye", place)])
         )
@@ -140,7 +138,7 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
     perform(1, 200)
     (event,) = rig.wait("the gesture", lambda: events)
     drawn = rig.wait("its marker", lambda: markers and len(markers[-1].markers) == 3 and markers[-1].markers)
-    assert (event.name, drawn[2].text, len(drawn[1].points) > 10) == ("hello", "hello", True)
+    assert (event.name, drawn[2].text, drawn[1].ns) == ("hello", "hello", "trail")
     assert drawn[2].pose.position.x == pytest.approx(event.position.x)
 
     live("gestures", "export", "hello.db", *node)

@@ -90,7 +90,7 @@ def test_not_this_removes_a_false_detection_and_keeps_the_true_one():
 
 def test_real_objects_on_a_table(segmenter, data):
     view = LevelRecording(data / "sensors/pcd/mosd_learn34.pcd").view(0)
-    things = view.view.fields["label"] // 10
+    things = view.raw.fields["label"] // 10
     for truth in (things == number for number in np.unique(things)[1:]):
         assert iou(segmenter.cut_out(view.cloud, view.cloud[middle_of(truth)][:3], eye=view.eye).mask, truth) > 0.8
 

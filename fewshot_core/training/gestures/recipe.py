@@ -59,7 +59,9 @@ def train_gestures(recipe: GestureRecipe, data: Path, work: Path, out: Path, com
     known = {str(recording.gesture) for file in files for recording in read_recordings(data / file)}
     recipe.check_left_out(known)
     torch.manual_seed(recipe.seed)
-    embedder, sources, everyday = Embedder(), recipe.sources(data), Everyday(recipe.read(data, recipe.everyday))
+    embedder = Embedder()
+    sources = recipe.sources(data)
+    everyday = Everyday(recipe.read(data, recipe.everyday))
     settings = recipe.model_dump(exclude={"credits", "thresholds", "ready_made", "whitening_classes"})
     checkpoint = (
         work / f"encoder-{fingerprint([settings, [(data / file).stat().st_size for file in files]])}.safetensors"

@@ -32,7 +32,8 @@ class Cutter(nn.Module):
 
     def reason(self, nodes: Tensor, graph: Tensor, looks: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
         """Each round's logits; the [V, k] logits that an edge stays within one thing; and the cost."""
-        edges, state = self.edges(_edge_traits(nodes, graph, looks)), self.embed(_node_traits(nodes, looks))
+        edges = self.edges(_edge_traits(nodes, graph, looks))
+        state = self.embed(_node_traits(nodes, looks))
         for layer in self.surfaces:
             state = layer(state, edges, graph)
         own, other = self.ends(state).chunk(2, 1)
@@ -41,7 +42,8 @@ class Cutter(nn.Module):
         paths = _cheapest_paths(joined.detach(), graph)
         to_click = _relations(nodes, looks, nodes[:1], looks[:1])
         state = self.start(torch.cat([F.layer_norm(state, [WIDTH]), to_click, paths.log1p(), (-paths).exp()], 1))
-        affinity, guesses = F.logsigmoid(joined.detach()).mul(2).softmax(1), [self.first(state)[:, 0]]
+        affinity = F.logsigmoid(joined.detach()).mul(2).softmax(1)
+        guesses = [self.first(state)[:, 0]]
         for one_round in self.rounds:
             state, logits = one_round(state, guesses[-1], nodes, looks, graph, affinity)
             guesses.append(logits)
@@ -51,7 +53,8 @@ class Cutter(nn.Module):
 class _EdgeLayer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.ends, self.update = nn.Linear(WIDTH, 2 * EDGE_WIDTH), _perceptron(WIDTH + EDGE_WIDTH, WIDTH)
+        self.ends = nn.Linear(WIDTH, 2 * EDGE_WIDTH)
+        self.update = _perceptron(WIDTH + EDGE_WIDTH, WIDTH)
 
     def forward(self, state: Tensor, edges: Tensor, graph: Tensor) -> Tensor:
         own, other = self.ends(state).chunk(2, 1)

@@ -50,7 +50,8 @@ class Attention(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.compare, self.value = (nn.Parameter(torch.zeros(METRIC, METRIC)) for _ in range(2))
-        self.log_sharpness, self.gate = nn.Parameter(torch.tensor(math.log(10))), nn.Parameter(torch.tensor(0.2))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(10)))
+        self.gate = nn.Parameter(torch.tensor(0.2))
 
     def keys(self, prototypes: Tensor) -> Tensor:
         """The query and key maps as one, applied to the prototypes because they are the few."""
@@ -74,7 +75,9 @@ class Head(nn.Module):
         self.parts = parts
         self.register_buffer("generic", torch.zeros(GENERIC_VOXELS, width))  # what scenes hold in general
         self.register_buffer("foreground", (torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES).float())
-        self.from_support, self.from_query, self.from_prototypes = Attention(), Attention(), Attention()
+        self.from_support = Attention()
+        self.from_query = Attention()
+        self.from_prototypes = Attention()
         self.log_ridge = nn.Parameter(torch.tensor([0.05, 0.3]).log())  # shrinkage; weight of the generic voxels
         self.log_vote = nn.Parameter(torch.tensor(math.log(12)))
         self.decision = nn.Sequential(
@@ -93,7 +96,8 @@ class Head(nn.Module):
         ridge = self._fit_ridge(embedded, shares, weights)
         mass = weights * shares / (weights * shares).sum()
         fit, coherence = (mass * (embedded @ ridge)).sum().clamp(min=1e-3), (mass @ metric).norm()
-        size, ceiling = (weights * shares).sum() / weights.sum(), fit / ridge[:-1].norm().clamp(min=1e-3)
+        size = (weights * shares).sum() / weights.sum()
+        ceiling = fit / ridge[:-1].norm().clamp(min=1e-3)
         traits = torch.stack(
             [weights.sum().log().clamp(max=2), 2 * fit, 2 * coherence, size.log() / 2 + 1, ceiling.clamp(max=3)]
         )
@@ -126,7 +130,8 @@ class Head(nn.Module):
         residual = direction = (weights * shares) @ embedded
         solution = torch.zeros_like(residual)
         for _ in range(RIDGE_STEPS):
-            pushed, before = gram @ direction + shrinkage * direction, residual.square().sum() + 1e-12
+            pushed = gram @ direction + shrinkage * direction
+            before = residual.square().sum() + 1e-12
             step = before / ((direction * pushed).sum() + 1e-9)
             solution, residual = solution + step * direction, residual - step * pushed
             direction = residual + residual.square().sum() / before * direction

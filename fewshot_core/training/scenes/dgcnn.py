@@ -88,11 +88,9 @@ class EdgeConv(nn.Module):
 
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
-        self.own, self.theirs, self.edge = (
-            nn.Linear(inputs, hidden),
-            nn.Linear(inputs, hidden),
-            nn.Linear(EDGE_TRAITS, hidden),
-        )
+        self.own = nn.Linear(inputs, hidden)
+        self.theirs = nn.Linear(inputs, hidden)
+        self.edge = nn.Linear(EDGE_TRAITS, hidden)
         self.second, self.merge = nn.Linear(hidden, outputs), Dense(inputs + outputs, outputs)
 
     def forward(self, features: Tensor, graph: Tensor, traits: Tensor) -> Tensor:
@@ -106,7 +104,9 @@ class LightEdgeConv(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.message, self.merge, self.update = nn.Linear(width, width), Dense(width, width, gain=0.3), Residual(width)
+        self.message = nn.Linear(width, width)
+        self.merge = Dense(width, width, gain=0.3)
+        self.update = Residual(width)
 
     def forward(self, features: Tensor, graph: Tensor) -> Tensor:
         messages = self.message(features)
@@ -116,7 +116,9 @@ class LightEdgeConv(nn.Module):
 class SelfAttention(nn.Module):
     def __init__(self, width: int, heads: int = 4) -> None:
         super().__init__()
-        self.heads, self.inputs, self.output = heads, Dense(width, 3 * width), Dense(width, width, gain=0.1)
+        self.heads = heads
+        self.inputs = Dense(width, 3 * width)
+        self.output = Dense(width, width, gain=0.1)
         self.update = Residual(width)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -144,7 +146,8 @@ class Dgcnn(nn.Module):
         with torch.autocast(voxels.device.type, enabled=False):
             edges = offsets(positions, graph)
             normals = fitted_normals(edges)
-            nodes, traits = node_traits(voxels, normals), edge_traits(edges, normals, graph, reach=0.12)
+            nodes = node_traits(voxels, normals)
+            traits = edge_traits(edges, normals, graph, reach=0.12)
         local = self.local_more(self.local(nodes, graph, traits), graph)
         context = self._context(local, positions, normals, graph)
         return torch.cat([local, context, self.semantic(self.fuse(torch.cat([local, context], 2)))], 2)

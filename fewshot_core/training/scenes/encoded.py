@@ -44,7 +44,10 @@ class Encoding:
     def __init__(
         self, scenes: Scenes, encoder: PointEncoder, axes: PrincipalAxes, images: ImageFeatures | None
     ) -> None:
-        self._scenes, self._encoder, self._axes, self._images = scenes, encoder.to(device()).eval(), axes, images
+        self._scenes = scenes
+        self._encoder = encoder.to(device()).eval()
+        self._axes = axes
+        self._images = images
 
     @torch.no_grad()
     def fit_axes(self) -> None:
@@ -77,7 +80,8 @@ class Encoding:
 
     def _block(self, number: int, way: str) -> dict[str, Array]:
         cloud, labels = self._scenes.load(self._scenes.names[number])
-        (sensing, coloured), rng = WAYS[way], np.random.default_rng([number, list(WAYS).index(way), 1])
+        (sensing, coloured) = WAYS[way]
+        rng = np.random.default_rng([number, list(WAYS).index(way), 1])
         sample = draw_sample(cloud, labels, len(self._scenes.classes), sensing, rng)
         members = rng.choice(cut_blocks(sample.descriptors[:, POSITION]).members)
         descriptors = sample.descriptors[members] if coloured else colourless(sample.descriptors[members])

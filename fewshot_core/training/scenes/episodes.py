@@ -77,7 +77,8 @@ def train_head(
     if not pools:
         raise InputError(f"No class fills {PRESENT:.1%} of a scene in {FEWEST_SCENES} places. Add labelled scenes.")
     shares = np.array(list(pools.values())) / sum(pools.values())
-    scenes, classes = [scene for pool in pools for scene in pool.scenes], {k for pool in pools for k in pool.classes}
+    scenes = [scene for pool in pools for scene in pool.scenes]
+    classes = {k for pool in pools for k in pool.classes}
     head.generic.copy_(features.survey(scenes, sorted(classes), len(head.generic), np.random.default_rng(seed)))
     rounds = schedule.purification_rounds if schedule.purified_weight else 0
 

@@ -46,8 +46,10 @@ def score_scenes(
         for cloud, mask in shown:
             segmenter.teach("class", cloud, mask)
         for cloud, labels in (_read(scenes, name, reading) for name in queries):
-            marked, truth = (segmenter.segment(cloud).labels > 0)[labels > 0], labels[labels > 0] == k
-            both[k], either[k] = both[k] + (marked & truth).sum(), either[k] + (marked | truth).sum()
+            marked = (segmenter.segment(cloud).labels > 0)[labels > 0]
+            truth = labels[labels > 0] == k
+            both[k] = both[k] + (marked & truth).sum()
+            either[k] = either[k] + (marked | truth).sum()
             stray += [marked.mean()] if len(truth) and not truth.any() else []
         segmenter.forget("class")
     if not either.any():

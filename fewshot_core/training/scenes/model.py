@@ -37,7 +37,8 @@ class SceneModel(nn.Module):
         point_gains = torch.tensor([1.0] * SEMANTIC + [0.3] * DETAIL + [0.3] * NODE_TRAITS)
         camera_gains = torch.cat([torch.ones(IMAGE_FEATURES), 0.45 * point_gains])
         self.points_refiner, self.camera_refiner = Refiner(point_gains), Refiner(camera_gains)
-        self.points, self.camera = Head(self.points_refiner.width, parts), Head(self.camera_refiner.width, parts)
+        self.points = Head(self.points_refiner.width, parts)
+        self.camera = Head(self.camera_refiner.width, parts)
         self.cutter = Cutter()
 
     @torch.no_grad()
@@ -93,10 +94,8 @@ def _head_graphs(name: str, refiner: Refiner, head: Head, encoded: Tensor, graph
     shares = (np.arange(len(some)) < len(some) // 3).astype(np.float32)
     support = support_inputs([Shot(some, shares, np.full_like(shares, 1 / len(shares)))])
     taught = head.learn(*map(torch.from_numpy, support.values()))._asdict()
-    raw, query = (
-        _samples({"encoded": encoded, "graph": graph}),
-        _samples(Refined(features, graph, affinity)._asdict() | taught),
-    )
+    raw = _samples({"encoded": encoded, "graph": graph})
+    query = _samples(Refined(features, graph, affinity)._asdict() | taught)
     support_axes = dict.fromkeys(support, (SUPPORT,)) | {"groups": (None, SUPPORT)}
     query_axes = dict.fromkeys(query, (BLOCKS, VOXELS)) | dict.fromkeys(taught, (CLASSES,))
     return {

@@ -35,7 +35,8 @@ class ImageTargets:
         self._scenes, self._features = scenes, features
         patches = np.concatenate([self._raw(name)[::5] for name in scenes.names[:1000]])
         variances, axes = np.linalg.eigh(np.cov(patches.T))
-        self._mean, self._axes = patches.mean(0), (axes * variances**-0.25)[:, -SEMANTIC:].astype(np.float32)
+        self._mean = patches.mean(0)
+        self._axes = (axes * variances**-0.25)[:, -SEMANTIC:].astype(np.float32)
         self.of = cache(self._of)
 
     def _raw(self, name: str) -> Floats:
@@ -62,7 +63,8 @@ class Crops:
         return draw_sample(cloud, labels, len(self._scenes.classes), VARIANTS[variant], rng)
 
     def _crop(self, voxels: int, rng: np.random.Generator) -> tuple[Floats, ...]:
-        scene, variant = int(rng.integers(len(self._scenes.names))), int(rng.integers(len(VARIANTS)))
+        scene = int(rng.integers(len(self._scenes.names)))
+        variant = int(rng.integers(len(VARIANTS)))
         sample = self._sample(scene, variant)
         positions = sample.descriptors[:, POSITION]
         distance = np.linalg.norm((positions - rng.choice(positions))[:, :2], axis=1)

@@ -46,7 +46,8 @@ class PointEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.dgcnn = Dgcnn()
-        self.semantic, self.detail = PrincipalAxes(SEMANTIC, SEMANTIC), PrincipalAxes(WIDTH - SEMANTIC, DETAIL)
+        self.semantic = PrincipalAxes(SEMANTIC, SEMANTIC)
+        self.detail = PrincipalAxes(WIDTH - SEMANTIC, DETAIL)
         self.traits = PrincipalAxes(NODE_TRAITS, NODE_TRAITS)
 
     def parts(self, voxels: Tensor, graph: Tensor) -> dict[PrincipalAxes, Tensor]:

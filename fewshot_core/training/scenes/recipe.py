@@ -9,7 +9,8 @@ from fewshot_core.errors import InputError
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint
-from fewshot_core.training.scenes.clicks import Clicks, ClickSamples, train_cutter
+from fewshot_core.training.scenes.click_samples import ClickSamples
+from fewshot_core.training.scenes.clicks import Clicks, train_cutter
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
 from fewshot_core.training.scenes.denet import Parts
 from fewshot_core.training.scenes.encoded import Encoding
@@ -73,7 +74,8 @@ class SceneTraining:
 
     def train_cutter(self) -> None:
         if (schedule := self._recipe.cutter) and self.images:
-            files = ClickSamples(self.scenes, self.images, self.model.image_axes, schedule).files(self._work / "cache")
+            samples = ClickSamples(self.scenes, self.images, self.model.image_axes, schedule.per_view)
+            files = samples.files(self._work / "cache", schedule.simulated_views)
             checkpoint, left_out = self._checkpoint("cutter", schedule), self._recipe.left_out()
             train_cutter(
                 self.model.cutter, files, self.scenes.classes, left_out, schedule, checkpoint, self._recipe.seed
@@ -81,10 +83,8 @@ class SceneTraining:
 
     def export(self, out: Path, command: str) -> None:
         trained = [self.scenes.classes[k] for k in self.allowed]
-        graphs, card = (
-            self.model.graphs(bool(self._recipe.camera_head), bool(self._recipe.cutter)),
-            self._recipe.card(command),
-        )
+        graphs = self.model.graphs(bool(self._recipe.camera_head), bool(self._recipe.cutter))
+        card = self._recipe.card(command)
         write_model(
             out,
             self.model,

@@ -62,7 +62,8 @@ class Clicks:
         self._job.attempt(lambda: self._answer(click))
 
     def _answer(self, click: PointStamped) -> str:
-        header, point = Header(frame_id=click.header.frame_id), np.array([click.point.x, click.point.y, click.point.z])
+        header = Header(frame_id=click.header.frame_id)
+        point = np.array([click.point.x, click.point.y, click.point.z])
         try:
             said = self._take(header, point)
         except FewshotError as error:
@@ -78,7 +79,7 @@ class Clicks:
         if (selection := self._selection) is None:
             view = self._newest_view()
             selection = _Selection(view, self._segmenter.cut_out(view.cloud, eye=view.eye))
-        header.frame_id = header.frame_id or selection.view.view.frame
+        header.frame_id = header.frame_id or selection.view.raw.frame
         to_level = self._to_level(selection, header.frame_id)
         selection.cutout.click(transform(to_level, point))
         if not (mask := selection.cutout.mask).any():
@@ -89,7 +90,7 @@ class Clicks:
 
     def _to_level(self, selection: _Selection, frame: str) -> Floats:
         if frame not in selection.to_level:
-            view, leveller = selection.view.view, self._job.leveller
+            view, leveller = selection.view.raw, self._job.leveller
             try:
                 to_sensor = leveller.transforms.lookup(view.frame, frame, view.time, patience=0.3)
             except InputError as error:

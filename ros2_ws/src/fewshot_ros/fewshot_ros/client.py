@@ -21,7 +21,8 @@ class Client:
         self.namespace, self.patience, self._context = namespace, patience, rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node(f"fewshot_{os.getpid()}", namespace=namespace, context=self._context)
-        self._executor, self._clients = SingleThreadedExecutor(context=self._context), dict[str, Any]()
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._clients = dict[str, Any]()
         self._executor.add_node(self.node)
 
     def close(self) -> None:

@@ -15,7 +15,8 @@ FAULT_SHOWN, REPEATED = 3.0, 10.0  # seconds on /diagnostics; between two log li
 
 class Diagnostics:
     def __init__(self, node: Node) -> None:
-        self._node, self._publisher = node, node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._fault, self._logged, self._warned = (-FAULT_SHOWN, ""), dict[str, float](), ""
 
     def fault(self, place: str, message: str, details: str = "") -> None:

@@ -44,7 +44,9 @@ class Gestures(Recognition[GestureSettings]):
             settings.model, settings.ready_made, settings.library_path(), settings.backend
         )
         self._recognizer.switch_off(*settings.switched_off)
-        self._headers, self._rotation, self._trail = deque[tuple[float, Header]](maxlen=QUEUE), np.eye(4), Trail()
+        self._headers = deque[tuple[float, Header]](maxlen=QUEUE)
+        self._rotation = np.eye(4)
+        self._trail = Trail()
         self._drove_at, self._sends_empty_frames, self._reported = -math.inf, False, 0
 
         self._gestures = node.create_publisher(Gesture, "gesture", 10)

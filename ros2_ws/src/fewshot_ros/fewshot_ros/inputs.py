@@ -64,10 +64,8 @@ class Input:
 
     def _subscribe(self, source: _Source) -> None:
         qos = QoSProfile(depth=self._depth, reliability=source.reliability)
-        self._source, self._subscription = (
-            source,
-            self._node.create_subscription(source.kind, source.topic, self._receive, qos),
-        )
+        self._source = source
+        self._subscription = self._node.create_subscription(source.kind, source.topic, self._receive, qos)
 
     def _follow_publishers(self) -> None:
         for topic, kind in self._wanted:

@@ -38,11 +38,9 @@ class ObjectLessons:
 
     def _given(self, request: TeachObject.Request) -> tuple[Floats, Bools, Meaning] | None:
         centre, size = ([part.x, part.y, part.z] for part in (request.box_center, request.box_size))
-        box, mask, cloud = (
-            any(centre + size),
-            request.mask.width or request.mask.data,
-            request.cloud.width or request.cloud.data,
-        )
+        box = any(centre + size)
+        mask = request.mask.width or request.mask.data
+        cloud = request.cloud.width or request.cloud.data
         if sum(map(bool, [box, mask, cloud])) > 1:
             raise InputError("Say what to teach with only one of a box, a mask and a labelled cloud.")
         if cloud:

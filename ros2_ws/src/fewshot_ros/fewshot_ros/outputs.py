@@ -35,7 +35,7 @@ class Outputs:
     def publish(self, header: Header, view: LevelView, found: Segmentation, wanted: list[str]) -> None:
         found = self._still_taught(found)
         with np.errstate(over="ignore"):
-            points = labelled_points(view.view.cloud.astype(np.float32, copy=False), found)
+            points = labelled_points(view.raw.cloud.astype(np.float32, copy=False), found)
         self._labelled.publish(cloud_message(header, points))
         if self._filtered.get_subscription_count():
             kept = np.array([False, *(taught.name in wanted or not wanted for taught in found.classes)])

@@ -23,7 +23,9 @@ class Recognition(Job[S]):
 
     def __init__(self, node: FewshotNode, output: str, tf_patience: float = 0.0) -> None:
         super().__init__(node)
-        self.output, self._teacher, self._room = output, ThreadPoolExecutor(1), BoundedSemaphore(MOST_WAITING)
+        self.output = output
+        self._teacher = ThreadPoolExecutor(1)
+        self._room = BoundedSemaphore(MOST_WAITING)
         self._wake = node.create_guard_condition(lambda: None)
         self.waiting_calls = ReentrantCallbackGroup()  # calls that wait here hold up no subscription
         fixed_frame = self.settings.fixed_frame

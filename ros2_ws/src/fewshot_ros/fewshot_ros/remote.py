@@ -74,20 +74,16 @@ class Remote(Client):
     def teach_object(self, name: str, not_this: bool, box: Sequence[float] | None, mask: Bools | None) -> str:
         request = TeachObject.Request(name=name, not_this=not_this)
         if box:
-            request.box_center, request.box_size = (
-                Point(x=box[0], y=box[1], z=box[2]),
-                Vector3(x=box[3], y=box[4], z=box[5]),
-            )
+            request.box_center = Point(x=box[0], y=box[1], z=box[2])
+            request.box_size = Vector3(x=box[3], y=box[4], z=box[5])
         if mask is not None:
             request.mask = image_message(Header(), mask.astype("u1"), "mono8")
         return self._ask("teach", request, TeachObject).message
 
     def teach_gesture(self, name: str, repetitions: int, on_seen: Callable[[int], None]) -> str:
         """Ctrl-C cancels the lesson."""
-        action, goal = (
-            ActionClient(self.node, TeachGesture, "gesture/teach"),
-            TeachGesture.Goal(name=name, repetitions=repetitions),
-        )
+        action = ActionClient(self.node, TeachGesture, "gesture/teach")
+        goal = TeachGesture.Goal(name=name, repetitions=repetitions)
         self.wait(self.node.resolve_topic_name("gesture/teach"), action.server_is_ready)
         lesson = self.result(
             "gesture/teach", action.send_goal_async(goal, lambda message: on_seen(message.feedback.seen))

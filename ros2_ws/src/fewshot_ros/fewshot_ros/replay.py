@@ -69,7 +69,7 @@ def scenes(
         for name, path in map(_lesson, teach):
             view = LevelRecording(path, topic, mount).view(None)
             chosen = Selection(None, box, mask, label).select(view, segmenter)[0]
-            labelled = cloud_fields(view.view.cloud, label=chosen.astype(np.uint8))
+            labelled = cloud_fields(view.raw.cloud, label=chosen.astype(np.uint8))
             answer = station.teach(name, cloud=cloud_message(station.header("sensor"), labelled))
             if not answer.success:
                 raise FewshotError(answer.message)

@@ -62,7 +62,8 @@ class Segmentation(Recognition[SegmentationSettings]):
         return (WARN, complaint) if complaint else (OK, f"Labelling, with up from {self.leveller.source}.")
 
     def figures(self) -> dict[str, object]:
-        encoders, views = self._segmenter.encoders, {"views": self._published, "skipped": self._views.skipped}
+        encoders = self._segmenter.encoders
+        views = {"views": self._published, "skipped": self._views.skipped}
         setup = {"backend": encoders.backend, "richest_form": encoders.richest.name.lower(), "up": self.leveller.source}
         return {**setup, **views, "seconds_a_view": round(self._took, 3)}
 
@@ -83,11 +84,9 @@ class Segmentation(Recognition[SegmentationSettings]):
         self._outputs.announce(self._editor.classes())
         if not self._stopping.is_set():
             self._outputs.publish(arrival.header, view, found, self.settings.filter)
-        self._published, self._took, self._warning = (
-            self._published + 1,
-            time.monotonic() - self._began,
-            view.view.warning,
-        )
+        self._published = self._published + 1
+        self._took = time.monotonic() - self._began
+        self._warning = view.raw.warning
 
     def _levelled(self, arrival: Arrival, view: View) -> LevelView:
         """Before anything is taught, even a view that cannot be levelled is shown."""
@@ -102,9 +101,9 @@ class Segmentation(Recognition[SegmentationSettings]):
         return level
 
     def _label(self, view: LevelView) -> Found:
-        self._segmenter.threshold, xyz = self.settings.threshold or None, view.view.cloud[..., :3]
+        self._segmenter.threshold, xyz = self.settings.threshold or None, view.raw.cloud[..., :3]
         if farthest := self.settings.max_range:
             view.cloud[np.einsum("...i,...i", xyz, xyz) > farthest**2, :3] = np.nan
         if self.leveller.fixed_frame:
-            return self._segmenter.push(view.view.time or self._began, view.cloud)
+            return self._segmenter.push(view.raw.time or self._began, view.cloud)
         return self._segmenter.segment(view.cloud)

@@ -43,7 +43,8 @@ class RadarStation:
         profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
         rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
         rig.start("gestures", **gesture_parameters)
-        self.frames, self.events = rig.collect(PointCloud2, "radar/points"), rig.collect(Gesture, "gesture")
+        self.frames = rig.collect(PointCloud2, "radar/points")
+        self.events = rig.collect(Gesture, "gesture")
         self._teach = ActionClient(rig.node, TeachGesture, "gesture/teach")
         rig.wait("the radar's frames", lambda: len(self.frames) > 10 and self._teach.server_is_ready())
 
@@ -76,10 +77,8 @@ class SceneStation:
     def __init__(self, rig: Rig, **parameters: Any) -> None:
         self._rig, self._publishers = rig, dict[str, Any]()
         rig.start("segmentation", **parameters)
-        self.results, self.objects = (
-            rig.collect(PointCloud2, "segmentation"),
-            rig.collect(Objects, "segmentation/objects"),
-        )
+        self.results = rig.collect(PointCloud2, "segmentation")
+        self.objects = rig.collect(Objects, "segmentation/objects")
         self.previews = rig.collect(PointCloud2, "segmentation/preview", LATCHED)
 
     def show_cloud(self, points: Array, frame: str = "sensor") -> Array:

@@ -35,7 +35,9 @@ class Views:
         self._transforms, self._pairer, self._infos = transforms, Pairer(), dict[str, CameraInfo]()
         self._waiting: Arrival | None = None
         self._unpaired_since: float | None = None
-        self._arrived, self._recent, self.skipped = Condition(), deque[Arrival](maxlen=RECENT_VIEWS), 0
+        self._arrived = Condition()
+        self._recent = deque[Arrival](maxlen=RECENT_VIEWS)
+        self.skipped = 0
         self._points = Input(node, PointCloud2, "points", lambda cloud: self._offer(arrival_of(cloud)), 1)
         self._depth = Input(node, Image, "depth/image", self._take_depth, 2, "compressedDepth")
         self._colour = Input(node, Image, "color/image", self._take_colour, 2, "compressed")
@@ -60,6 +62,9 @@ class Views:
         return min(self._points.quiet_for, self._depth.quiet_for) > SILENT_AFTER
 
     def complaint(self) -> str | None:
+        if self.is_silent and not (self._points.is_offered or self._depth.is_offered):
+            remedy = "Start the sensor's driver, or name its topics with sensor:=, points:= or depth:=."
+            return f"Nothing publishes {self._points.topic} or {self._depth.topic}. {remedy}"
         if not self._depth.is_offered or not self._points.complaint():
             return self._points.complaint()
         if self._depth.complaint() or "depth" not in self._infos:
