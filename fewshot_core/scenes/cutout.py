@@ -1,5 +1,7 @@
 """The part of one view that a series of clicks selects."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,11 +14,21 @@ from fewshot_core.scenes.inputs import checked_cloud, has_return
 from fewshot_core.scenes.patches import PATCHES
 
 USUAL_EYE = (0.0, 0.0, 1.3)
+MOST_CLICKS, REMOVAL_HANDICAP = 30, 2.0
 NEAREST_MISS, NEAREST_MISS_ANGLE = 0.15, 0.03  # how far from the cloud a click may land: metres; radians
 
 
+class _Click(NamedTuple):
+    adds: bool
+    thing: Bools
+    cost: Floats  # of the way from the click to each point: 0 on its spot, and high across a border
+
+
 class Cutout:
-    """A click beside the selection adds the thing under it. A click on the selection takes that part away."""
+    """A click beside the selection adds the thing under it, and one on it removes that part.
+
+    A second click on the same spot takes the first back.
+    """
 
     def __init__(self, cutter: Engine, encoders: Encoders, cloud: ArrayLike, eye: ArrayLike = USUAL_EYE) -> None:
         self.cloud = checked_cloud(cloud)
@@ -26,25 +38,36 @@ class Cutout:
             raise InputError("The cloud has no valid point. Check the sensor, and stand within its range.")
         self._picture, self._valid = encoders.picture(scene), has_return(self.cloud)
         self._points = self.cloud[self._valid][:, : 6 if scene.richest else 3]
-        self._chosen = np.zeros(len(self._points), bool)
-        self._cost = np.full(len(self._points), np.inf, np.float32)  # of the way from the nearest click that added
+        self._clicks: list[_Click] = []
 
     @property
     def mask(self) -> Bools:
         mask = np.zeros(self._valid.shape, bool)
-        mask[self._valid] = self._chosen
+        mask[self._valid] = self._chosen()
         return mask
 
     def click(self, point: ArrayLike) -> None:
         clicked = self._nearest(_checked_point(point, "A click"))
-        thing, cost = self._thing_at(clicked)
-        if self._chosen[clicked]:
-            # Where both clicks find the same thing, it parts along the strongest border between them.
-            self._chosen &= ~(thing & (cost <= self._cost + self._tie(clicked)))
+        if len(others := [click for click in self._clicks if click.cost[clicked] > 0]) < len(self._clicks):
+            self._clicks = others
+        elif len(self._clicks) < MOST_CLICKS:
+            self._clicks.append(_Click(not self._chosen()[clicked], *self._thing_at(clicked)))
         else:
-            self._chosen |= thing
-            self._cost = np.where(thing, np.minimum(self._cost, cost), self._cost)
-        self._cost[~self._chosen] = np.inf
+            raise InputError(f"A selection takes at most {MOST_CLICKS} clicks. Name it, or clear it.")
+
+    def _chosen(self) -> Bools:
+        """Where a click adds and another removes the same thing, it parts along the strongest border between them."""
+        chosen = np.zeros(len(self._points), bool)
+        added, removed = np.full((2, len(chosen)), np.inf, np.float32)  # the cost from the nearest such click
+        for adds, thing, cost in self._clicks:
+            if adds:
+                taken = thing & (cost <= removed)
+                chosen |= taken
+                added[taken] = np.minimum(added, cost)[taken]
+            else:
+                chosen &= ~(thing & (REMOVAL_HANDICAP * cost <= added))
+                removed[thing], added[~chosen] = np.minimum(removed, cost)[thing], np.inf
+        return chosen
 
     def _thing_at(self, clicked: int) -> tuple[Bools, Floats]:
         fovea = look_at(self._points, clicked, self._eye)
@@ -52,10 +75,6 @@ class Cutout:
         outputs = self._cutter.run(**cutter_inputs(fovea.nodes, fovea.graph, looks))
         logits = outputs["logits"][: len(fovea.nodes)]
         return (fovea.to_points(logits) > 0) | (fovea.of_point == 0), outputs["cost"][fovea.of_point]
-
-    def _tie(self, clicked: int) -> float:
-        """A second click on the same spot takes back the whole of the first."""
-        return np.inf if self._cost[clicked] == 0 else 0.0
 
     def _nearest(self, click: Floats) -> int:
         distances = np.linalg.norm(self._points[:, :3] - click, axis=1)
