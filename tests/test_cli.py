@@ -94,7 +94,7 @@ def test_editing_a_library_file(fewshot, tmp_path):
 
 
 def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_path):
-    rooms = [furnished_room(seed) for seed in (1, 1, 3)]
+    rooms = [furnished_room(seed, ("sofa", "table")) for seed in (1, 1, 3)]
     with new_bag(tmp_path / "drive") as bag:
         for time, room in enumerate(rooms, 100):
             if time > 100:

@@ -13,7 +13,7 @@ FOREGROUND_VOXELS, BACKGROUND_VOXELS = 128, 320  # kept of each example
 LARGEST_SUPPORT = 8192
 METRIC = 64  # the leading channels, in which prototypes are compared
 COUNTER_WEIGHT = 0.3  # of "not this", beside 1 for a whole example
-SUSPECT, CERTAIN = 0.35, 0.75  # likeness to the marked part, from which a voxel may be, and is, of its class
+SUSPECT, CERTAIN = 0.6, 0.8  # likeness to the marked part, from which a voxel may be, and is, of its class
 USUAL_SHARE = 0.15  # of a view that one class fills
 
 
@@ -25,11 +25,8 @@ class Shot:
 
 
 def choose_voxels(shares: Floats, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
-    """The indices, shares and weights of a Shot. A small object weighs more than its size, so that it is learned.
-
-    A share is NaN where it is unknown.
-    """
-    shares = shares / np.nanmax(shares)  # an object may be smaller than any voxel
+    """The indices, shares and weights of a Shot. A small object weighs more than its size, so that it is learned."""
+    shares = shares / shares.max()  # an object may be smaller than any voxel
     inside, outside = np.flatnonzero(shares >= 0.5), np.flatnonzero(shares < 0.5)
     filled = len(inside) / len(shares)
     sides = [(inside, FOREGROUND_VOXELS, np.sqrt(filled * USUAL_SHARE)), (outside, BACKGROUND_VOXELS, 1 - filled)]
@@ -46,11 +43,11 @@ def choose_counter_voxels(marked: Floats, rng: np.random.Generator) -> tuple[Int
 
 
 def completed(marked: Floats, features: Floats) -> Floats:
-    """The shares of a view in which only one thing is marked: what resembles it is not taken for background."""
+    """The shares of a view in which only one thing is marked: the rest counts as far as it resembles that."""
     shares = marked / marked.max()
     typical = shares @ features
     likeness = features @ typical / np.linalg.norm(typical)
-    return np.select([shares >= 0.5, likeness > CERTAIN, likeness > SUSPECT], [shares, 1.0, np.nan], shares)
+    return np.maximum(shares, np.interp(likeness, [SUSPECT, CERTAIN], [0, 1]))
 
 
 def support_inputs(shots: Sequence[Shot]) -> dict[str, Array]:

@@ -27,7 +27,7 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-ROOM, NEW = furnished_room(1), furnished_room(3)
+ROOM, NEW = furnished_room(1), furnished_room(3, ("sofa", "table"))
 
 
 def on(name):

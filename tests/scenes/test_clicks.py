@@ -63,9 +63,10 @@ def test_a_click_on_any_point_selects_it_and_a_second_takes_it_back(segmenter, c
 
 def test_others_of_its_kind_are_not_learned_as_background():
     """Two alike sofas, of which one is clicked. Each is then an object of its own."""
-    half, sofa = CLOUD[::2, ::2].reshape(-1, 6), ROOM.things[::2, ::2].ravel() == "sofa"
+    room = furnished_room(1, ("sofa",))
+    half, sofa = room.cloud()[::2, ::2].reshape(-1, 6), room.things[::2, ::2].ravel() == "sofa"
     both, segmenter = np.r_[half, half + np.array([0, 7, 0, 0, 0, 0])], Segmenter()
-    segmenter.teach_click("clicked", both, on("sofa"))
+    segmenter.teach_click("clicked", both, on("sofa", room))
     found = segmenter.segment(both)
     assert iou(found.labels[len(half) :] == 1, sofa) > 0.7
     boxes = sorted(find_objects(both, found)[:2], key=lambda one: one.place[1, 3])
