@@ -21,6 +21,7 @@ class OnnxRuntimeEngine:
         network = for_cpu(network) if backend == "cpu" else for_gpu(network)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it would keep a plan for each shape, and every view has its own
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave idle cores to the robot
         try:
             self._session = onnxruntime.InferenceSession(network.onnx, options, [provider])

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,6 +47,19 @@ def test_lower_precision_keeps_dinov2s_features(dinov2):
     forms = [replace(network, tolerates_rounding=False), network, replace(for_gpu(network), tolerates_rounding=False)]
     exact, eight_bit, half = (unit(open_engine(form, "cpu").run(image=image)["patches"]) for form in forms)
     assert 0.95 < (exact * eight_bit).sum(1).mean() < 0.9999 < (exact * half).sum(1).mean()
+
+
+def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
+    network = ModelFolder("scenes").network("points_query")
+    engine, resident = open_engine(network, "cpu", threads=1), []
+    for voxels in range(900, 199, -1):
+        blocks = {
+            name: np.resize(network.sample[name], (1, voxels, network.sample[name].shape[2]))
+            for name in ("features", "graph", "affinity")
+        }
+        engine.run(**network.sample | blocks | {"graph": blocks["graph"] % voxels})
+        resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"))
+    assert resident[-1] - resident[50] < 3_000_000
 
 
 def test_the_gate_refuses_what_tensorrt_lacks(build):
