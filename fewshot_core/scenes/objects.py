@@ -15,6 +15,7 @@ from fewshot_core.scenes.voxels import grid_keys, group_keys
 
 SAMPLED_POINTS, MOST_OBJECTS = 30_000, 200
 GAP, FEWEST_CELLS = 1.8, 12  # in cells half a voxel wide: between two objects, beyond a cell's own width; in one
+SURE, HALO_MARGIN = 0.6, 0.15  # confidences
 YAWS = np.radians(np.arange(-45, 45, 5))
 CORNERS = np.array([[x, y, z] for z in (-0.5, 0.5) for x, y in [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]])
 EDGES = np.array([[(i, (i + 1) % 4), (i + 4, (i + 1) % 4 + 4), (i, i + 4)] for i in range(4)]).reshape(-1, 2)
@@ -50,7 +51,13 @@ def find_objects(level: Floats, found: Segmentation) -> list[Object]:
         own = group == number
         taught = found.classes[labels[own][0] - 1]
         objects.append(Object(taught.name, taught.label, float(confidence[own].mean()), *_box(xyz[own]), sample[own]))
-    return objects
+    return [one for one in objects if not _is_halo(one, objects)]
+
+
+def _is_halo(one: Object, objects: list[Object]) -> bool:
+    """Labels spill onto the wall or floor behind a thing, and are less sure there."""
+    surest = max(other.confidence for other in objects if other.label == one.label)
+    return one.confidence < min(SURE, surest - HALO_MARGIN)
 
 
 def _groups(xyz: Floats, labels: Ints, size: float) -> tuple[Ints, Ints]:

@@ -12,9 +12,9 @@ from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import ModelError
 from fewshot_core.library.memory import Memory
 from fewshot_core.library.store import Library, TaughtClass
-from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
 from fewshot_core.scenes.blocks import Features
 from fewshot_core.scenes.cutout import USUAL_EYE, Cutout
 from fewshot_core.scenes.encoders import Encoders, Form, Scene
@@ -104,7 +104,7 @@ class Segmenter:
         """On the CPU, as clicks are few and the first should not wait for TensorRT to build."""
         if "cutter" not in self._folder.card.networks:
             raise ModelError(f"{self._folder.path} was trained without a cutter. Teach by a box or a mask instead.")
-        return open_engine(self._folder.network("cutter"), "cpu", self._threads)
+        return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self._threads)
 
     def _learned(self) -> dict[TaughtClass, Learned]:
         return {taught: learned for taught, learned in self.memory.recall().items() if learned}

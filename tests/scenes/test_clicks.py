@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fewshot_core import Segmenter
+from fewshot_core import Segmentation, Segmenter
 from fewshot_core.errors import InputError
+from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.objects import find_objects
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.selection import middle_of
@@ -102,3 +103,13 @@ def test_the_ground_in_a_real_lidar_scan(segmenter, data):
     near = np.flatnonzero(ground)[np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()[ground.sum() // 4]]
     mask = segmenter.cut_out(view.cloud, view.cloud[near], eye=view.eye).mask
     assert (mask.sum() > 500, (view.cloud[mask, 2] < 0.2).mean() > 0.9) == (True, True)
+
+
+def test_labels_that_spill_behind_a_thing_make_no_object():
+    cube = np.random.default_rng(0).random((3000, 3)) * 0.4
+    cloud, classes = (
+        np.concatenate([cube + np.array([x, 0, 0]) for x in range(4)]),
+        (TaughtClass("a", 1, ()), TaughtClass("b", 2, ())),
+    )
+    found = Segmentation(np.repeat([1, 1, 1, 2], 3000), np.repeat([0.9, 0.65, 0.5, 0.4], 3000), classes, 0.05, {})
+    assert sorted(round(one.place[0, 3], 1) for one in find_objects(cloud, found)) == [0.2, 1.2, 3.2]
