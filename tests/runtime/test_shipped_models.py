@@ -1,4 +1,5 @@
-import os
+import subprocess
+import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -50,16 +51,20 @@ def test_lower_precision_keeps_dinov2s_features(dinov2):
 
 
 def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
-    network = ModelFolder("scenes").network("points_query")
-    engine, resident = open_engine(network, "cpu", threads=1), []
-    for voxels in range(900, 199, -1):
-        blocks = {
-            name: np.resize(network.sample[name], (1, voxels, network.sample[name].shape[2]))
-            for name in ("features", "graph", "affinity")
-        }
-        engine.run(**network.sample | blocks | {"graph": blocks["graph"] % voxels})
-        resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE"))
-    assert resident[-1] - resident[50] < 3_000_000
+    """In a process of its own, whose heap no other test has used. With a plan for each shape it grows by 13 MB."""
+    program = """
+import os, numpy as np
+from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.model_folder import ModelFolder
+network = ModelFolder("scenes").network("points_query")
+engine, sample = open_engine(network, "cpu", threads=1), network.sample
+for voxels in range(1400, 199, -1):
+    blocks = {name: sample[name][:, np.arange(voxels) % 192] for name in ("features", "graph", "affinity")}
+    engine.run(**sample | blocks | {"graph": blocks["graph"] % voxels})
+    print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE"))
+"""
+    resident = list(map(int, subprocess.check_output([sys.executable, "-c", program]).split()))
+    assert resident[-1] - resident[100] < 6_000_000
 
 
 def test_the_gate_refuses_what_tensorrt_lacks(build):
