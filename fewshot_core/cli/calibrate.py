@@ -18,7 +18,7 @@ from fewshot_core.clouds.mount import read_mount
 from fewshot_core.clouds.poses import transform
 from fewshot_core.clouds.recordings import Recording
 from fewshot_core.errors import InputError
-from fewshot_core.library.editor import check_new
+from fewshot_core.paths import check_new
 from fewshot_core.radar.recordings import Reading, read_recording
 
 GLANCE = 2.0  # seconds

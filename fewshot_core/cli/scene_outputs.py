@@ -44,7 +44,7 @@ class SceneOutputs:
         self.wants_every_view = bool(self._bag or events or moving or not self.holds_one_view)
 
     def add(self, view: LevelView, found: Segmentation) -> None:
-        objects = find_objects(view.cloud, found)
+        objects = find_objects(view.cloud, found) if self._write_event or self._film is not None else []
         if self._cloud_file and not self._times:
             write_points(self._cloud_file, labelled_points(view.raw.cloud, found))
         if self._film is not None and len(self._times) % self._stride == 0:

@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.clouds.pointcloud2 import describe_points
 from fewshot_core.errors import InputError
+from fewshot_core.paths import check_new
 
 UNSET = QosTime(0, 0)
 LATCHED = Qos(
@@ -63,8 +64,7 @@ class BagWriter:
 @contextmanager
 def new_bag(path: Path) -> Iterator[BagWriter]:
     """One file if the name ends in .mcap; else a folder with sqlite3, which Humble plays too. Whole, or not at all."""
-    if path.exists() or not path.parent.is_dir():
-        raise InputError(f"{path} exists already, or its folder does not. Choose a new name.")
+    check_new(path)
     if path.suffix.lower() in (".bag", ".db3"):
         raise InputError(f"A bag is written for ROS 2. Name it {path.stem}.mcap, or {path.stem} for a folder.")
     one_file = path.suffix.lower() == ".mcap"

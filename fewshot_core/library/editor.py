@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.library.packing import Example
 from fewshot_core.library.store import LARGEST_LIBRARY, Library, TaughtClass
+from fewshot_core.paths import check_new
 
 
 class Editor:
@@ -68,11 +69,6 @@ class Editor:
 def _examples_of(library: Library, classes: list[TaughtClass]) -> Iterator[tuple[str, Example]]:
     for taught in classes:
         yield from ((taught.name, example) for example in map(library.example, taught.examples) if example is not None)
-
-
-def check_new(path: Path) -> None:
-    if path.exists() or not path.parent.is_dir():
-        raise InputError(f"{path} exists already, or its folder does not. Choose a new name.")
 
 
 def _examples(count: int) -> str:

@@ -10,7 +10,7 @@ from fewshot_core.errors import InputError
 from fewshot_core.runtime.engine import Engine
 from fewshot_core.scenes.encoders import Encoders
 from fewshot_core.scenes.fovea import cutter_inputs, look_at
-from fewshot_core.scenes.inputs import checked_cloud, has_return
+from fewshot_core.scenes.inputs import checked_cloud
 from fewshot_core.scenes.patches import PATCHES
 
 USUAL_EYE = (0.0, 0.0, 1.3)
@@ -36,7 +36,7 @@ class Cutout:
         self._eye = _checked_point(eye, "The eye")
         if (scene := encoders.prepare(self.cloud, PATCHES)) is None:
             raise InputError("The cloud has no valid point. Check the sensor, and stand within its range.")
-        self._picture, self._valid = encoders.picture(scene), has_return(self.cloud)
+        self._picture, self._valid = encoders.picture(scene), scene.valid
         self._points = self.cloud[self._valid][:, : 6 if scene.richest else 3]
         self._clicks: list[_Click] = []
 

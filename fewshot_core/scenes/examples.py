@@ -26,9 +26,9 @@ def as_example(cloud: ArrayLike, mask: ArrayLike, meaning: Meaning) -> Example:
         raise InputError(
             f"The mask must be {list(points.shape[:-1])} booleans, like the cloud. It is {list(selected.shape)}."
         )
-    if not has_return(points).any():
+    if not (valid := has_return(points)).any():
         raise InputError("The cloud has no valid point. Check the sensor, and stand within its range.")
-    if not ((selected > 0) & has_return(points)).any():
+    if not ((selected > 0) & valid).any():
         raise InputError(
             "The mask selects no point that has a position. Select part of the object that the sensor sees."
         )

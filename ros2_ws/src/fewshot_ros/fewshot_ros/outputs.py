@@ -43,7 +43,8 @@ class Outputs:
         if self._objects.get_subscription_count() or self._markers.get_subscription_count():
             objects = find_objects(view.cloud, found)
             self._objects.publish(Objects(header=header, objects=[object_message(one, view.pose) for one in objects]))
-            self._markers.publish(scene_markers(header, view.pose, found, objects))
+            if self._markers.get_subscription_count():
+                self._markers.publish(scene_markers(header, view.pose, found, objects))
 
     def _still_taught(self, found: Segmentation) -> Segmentation:
         """A class may be forgotten while a view is being labelled."""

@@ -21,7 +21,7 @@ from fewshot_core.arrays import Array, Bools
 from fewshot_core.clouds.pointcloud2 import decode_points
 from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.library.editor import check_new
+from fewshot_core.paths import check_new
 from fewshot_ros.client import Client
 from fewshot_ros.library_services import check_transfer
 from fewshot_ros.messages import image_message

@@ -84,7 +84,7 @@ class Segmentation(Recognition[SegmentationSettings]):
         self._outputs.announce(self._editor.classes())
         if not self._stopping.is_set():
             self._outputs.publish(arrival.header, view, found, self.settings.filter)
-        self._published = self._published + 1
+        self._published += 1
         self._took = time.monotonic() - self._began
         self._warning = view.raw.warning
 

@@ -42,7 +42,7 @@ class Views:
         self._depth = Input(node, Image, "depth/image", self._take_depth, 2, "compressedDepth")
         self._colour = Input(node, Image, "color/image", self._take_colour, 2, "compressed")
         self._camera = Input(node, CameraInfo, "depth/camera_info", partial(self._take_info, "depth"), 1)
-        self._colour_camera = Input(node, CameraInfo, "color/camera_info", partial(self._take_info, "colour"), 1)
+        Input(node, CameraInfo, "color/camera_info", partial(self._take_info, "colour"), 1)
         self._uncalibrated: Pair | None = None
 
     def take(self, patience: float) -> Arrival | None:
