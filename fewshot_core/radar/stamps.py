@@ -1,10 +1,15 @@
-"""Times for frames. Boards send no usable clock, so a frame gets the time at which it arrived."""
+"""Times for frames. Boards send no usable clock, but they keep a steady beat and number their frames."""
 
 import math
 import statistics
 from collections import deque
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from fewshot_core.radar.decoder import LONGEST_GAP, RadarFrame
+
+CATCHING_UP = 0.3  # seconds in which a host works off its backlog; frames that stay late for longer were sent late
+SUB_FRAME = 0.01  # periods
 
 
 def periods_between(earlier: int, later: int) -> int:
@@ -12,26 +17,42 @@ def periods_between(earlier: int, later: int) -> int:
     return later - earlier if 0 <= later - earlier <= LONGEST_GAP else 1
 
 
+@dataclass
+class _Arrival:
+    time: float
+    due: float  # when the newest frame would have come, by the board's beat from here
+
+
 class Stamper:
-    """Frames that were buffered and arrive together are dated back, so that they keep their spacing."""
+    """A busy host reads frames late and in bursts, which would tear a gesture apart.
+
+    No frame comes before it is sent, so the most punctual of the recent arrivals dates the others.
+    """
 
     def __init__(self, period: float | None) -> None:
-        self._period, self._measured = period, deque[float](maxlen=31)
-        self._last: tuple[int, float] | None = None
+        self._period, self._measured = period, deque[float](maxlen=101)
+        self._arrivals = deque[_Arrival](maxlen=32)
+        self._number, self._stamp = 0, math.inf
 
     def stamp(self, frames: list[RadarFrame], now: float) -> list[float]:
         if not frames:
             return []
-        numbers = [frame.number for frame in frames]
-        ages = [0.0]
-        for later, earlier in zip(numbers[::-1], numbers[-2::-1], strict=False):
-            ages.append(ages[-1] + (periods_between(earlier, later) or 0.01))
+        numbers = [self._number, *(frame.number for frame in frames)]
+        beats = list(accumulate(periods_between(*pair) or SUB_FRAME for pair in pairwise(numbers)))
+        if self._arrivals and now > self._arrivals[-1].time and numbers[1] != self._number:
+            self._measured.append((now - self._arrivals[-1].time) / beats[-1])
+        period = self._period or statistics.median(self._measured or [0.1])
 
-        longest = math.inf  # of the periods that keep the first frame after the last one stamped
-        if self._last and now > self._last[1]:
-            longest = (now - self._last[1]) / (ages[-1] + (periods_between(self._last[0], numbers[0]) or 0.01))
-            if numbers[0] != self._last[0]:
-                self._measured.append(longest)
-        period = min(self._period or statistics.median(self._measured or [0.1]), longest)
-        self._last = numbers[-1], now
-        return [now - age * period for age in reversed(ages)]
+        newest = self._date(now, beats[-1] * period)
+        if newest > self._stamp:  # stamps rise even if the board is faster than its profile
+            period = min(period, (newest - self._stamp) / beats[-1])
+        self._number, self._stamp = numbers[-1], newest
+        return [newest - (beats[-1] - beat) * period for beat in beats]
+
+    def _date(self, now: float, since_last_frame: float) -> float:
+        for arrival in self._arrivals:
+            arrival.due += since_last_frame
+        self._arrivals.append(_Arrival(now, due=now))
+        while len(self._arrivals) > 1 and self._arrivals[1].time < now - CATCHING_UP:
+            self._arrivals.popleft()
+        return min(arrival.due for arrival in self._arrivals)

@@ -5,12 +5,14 @@ from threading import Thread
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.radar import PROFILE, until
 
 from fewshot_core.radar import RadarFrame, read_profile
 from fewshot_core.radar.driver import RadarDriver
 from fewshot_core.radar.link import LinkSettings
-from fewshot_core.radar.stamps import Stamper
+from fewshot_core.radar.stamps import CATCHING_UP, Stamper
 from fewshot_core.simulate.board import EmulatedBoard
 
 
@@ -74,7 +76,7 @@ def test_a_burst_of_buffered_frames_keeps_its_spacing(period):
     stamper = Stamper(period)
     for number in range(5):
         assert stamper.stamp(numbered(number), 10 + 0.05 * number) == [10 + 0.05 * number]
-    assert stamper.stamp(numbered(5, 6, 8), 10.42) == pytest.approx([10.27, 10.32, 10.42])
+    assert stamper.stamp(numbered(5, 6, 8), 10.42) == pytest.approx([10.25, 10.3, 10.4])
 
 
 def test_stamps_rise_even_when_frames_come_faster_than_the_profile_says():
@@ -82,3 +84,30 @@ def test_stamps_rise_even_when_frames_come_faster_than_the_profile_says():
     stamps = stamper.stamp(numbered(7), 5.0) + stamper.stamp(numbered(8, 8, 9, 1, 2), 5.01)
     assert (np.diff(stamps) > 0).all()
     assert stamps[-1] == 5.01
+
+
+def stamped(arrivals, period):
+    stamper = Stamper(period)
+    return np.concatenate([stamper.stamp(numbered(number), time) for number, time in enumerate(arrivals)])
+
+
+@pytest.mark.parametrize("period", [0.1, None])
+@pytest.mark.parametrize("stall", [0.05, 0.3, 0.8, 1.5])
+def test_frames_that_a_busy_host_reads_late_keep_the_times_at_which_they_were_sent(period, stall):
+    sent = 100 + 0.1 * np.arange(80)
+    arrivals = np.maximum(sent, (sent >= sent[40]) * (sent[40] + stall + 0.002 * (np.arange(80) - 40)))
+    assert stamped(arrivals, period) == pytest.approx(sent, abs=0.001)
+
+
+@pytest.mark.parametrize("change", [-3600, 1.0, 3600])
+def test_stamps_follow_a_clock_that_is_set_or_a_board_that_pauses(change):
+    arrivals = 10_000 + 0.1 * np.arange(40) + change * (np.arange(40) >= 20)
+    assert stamped(arrivals, 0.1)[24:] == pytest.approx(arrivals[24:], abs=0.001)
+
+
+@given(st.lists(st.floats(0.001, 2), min_size=2, max_size=60), st.sampled_from([0.03, 0.1, 1.0, None]))
+def test_stamps_rise_and_lie_between_an_earlier_arrival_and_their_own(gaps, period):
+    arrivals = np.cumsum(gaps)
+    stamps = stamped(arrivals, period)
+    assert (np.diff(stamps) > 0).all()
+    assert ((arrivals - max(gaps) - CATCHING_UP <= stamps) & (stamps <= arrivals)).all()
