@@ -103,7 +103,7 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(rig):
                 lambda side=side: views[side] and decode_points(views[side][-1])["label"].any() and views[side][-1],
             )
             assert (labelled.header.frame_id, labelled.height) == (side, len(points))
-            boards[side].play(made(gesture, 2))
+            boards[side].play(made(gesture, 30))  # the first may pass before its node has found the radar
         rig.wait("both gestures", lambda: all(events.values()))
         assert [{(one.name, one.header.frame_id) for one in events[side]} for side in shown] == [
             {("hail", "left")},

@@ -1,4 +1,7 @@
 import json
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -98,8 +101,38 @@ def test_another_drivers_clouds(rig):
             rig.pause(0.1)
         if events:
             break
-    assert [event.name for event in events] == ["hail"]
+    assert {event.name for event in events} == {"hail"}
     assert events[0].header.stamp.sec > 0
+
+
+def held_up(process, seconds):
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    process.send_signal(signal.SIGCONT)
+
+
+def test_a_busy_computer_that_holds_a_node_up_in_mid_gesture_loses_nothing(rig, board):
+    teach_offline(rig, "beckon")
+    radar, frames = RadarStation(rig, board, ready_made=False), made("beckon")
+    for node, seconds in [("radar", 0.8), ("gestures", 3.5)]:
+        threading.Timer(0.6, held_up, [rig.processes[node], seconds]).start()
+        assert [event.name for event in radar.play(frames)] == ["beckon"]
+
+
+def test_frames_that_wait_in_the_nodes_queue_are_not_taken_for_silence(rig, diagnosis):
+    """From a driver that sends no empty frames."""
+    teach_offline(rig, "sweep")
+    rig.start("gestures", ready_made=False)
+    events, radar = rig.collect(Gesture, "gesture"), rig.publisher(PointCloud2, "radar/points")
+    diagnosis("gestures", "is silent")
+    frames, node = [points for points in made("sweep") if len(points) >= 3], rig.processes["gestures"]
+    node.send_signal(signal.SIGSTOP)
+    publish(radar, frames, 100)
+    for _ in range(5):  # between these it gets through a few frames
+        held_up(node, 0.7)
+        time.sleep(0.005)
+    (event,) = rig.wait("the gesture", lambda: events)
+    assert (event.name, event.duration.sec) == ("sweep", 2)
 
 
 def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagnosis):

@@ -23,9 +23,8 @@ pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Gesture, Objects
 from fewshot_ros.messages import camera_message, cloud_message, image_message
 from fewshot_ros.settings import LIVE, SETTINGS
-from fewshot_ros.stations import SceneStation
+from fewshot_ros.stations import RadarStation, SceneStation
 from rcl_interfaces.srv import ListParameters
-from sensor_msgs.msg import PointCloud2
 
 ROOT = Path(__file__).parents[2]
 ROOM, LIDAR = furnished_room(1), Mount(axes="body", height=0.9, pitch=3)
@@ -125,13 +124,8 @@ class Reader:
             assert self.rig.stop(node) == 0
             self.rig.node.destroy_timer(self.sensor)
         if file == "radar.launch.py":
-            profile = CALIBRATION / f"{given['board']}-gestures.cfg"
-            self.rig.start(
-                "radar", command_port=self.board.command_port, data_port=self.board.data_port, profile=profile
-            )
-            self.rig.start("gestures", library="")
-            frames = self.rig.collect(PointCloud2, "radar/points")
-            self.rig.wait("the radar", lambda: frames)
+            assert (CALIBRATION / f"{given['board']}-gestures.cfg").exists()
+            RadarStation(self.rig, self.board, library="")
             return
         topics, mount = PRESETS[given["sensor"]], self.folder / given["mount"] if "mount" in given else ""
         remaps = {TOPICS[argument]: topic for argument, topic in topics.items()}

@@ -33,7 +33,7 @@ from fewshot_ros.recognition import Recognition
 from fewshot_ros.settings import GestureSettings
 
 STANDING_SPEED, STANDING_TURN, ODOMETRY_HOLDS = 0.03, 0.05, 0.7  # m/s; rad/s; seconds
-MISSED_FRAMES = 0.25  # seconds of silence that stand for empty frames
+TICK, MISSED_FRAMES = 0.1, 0.25  # seconds between looks at the input; of silence that stand for empty frames
 
 
 class Gestures(Recognition[GestureSettings]):
@@ -47,7 +47,8 @@ class Gestures(Recognition[GestureSettings]):
         self._headers = deque[tuple[float, Header]](maxlen=QUEUE)
         self._rotation = np.eye(4)
         self._trail = Trail()
-        self._drove_at, self._sends_empty_frames, self._reported = -math.inf, False, 0
+        self._drove_at, self._reported = -math.inf, 0
+        self._sends_empty_frames, self._silence = False, 0.0
 
         self._gestures = node.create_publisher(Gesture, "gesture", 10)
         self._markers = node.create_publisher(MarkerArray, "gesture/markers", 1)
@@ -55,7 +56,7 @@ class Gestures(Recognition[GestureSettings]):
         self._radar = Input(node, PointCloud2, "radar/points", self._take_frame, QUEUE)
         Input(node, Odometry, "odom", self._take_odometry, 1)
         LibraryServices(self, GestureEditor(self._recognizer))
-        node.every(0.1, self._stand_in_for_empty_frames)
+        node.every(TICK, self._stand_in_for_empty_frames)
         node.every(0.1, self._draw)
         node.get_logger().info(f"Gestures: {', '.join(self._recognizer.classes) or 'none yet'}. Up is {self._up}.")
 
@@ -87,6 +88,7 @@ class Gestures(Recognition[GestureSettings]):
             "backend": recognizer.backend,
             "classes": len(recognizer.classes),
             "events": self._reported,
+            "last_frame": self._headers[-1][0] if self._headers else 0.0,
             "up": self._up,
         }
 
@@ -111,16 +113,20 @@ class Gestures(Recognition[GestureSettings]):
         # Velocity is along the line from the radar, so points are turned and never shifted.
         if (pose := self.leveller.stated(header.frame_id, time=0.0)) is not None:
             self._rotation[:3, :3] = pose[:3, :3]
-        self._sends_empty_frames |= not len(points)
+        self._sends_empty_frames, self._silence = self._sends_empty_frames or not len(points), 0.0
         self._headers.append(
             (now, Header(stamp=header.stamp if seconds(header.stamp) else stamp(now), frame_id=header.frame_id))
         )
         self._recognise(now, transform(self._rotation, points))
 
     def _stand_in_for_empty_frames(self) -> None:
-        """Some drivers publish nothing while nothing moves, yet it is stillness that ends a gesture."""
-        if self._headers and not self._sends_empty_frames and MISSED_FRAMES < self._radar.quiet_for < 1.0:
-            self._recognise(self._headers[-1][0] + self._radar.quiet_for, np.empty((0, 4)))
+        """Some drivers publish nothing while nothing moves, yet it is stillness that ends a gesture.
+
+        Silence is counted in ticks, not read off a clock: while this node is held up, frames wait in its queue.
+        """
+        if self._headers and not self._sends_empty_frames and MISSED_FRAMES < self._silence < 1.0:
+            self._recognise(self._headers[-1][0] + self._silence, np.empty((0, 4)))
+        self._silence += TICK
 
     def _recognise(self, now: float, points: Floats) -> None:
         self._recognizer.threshold, events = self.settings.threshold or None, []

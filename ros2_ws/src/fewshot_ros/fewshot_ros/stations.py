@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from fewshot_msgs.action import TeachGesture
 from fewshot_msgs.msg import Gesture, Objects
 from fewshot_msgs.srv import ListClasses, TeachObject
@@ -46,7 +47,10 @@ class RadarStation:
         self.frames = rig.collect(PointCloud2, "radar/points")
         self.events = rig.collect(Gesture, "gesture")
         self._teach = ActionClient(rig.node, TeachGesture, "gesture/teach")
-        rig.wait("the radar's frames", lambda: len(self.frames) > 10 and self._teach.server_is_ready())
+        self._figures = {"last_frame": "0", "events": "0"}  # of the gestures node
+        rig.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_figures, 100)
+        rig.wait("the radar's frames", lambda: self.frames and self._teach.server_is_ready())
+        self._wait_for_gestures_node()
 
     def teach(
         self, name: str, repetitions: int, frames: Iterable[Floats], on_seen: Callable[[int], None] | None = None
@@ -67,8 +71,19 @@ class RadarStation:
         self._rig.wait(
             "the recording's end", lambda: not self._board.playing, PATIENCE + len(queued) * self._board.period
         )
-        self._rig.pause(0.5)
+        self._wait_for_gestures_node()
         return self.events[before:]
+
+    def _wait_for_gestures_node(self) -> None:
+        """Until it has judged every frame so far. It may find the radar seconds after we do, or lag behind."""
+        now = self._rig.node.get_clock().now().nanoseconds / 1e9
+        self._rig.wait("the gestures node to hear the radar", lambda: float(self._figures["last_frame"]) >= now)
+        self._rig.wait("its events", lambda: len(self.events) >= int(self._figures["events"]))
+
+    def _note_figures(self, report: DiagnosticArray) -> None:
+        for status in report.status:
+            if status.name == self._rig.node.resolve_topic_name("gestures"):
+                self._figures |= {pair.key: pair.value for pair in status.values}
 
 
 class SceneStation:
