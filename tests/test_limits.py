@@ -1,5 +1,6 @@
 """Past a limit comes a refusal that names it. The caps end a process that sets about the work instead."""
 
+import bz2
 import json
 import os
 import resource
@@ -9,6 +10,9 @@ import sys
 
 import numpy as np
 import pytest
+from rosbags import rosbag1, rosbag2
+from rosbags.rosbag2.reader import zstd
+from rosbags.typesys import Stores, get_typestore
 
 from fewshot_core import Segmenter
 from fewshot_core.clouds.fields import cloud_fields
@@ -51,6 +55,35 @@ def test_a_file_that_claims_too_much(tmp_path, name):
     content, cause = FILES[name]
     (tmp_path / name).write_bytes(content)
     assert cause in capped("-m", "fewshot_core", "calibrate", tmp_path / name, "--out", tmp_path / "out").stderr
+
+
+@pytest.mark.parametrize("kind", ["mcap chunk", "sqlite3 message", "ROS 1 chunk"])
+def test_a_small_bag_that_unpacks_to_ten_gigabytes(tmp_path, monkeypatch, kind):
+    bomb, path = zstd.compress(bytes(10**7)) * 1000, tmp_path / "bomb"
+    if kind == "ROS 1 chunk":
+        writer = rosbag1.Writer(path := path.with_suffix(".bag"))
+        writer.set_compression(writer.CompressionFormat.BZ2)
+        writer.compressor = lambda _: bz2.compress(bytes(10**7)) * 1000
+    else:
+        monkeypatch.setattr(zstd, "compress", lambda _: bomb)
+        storage, mode = ("MCAP", "STORAGE") if kind == "mcap chunk" else ("SQLITE3", "MESSAGE")
+        writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage])
+        writer.set_compression(rosbag2.CompressionMode[mode], rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        types = get_typestore(Stores.ROS2_HUMBLE)
+        writer.write(writer.add_connection("/points", "sensor_msgs/msg/PointCloud2", typestore=types), 1, b"cloud")
+    program = """
+import pathlib, re, sys
+from fewshot_core.clouds import bags
+bags.MOST_BYTES = 100_000_000  # far below the cap of this test
+try:
+    bags.Bag(pathlib.Path(sys.argv[1])).first("/points")
+finally:
+    print(re.search(r"VmHWM:\\s*(\\d+) kB", open("/proc/self/status").read())[1])
+"""
+    said = capped("-c", program, path)
+    assert "the limit of 100,000,000 bytes" in said.stderr
+    assert int(said.stdout) < 500_000
 
 
 def test_a_cloud_in_millimetres_is_too_wide_and_one_stray_point_is_not(tmp_path):

@@ -1,7 +1,7 @@
 """ROS 1 and ROS 2 bags, read without ROS."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from fewshot_core.clouds.limits import MOST_BYTES
+from fewshot_core.clouds.memory_cap import memory_capped
 from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import InputError
 
@@ -46,9 +47,9 @@ class Bag:
     def read(self, *topics: str) -> Iterator[Recorded]:
         with self._opened() as reader:
             connections = [one for one in reader.connections if one.topic in topics]
-            for connection, at, raw in reader.messages(connections) if connections else ():
-                if len(raw) > MOST_BYTES:
-                    raise MemoryError
+            messages = reader.messages(connections)
+            while connections and (message := _unpack_next(messages)):  # no connections would mean all
+                connection, at, raw = message
                 yield Recorded(connection.topic, at / 1e9, reader.deserialize(raw, connection.msgtype))
 
     def first(self, topic: str) -> Any:
@@ -67,13 +68,21 @@ class Bag:
     @contextmanager
     def _opened(self) -> Iterator[AnyReader]:
         try:
-            with AnyReader([self.path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+            reader = AnyReader([self.path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+            with memory_capped(MOST_BYTES):  # a bag without an index is unpacked to make one
+                reader.open()
+            with closing(reader):
                 yield reader
         except MemoryError as error:
             too_much = f"more than the free memory, or than the limit of {MOST_BYTES:,} bytes"
             raise InputError(f"A message of {self.path} unpacks to {too_much}. Record smaller clouds.") from error
         except Exception as error:  # damage shows as errors of many kinds, from SQLite to the decompressors
             raise InputError(f"Cannot read the bag {self.path}: {error}. Check that it is whole.") from error
+
+
+def _unpack_next(messages: Iterator[Any]) -> Any:
+    with memory_capped(MOST_BYTES):
+        return next(messages, None)
 
 
 def is_bag(path: Path) -> bool:
