@@ -1,7 +1,8 @@
 """The views in a file or a bag."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from fewshot_core.clouds.transforms import TransformBuffer, pose_of
 from fewshot_core.clouds.views import Images, View, view_of_images, view_of_points
 from fewshot_core.errors import InputError
 
+Undecoded = Callable[[], View]
 TF_AHEAD = 2.0  # seconds; a transform may be recorded after the cloud of its time
 
 
@@ -33,8 +35,16 @@ class Recording:
         return self._bag.counts[self._topics.points or self._topics.depth] if self._bag else 1
 
     def __iter__(self) -> Iterator[View]:
+        return (decode() for decode in self._undecoded())
+
+    def view(self, number: int = 0) -> View:
+        if (decode := next(islice(self._undecoded(), number, None), None) if number < len(self) else None) is None:
+            raise InputError(f"{self.path} has no view {number}. It has {len(self)}, counted from 0.")
+        return decode()
+
+    def _undecoded(self) -> Iterator[Undecoded]:
         if self._bag is None:
-            yield view_of_points(0.0, "sensor", read_points(self.path))
+            yield lambda: view_of_points(0.0, "sensor", read_points(self.path))
             return
         self._take_transforms(self._bag.read(*self._tf_topics(self._bag, static=True)), np.inf, static=True)
         moving, read_until = self._bag.read(*self._tf_topics(self._bag, static=False)), -np.inf
@@ -43,22 +53,17 @@ class Recording:
                 read_until = self._take_transforms(moving, at + TF_AHEAD, static=False)
             yield view
 
-    def view(self, number: int = 0) -> View:
-        if (view := next(islice(self, number, None), None) if number < len(self) else None) is None:
-            raise InputError(f"{self.path} has no view {number}. It has {len(self)}, counted from 0.")
-        return view
-
-    def _from_clouds(self, bag: Bag) -> Iterator[tuple[float, View]]:
+    def _from_clouds(self, bag: Bag) -> Iterator[tuple[float, Undecoded]]:
         for one in bag.read(self._topics.points):
-            yield one.at, view_of_points(one.time, one.message.header.frame_id, decode_points(one.message))
+            yield one.at, partial(_view_of_cloud, one)
 
-    def _from_images(self, bag: Bag) -> Iterator[tuple[float, View]]:
+    def _from_images(self, bag: Bag) -> Iterator[tuple[float, Undecoded]]:
         topics, to_colour = self._topics, self._realsense_extrinsics(bag)
         info = bag.first(topics.camera_info)
         colour_info = bag.first(topics.color_info) if topics.color_info else None
         for at, (depth, colour) in self._pairs(bag):
-            time = seconds(depth.header.stamp) or at
-            yield at, view_of_images(time, Images(depth, info, colour, colour_info), self.transforms, to_colour)
+            time, images = seconds(depth.header.stamp) or at, Images(depth, info, colour, colour_info)
+            yield at, partial(view_of_images, time, images, self.transforms, to_colour)
 
     def _pairs(self, bag: Bag) -> Iterator[tuple[float, Pair]]:
         pairer, at = Pairer(), 0.0
@@ -87,3 +92,7 @@ class Recording:
             if at >= until:
                 return at
         return np.inf
+
+
+def _view_of_cloud(recorded: Recorded) -> View:
+    return view_of_points(recorded.time, recorded.message.header.frame_id, decode_points(recorded.message))

@@ -30,13 +30,18 @@ class Selection:
     mask: Path | None = None
     labels: list[int] | None = None
 
-    def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, Meaning]:
-        """With nothing given, it is every point whose `label` is not 0."""
+    def __post_init__(self) -> None:
         if sum(map(bool, [self.clicks, self.box, self.mask, self.labels])) > 1:
             raise InputError("Give only one of --click, --box, --mask and --label.")
+
+    def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, Meaning]:
         if self.clicks:
             clicks = [view.to_level(_clicked(text, view.raw.cloud)) for text in self.clicks]
             return segmenter.cut_out(view.cloud, *clicks, eye=view.eye).mask, Meaning.SOME
+        return self.marked(view)
+
+    def marked(self, view: LevelView) -> tuple[Bools, Meaning]:
+        """All but clicks, which need a model. With nothing given, it is every point whose `label` is not 0."""
         if self.box:
             return view.in_box(self.box[:3], self.box[3:]), Meaning.SOME
         if self.mask:

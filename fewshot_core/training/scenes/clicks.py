@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot_core.arrays import Array
+from fewshot_core.errors import InputError
 from fewshot_core.scenes import fovea
 from fewshot_core.training.loop import Schedule, device, fit
 from fewshot_core.training.scenes.click_samples import SIMULATED
@@ -33,6 +34,8 @@ def train_cutter(
 ) -> None:
     barred = [k for k, name in enumerate(classes) if name in left_out]
     barred += [-k for k, names in enumerate(SIMULATED.values(), 1) if left_out & set(names)]
+    if all(load_file(file)["clicked_class"][0] in barred for file in files):
+        raise InputError("Every thing that could be clicked is of a class that is left out. Leave fewer out.")
 
     def draw(rng: np.random.Generator) -> dict[str, Array]:
         while (sample := load_file(files[int(rng.integers(len(files)))]))["clicked_class"][0] in barred:

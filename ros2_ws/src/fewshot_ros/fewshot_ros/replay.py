@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from fewshot_core import GestureRecognizer, Segmenter
+from fewshot_core import GestureRecognizer
 from fewshot_core.cli.common import new_app, run_app
 from fewshot_core.cli.options import Axes, Box, Columns, Label, Mask, Mount, Profile, Rate, Topic
 from fewshot_core.clouds.fields import cloud_fields
@@ -65,10 +65,10 @@ def scenes(
     """Teach through segmentation/teach, publish a recording's first cloud, and draw what arrives on /segmentation."""
     shown = Recording(recording, topic).view()
     with Rig() as rig:
-        station, segmenter = SceneStation(rig, mount=mount.absolute() if mount else ""), Segmenter()
+        station = SceneStation(rig, mount=mount.absolute() if mount else "")
         for name, path in map(_lesson, teach):
             view = LevelRecording(path, topic, mount).view(None)
-            chosen = Selection(None, box, mask, label).select(view, segmenter)[0]
+            chosen = Selection(None, box, mask, label).marked(view)[0]
             labelled = cloud_fields(view.raw.cloud, label=chosen.astype(np.uint8))
             answer = station.teach(name, cloud=cloud_message(station.header("sensor"), labelled))
             if not answer.success:
