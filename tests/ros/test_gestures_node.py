@@ -66,8 +66,8 @@ def test_teach_recognise_restart_and_forget(rig, diagnosis):
     goal = begin("hail")
     rig.wait("the lesson", lambda: seen)
     publish(radar, made("hail", 3), 100)
+    rig.wait("the feedback", lambda: seen == [0, 1, 2, 3])  # first, as rclpy drops what it reads after the result
     assert outcome(goal).success
-    rig.wait("the feedback", lambda: seen == [0, 1, 2, 3])
     assert (events, len(listed(rig)), listed(rig)["hail"]) == ([], 10, 3)
 
     radar.publish(PointCloud2(height=1, width=9))

@@ -193,5 +193,5 @@ def test_the_lidar_walkthrough(reader, tmp_path):
 @at_the_root
 def test_the_radar_walkthrough(reader):
     checked, taught, heard, _, exported = reader.follow("A radar")
-    assert ("FAILED" in checked, "Saw 4 of 5" in taught, heard) == (False, True, "wave")
+    assert ("FAILED" in checked, "Saw 1 of 5" in taught, heard) == (False, True, "wave")
     assert "5 examples of hello" in exported

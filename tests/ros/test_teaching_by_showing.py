@@ -111,28 +111,25 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
     markers = rig.collect(MarkerArray, "front/gesture/markers")
 
     def perform(times, start):
-        for number, points in enumerate(made("hail", times)):
+        for number, points in enumerate(made("hail", times, seed=start)):
             radar.publish(
                 cloud_message(
                     Header(stamp=stamp(start + number / 10), frame_id="r"), radar_fields(points, points[:, 0])
                 )
             )
 
-    def when_prompted(act):
-        return lambda process, said: (rig.wait("the prompt", lambda: "Stand 1 to 4 m" in said()), act(process))
+    def interrupt(process, said):
+        rig.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
+        process.send_signal(signal.SIGINT)
 
-    live(
-        "gestures",
-        "teach",
-        "hail",
-        *node,
-        meanwhile=when_prompted(lambda process: process.send_signal(signal.SIGINT)),
-        fails="Nothing was stored",
-    )
-    said = live(
-        "gestures", "teach", "hail", "--repetitions", 3, *node, meanwhile=when_prompted(lambda _: perform(3, 100))
-    )
-    assert ("Saw 2 of 3" in said, "Learned 'hail' from 3" in said) == (True, True)
+    def follow(_, said):
+        rig.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
+        perform(2, 100)
+        rig.wait("the count", lambda: "Saw 2 of 3" in said())
+        perform(1, 110)
+
+    live("gestures", "teach", "hail", *node, meanwhile=interrupt, fails="Nothing was stored")
+    assert "Learned 'hail' from 3" in live("gestures", "teach", "hail", "--repetitions", 3, *node, meanwhile=follow)
 
     live("gestures", "rename", "hail", "hello", *node)
     perform(1, 200)

@@ -1,8 +1,9 @@
 """The `fewshot` command's side of a running node."""
 
+import signal
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -85,13 +86,11 @@ class Remote(Client):
         action = ActionClient(self.node, TeachGesture, "gesture/teach")
         goal = TeachGesture.Goal(name=name, repetitions=repetitions)
         self.wait(self.node.resolve_topic_name("gesture/teach"), action.server_is_ready)
-        lesson = self.result(
-            "gesture/teach", action.send_goal_async(goal, lambda message: on_seen(message.feedback.seen))
-        )
-        outcome = lesson.get_result_async()
-        try:
-            self.wait("the lesson", lambda: outcome.done() or not action.server_is_ready(), ANSWER)
-        except KeyboardInterrupt:
+        with _ctrl_c_noted() as presses:
+            sent = action.send_goal_async(goal, lambda message: on_seen(message.feedback.seen))
+            outcome = (lesson := self.result("gesture/teach", sent)).get_result_async()
+            self.wait("the lesson", lambda: presses or outcome.done() or not action.server_is_ready(), ANSWER)
+        if presses:
             lesson.cancel_goal_async()
         return _granted(self.result("gesture/teach", outcome).result).message
 
@@ -120,6 +119,17 @@ class Remote(Client):
         answer = self.send(kind, name := f"{self._output}/{service}", request)
         self.wait(name, lambda: answer.done() or not self._clients[name].service_is_ready(), ANSWER)
         return _granted(self.result(name, answer))
+
+
+@contextmanager
+def _ctrl_c_noted() -> Iterator[list[int]]:
+    """An exception could strike before the goal's handle has come, and leave the lesson running."""
+    presses: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    try:
+        yield presses
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _granted(answer: Any) -> Any:
