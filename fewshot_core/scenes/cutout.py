@@ -15,19 +15,22 @@ from fewshot_core.scenes.patches import PATCHES
 
 USUAL_EYE = (0.0, 0.0, 1.3)
 MOST_CLICKS, REMOVAL_HANDICAP = 30, 2.0
+SAME_THING = 0.7  # IoU
+REACH = 4.0  # of a click that adds, in its distances from the selection
 NEAREST_MISS, NEAREST_MISS_ANGLE = 0.15, 0.03  # how far from the cloud a click may land: metres; radians
 
 
 class _Click(NamedTuple):
     adds: bool
     thing: Bools
+    within_reach: Bools
     cost: Floats  # of the way from the click to each point: 0 on its spot, and high across a border
 
 
 class Cutout:
     """A click beside the selection adds the thing under it, and one on it removes that part.
 
-    A second click on the same spot takes the first back.
+    A second click on the same spot takes the first back. So does one anywhere on what a later click added or removed.
     """
 
     def __init__(self, cutter: Engine, encoders: Encoders, cloud: ArrayLike, eye: ArrayLike = USUAL_EYE) -> None:
@@ -43,25 +46,45 @@ class Cutout:
     @property
     def mask(self) -> Bools:
         mask = np.zeros(self._valid.shape, bool)
-        mask[self._valid] = self._chosen()
+        mask[self._valid] = self._chosen(self._clicks)
         return mask
 
     def click(self, point: ArrayLike) -> None:
         clicked = self._nearest(_checked_point(point, "A click"))
-        if len(others := [click for click in self._clicks if click.cost[clicked] > 0]) < len(self._clicks):
-            self._clicks = others
-        elif len(self._clicks) < MOST_CLICKS:
-            self._clicks.append(_Click(not self._chosen()[clicked], *self._thing_at(clicked)))
-        else:
+        elsewhere = [click for click in self._clicks if click.cost[clicked] > 0]
+        if len(elsewhere) < len(self._clicks):
+            self._clicks = elsewhere
+            return
+        new = self._click_at(clicked)
+        clicks = self._without_mistake(clicked, new) or [*self._clicks, new]
+        if len(clicks) > MOST_CLICKS:
             raise InputError(f"A selection takes at most {MOST_CLICKS} clicks. Name it, or clear it.")
+        self._clicks = clicks
 
-    def _chosen(self) -> Bools:
+    def _click_at(self, clicked: int) -> _Click:
+        """A click just beside the selection mends its edge. It must not bring in the table that begins there."""
+        chosen = self._chosen(self._clicks)
+        thing, cost = self._thing_at(clicked)
+        distances = np.linalg.norm(self._points[:, :3] - self._points[clicked, :3], axis=1)
+        reach = np.inf if chosen[clicked] else REACH * distances[chosen].min(initial=np.inf)
+        return _Click(not chosen[clicked], thing, distances <= reach, cost)
+
+    def _without_mistake(self, clicked: int, new: _Click) -> list[_Click]:
+        """The clicks but the one that the new click contradicts, or none. The first says what is taught, and stays."""
+        for number, click in reversed(list(enumerate(self._clicks))[1:]):
+            others = self._clicks[:number] + self._clicks[number + 1 :]
+            same_thing = (click.thing & new.thing).sum() > SAME_THING * (click.thing | new.thing).sum()
+            if same_thing and self._chosen(others)[clicked] == new.adds:
+                return others
+        return []
+
+    def _chosen(self, clicks: list[_Click]) -> Bools:
         """Where a click adds and another removes the same thing, it parts along the strongest border between them."""
         chosen = np.zeros(len(self._points), bool)
         added, removed = np.full((2, len(chosen)), np.inf, np.float32)  # the cost from the nearest such click
-        for adds, thing, cost in self._clicks:
+        for adds, thing, within_reach, cost in clicks:
             if adds:
-                taken = thing & (cost <= removed)
+                taken = thing & within_reach & (cost <= removed)
                 chosen |= taken
                 added[taken] = np.minimum(added, cost)[taken]
             else:

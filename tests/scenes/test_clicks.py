@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.spatial import KDTree
 
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.errors import InputError
@@ -43,6 +44,25 @@ def test_further_clicks_add_and_remove(segmenter):
     whole, far_end = cutout.mask, np.argmax(np.linalg.norm(CLOUD[cutout.mask][:, :3] - on("sofa"), axis=1))
     cutout.click(CLOUD[whole][far_end, :3])
     assert (0.3 < cutout.mask.sum() / whole.sum() < 1, cutout.mask[whole][far_end]) == (True, False)
+
+
+def test_a_floor_that_a_stray_click_added_goes_with_another_click_anywhere_on_it(segmenter):
+    cutout = segmenter.cut_out(CLOUD, on("sofa"))
+    sofa, floor = cutout.mask, (ROOM.things == "floor")
+    cutout.click(on("floor"))
+    assert cutout.mask[floor].mean() > 0.5
+    cutout.click(
+        CLOUD[middle_of(floor & cutout.mask & (np.linalg.norm(CLOUD[..., :3] - on("floor"), axis=2) > 0.5))][:3]
+    )
+    assert (cutout.mask == sofa).all()
+
+
+def test_a_click_that_just_misses_the_selections_edge_does_not_add_the_whole_floor(segmenter):
+    cutout = segmenter.cut_out(CLOUD, on("sofa"))
+    sofa, floor = cutout.mask, CLOUD[(ROOM.things == "floor") & ~cutout.mask][:, :3]
+    gaps = KDTree(CLOUD[sofa][:, :3]).query(floor)[0]
+    cutout.click(floor[abs(gaps - 0.1).argmin()])
+    assert 0.8 < iou(cutout.mask, sofa) < 1
 
 
 @pytest.mark.parametrize(
