@@ -10,7 +10,7 @@ demo: setup
 	$(ROS) python -m fewshot_ros.demo demo-output
 
 test: lint
-	$(ROS) pytest --numprocesses 3 --dist worksteal
+	$(ROS) OMP_NUM_THREADS=1 pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/.developer
 	$(ROS) ruff check . && ruff format --check . && mypy && PYTHONPATH=ros2_ws/src/fewshot_ros:$$PYTHONPATH lint-imports

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 import numpy as np
-import onnx
 from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load_file
 
@@ -61,6 +60,8 @@ class ModelFolder:
 
 
 def _filled(graph: bytes, weights: Path) -> bytes:
+    import onnx  # slow to import, and only DINOv2 needs it
+
     model, tensors = onnx.load_from_string(graph), load_file(weights)
     for tensor in model.graph.initializer:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:

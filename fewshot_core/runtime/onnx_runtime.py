@@ -7,7 +7,6 @@ import onnxruntime
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError
 from fewshot_core.runtime.engine import Network
-from fewshot_core.runtime.precision import for_cpu, for_gpu
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
@@ -18,7 +17,10 @@ class OnnxRuntimeEngine:
         self._name, provider = network.name, PROVIDERS[backend]
         if provider not in onnxruntime.get_available_providers():
             raise BackendError("this ONNX Runtime has no CUDA provider (install onnxruntime-gpu in its place)")
-        network = for_cpu(network) if backend == "cpu" else for_gpu(network)
+        if network.tolerates_rounding:
+            from fewshot_core.runtime.precision import for_cpu, for_gpu  # slow to import
+
+            network = for_cpu(network) if backend == "cpu" else for_gpu(network)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it would keep a plan for each shape, and every view has its own

@@ -14,7 +14,6 @@ from platformdirs import user_cache_path
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError
 from fewshot_core.runtime.engine import Network, Shape
-from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import load_engine
 
 OLDEST = 10
@@ -24,6 +23,8 @@ class TensorRtEngine:
     backend = "tensorrt"
 
     def __init__(self, network: Network) -> None:
+        from fewshot_core.runtime.precision import for_gpu  # slow to import
+
         trt, self._cuda = gpu_libraries()
         self._name, self._lock = network.name, threading.Lock()
         try:

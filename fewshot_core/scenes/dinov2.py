@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+import huggingface_hub  # it loads its parts on first use
 
 from fewshot_core.errors import ModelError
 
@@ -13,7 +13,7 @@ SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 def fetch_weights() -> Path:
     try:
-        return _checked(Path(hf_hub_download(REPOSITORY, FILE)))
+        return _checked(Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE)))
     except OSError as error:
         raise ModelError(f"Cannot fetch {REPOSITORY} from huggingface.co: {error}") from error
 
@@ -22,7 +22,7 @@ def find_weights(folder: Path | None = None) -> Path | None:
     """The weights in the user's folder, or else the fetched ones, if any. Never uses the network."""
     if folder is not None:
         return _checked(folder / FILE)
-    cached = try_to_load_from_cache(REPOSITORY, FILE)
+    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE)
     return _checked(Path(cached)) if isinstance(cached, str) else None
 
 
