@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_demo(fewshot, tmp_path):
     printed = fewshot("out", module="fewshot_ros.demo")
     assert re.findall(r"/gesture: (\w+)", printed) == ["sweep", "hail", "beckon"]
-    assert [int(iou) > 55 for iou in re.findall(r"IoU (\d+)%", printed)] == [True] * 3
+    assert [int(iou) > 60 for iou in re.findall(r"IoU (\d+)%", printed)] == [True] * 3
     assert "simulated" in printed
     assert (tmp_path / "out/segmentation.png").exists()
 
