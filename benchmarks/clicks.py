@@ -10,9 +10,9 @@ from rich.progress import track
 
 from fewshot_core import Segmenter
 from fewshot_core.arrays import Bools, Floats
-from fewshot_core.clouds.fields import labels_of
+from fewshot_core.io.fields import labels_of
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.cutout import Cutout
+from fewshot_core.scenes.click_selection import ClickSelection
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.selection import depth_within, middle_of
@@ -40,7 +40,10 @@ def objects(data: Path, scenes: str = "*") -> None:
         view = LevelRecording(path).view(0)
         assert view.raw.fields is not None
         things, known = labels_of(view.raw.fields) // 10, labels_of(view.raw.fields) > 0
-        scores = [_ious(segmenter.cut_out(view.cloud, eye=view.eye), things == k, known) for k in np.unique(things)[1:]]
+        scores = [
+            _ious(segmenter.cut_out(view.cloud, eye=view.eye), things == k, known)
+            for k in np.unique(things)[1:]
+        ]
         everything += scores
         print(path.stem, len(scores), "objects:", _percent(scores))
     print("all", len(everything), "objects:", _percent(everything))
@@ -72,8 +75,14 @@ def teaching(data: Path, split: str = "test", shots: int = 5, episodes: int = 12
     """mIoU of unseen classes when taught by one click a view, and by full masks."""
     for kind in (ClickTaught, Segmenter):
         views = Views(data / "views" / split)
-        scores = [score_scenes(kind(folder), views, names, "whole", shots, episodes, 0) for folder, names in _folds()]
-        print(kind.__name__, {key: np.mean([one[key] for one in scores]) for key in ("miou", "marked_where_absent")})
+        scores = [
+            score_scenes(kind(folder), views, names, "whole", shots, episodes, 0)
+            for folder, names in _folds()
+        ]
+        print(
+            kind.__name__,
+            {key: np.mean([one[key] for one in scores]) for key in ("miou", "marked_where_absent")},
+        )
 
 
 def _folds() -> list[tuple[Path, list[str]]]:
@@ -85,7 +94,7 @@ def _click(cloud: Floats, mask: Bools) -> Floats:
     return cloud[middle_of(mask & has_return(cloud))][:3]
 
 
-def _ious(cutout: Cutout, truth: Bools, known: Bools) -> list[float]:
+def _ious(cutout: ClickSelection, truth: Bools, known: Bools) -> list[float]:
     """Each further click goes to the middle of the largest error."""
     if not cutout.mask.any():
         cutout.click(_click(cutout.cloud, truth))

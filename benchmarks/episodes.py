@@ -12,7 +12,10 @@ EPISODES = 400
 
 
 def accuracy(
-    recordings: Sequence[Recording], examples: Sequence[Floats], queries: Sequence[Floats], ways: int = 5
+    recordings: Sequence[Recording],
+    examples: Sequence[Floats],
+    queries: Sequence[Floats],
+    ways: int = 5,
 ) -> Floats:
     """Percent right with five examples, for the teacher's other recordings and for other people.
 
@@ -24,11 +27,15 @@ def accuracy(
     enough = np.array([len(embeddings) >= 5 for embeddings in examples])
     for _ in range(EPISODES):
         teacher, names = rng.choice(people), rng.permutation(np.unique(gestures))[:ways]
-        takes = [np.flatnonzero(enough & (people == teacher) & (gestures == name)) for name in names]
+        takes = [
+            np.flatnonzero(enough & (people == teacher) & (gestures == name)) for name in names
+        ]
         if not all(map(len, takes)):
             continue
         taught = [rng.choice(some) for some in takes]
-        prototypes = unit(np.stack([rng.permutation(examples[take])[:5].mean(0) for take in taught]))
+        prototypes = unit(
+            np.stack([rng.permutation(examples[take])[:5].mean(0) for take in taught])
+        )
         for label, name in enumerate(names):
             for take in np.flatnonzero(
                 (gestures == name) & enough & (np.arange(len(recordings)) != taught[label])

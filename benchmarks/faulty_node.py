@@ -24,7 +24,9 @@ class FaultySession:
 
 
 if __name__ == "__main__":
-    signal.pthread_sigmask(signal.SIG_BLOCK, main.ENDING)  # as the node does, before an import starts a thread
+    signal.pthread_sigmask(
+        signal.SIG_BLOCK, main.ENDING
+    )  # as the node does, before an import starts a thread
     import onnxruntime
 
     real_session, onnxruntime.InferenceSession = onnxruntime.InferenceSession, FaultySession

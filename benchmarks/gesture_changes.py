@@ -27,7 +27,9 @@ def off_axis(clip: Floats) -> Floats:
 def turned(clip: Floats) -> Floats:
     """About the performer. Only the radial part of the velocity was recorded, so only that can be turned."""
     centre = np.median(clip[:, :3], axis=0)
-    return np.c_[TURN.apply(clip[:, :3] - centre) + centre, clip[:, 3:] * [np.cos(TURN.magnitude()), 1]]
+    return np.c_[
+        TURN.apply(clip[:, :3] - centre) + centre, clip[:, 3:] * [np.cos(TURN.magnitude()), 1]
+    ]
 
 
 def with_velocity(change: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
@@ -60,15 +62,21 @@ STATISTICS: dict[str, Callable[[Floats], SupportsFloat]] = {
 }
 
 
-def embed(recognizer: GestureRecognizer, recording: Recording, change: Callable[[Floats], Floats]) -> Floats:
+def embed(
+    recognizer: GestureRecognizer, recording: Recording, change: Callable[[Floats], Floats]
+) -> Floats:
     """A clip of which nothing is left gets a vector that matches nothing."""
     clips = [checked_clip(change(clip)) for clip in recording.clips()]
-    nothing = 0 * recognizer.perceive(np.ones((1, 5))).embedding
-    return np.stack([recognizer.perceive(clip).embedding if len(clip) else nothing for clip in clips])
+    nothing = 0 * recognizer.encode(np.ones((1, 5))).embedding
+    return np.stack([recognizer.encode(clip).embedding if len(clip) else nothing for clip in clips])
 
 
 def compare_simulator(data: Path) -> None:
-    real = usable(clip for one in read_recordings(data / "gestures/mhomeges-train.npz") for clip in one.clips()[::5])
+    real = usable(
+        clip
+        for one in read_recordings(data / "gestures/mhomeges-train.npz")
+        for clip in one.clips()[::5]
+    )
     simulated = [Simulated(10**6).draw(1, RNG)[1][0] for _ in range(500)]
     for name, measure in STATISTICS.items():
         deciles = [

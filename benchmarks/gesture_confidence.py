@@ -15,7 +15,9 @@ from streams import FOLDS, MODELS, Check, Stream, Tally, events, lessons, verdic
 from fewshot_core import GestureRecognizer
 from fewshot_core.training.gestures.recordings import read_recordings
 
-Judged = tuple[Stream, bool, list[tuple[Check, str, dict[str, float]]]]  # and whether its gesture is taught
+Judged = tuple[
+    Stream, bool, list[tuple[Check, str, dict[str, float]]]
+]  # and whether its gesture is taught
 EVERYDAY_WEIGHT = 5.0  # a robot sees far more everyday motion than these recordings hold
 DRAWS = 3
 
@@ -33,7 +35,9 @@ def judge_taught(data: Path, models: Path) -> dict[str, list[Judged]]:
         streams, everyday = watch_validation(recognizer, data)
         for trial, judged in trials.items():
             leaves_out = trial.endswith("out")
-            played = [stream for stream in streams if stream.recording.gesture in names or not leaves_out]
+            played = [
+                stream for stream in streams if stream.recording.gesture in names or not leaves_out
+            ]
             for _ in range(DRAWS):
                 taught = list(rng.permutation(names)[2 * leaves_out :])
                 for gestures, others in lessons(played, taught, int(trial[0]), rng):
@@ -47,13 +51,22 @@ def judge_taught(data: Path, models: Path) -> dict[str, list[Judged]]:
 def judge_ready_made(data: Path, model: Path | None) -> dict[str, list[Judged]]:
     recognizer = GestureRecognizer(model, builtin=True)
     streams, everyday = watch_validation(recognizer, data)
-    return {"ready-made": [(one, True, verdicts(recognizer, recognizer.gestures(), one)) for one in streams + everyday]}
+    return {
+        "ready-made": [
+            (one, True, verdicts(recognizer, recognizer.gestures(), one))
+            for one in streams + everyday
+        ]
+    }
 
 
 def watch_validation(recognizer: GestureRecognizer, data: Path) -> Iterator[list[Stream]]:
     """Nine minutes of everyday motion are too few, so that of the training people is added."""
     for names in (["mhomeges-val"], ["daily-val", "daily-train"]):
-        yield [watch(recognizer, one) for name in names for one in read_recordings(data / f"gestures/{name}.npz")]
+        yield [
+            watch(recognizer, one)
+            for name in names
+            for one in read_recordings(data / f"gestures/{name}.npz")
+        ]
 
 
 def fit(trials: dict[str, list[Judged]]) -> dict[str, float]:
@@ -68,7 +81,8 @@ def fit(trials: dict[str, list[Judged]]) -> dict[str, float]:
     terms = np.array([list(row[0].values()) for row in rows])
     sign, weight = np.array([2 * row[1] - 1 for row in rows]), np.array([row[2] for row in rows])
     best = minimize(
-        lambda w: np.average(np.logaddexp(0, -sign * (terms @ w)), weights=weight) + 1e-5 * w @ w, 0 * terms[0]
+        lambda w: np.average(np.logaddexp(0, -sign * (terms @ w)), weights=weight) + 1e-5 * w @ w,
+        0 * terms[0],
     )
     return {name: round(float(value), 2) for name, value in zip(rows[0][0], best.x, strict=True)}
 

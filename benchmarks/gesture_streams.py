@@ -22,7 +22,9 @@ def moved_aside(recording: Recording, side: int) -> Recording:
     """Turned about the radar, which keeps the velocities true, until the person stands APART / 2 off its axis."""
     x, y = np.median(recording.points[:, :2], axis=0)
     turn = Rotation.from_euler("z", side * np.arcsin(APART / 2 / np.hypot(x, y)) - np.arctan2(y, x))
-    return replace(recording, points=np.c_[turn.apply(recording.points[:, :3]), recording.points[:, 3]])
+    return replace(
+        recording, points=np.c_[turn.apply(recording.points[:, :3]), recording.points[:, 3]]
+    )
 
 
 def beside(recognizer: GestureRecognizer, performer: Stream, other: Recording) -> Stream:
@@ -32,16 +34,25 @@ def beside(recognizer: GestureRecognizer, performer: Stream, other: Recording) -
     order = np.argsort(frame, kind="stable")[: np.count_nonzero(frame <= left.frame[-1])]
     both = watch(
         recognizer,
-        replace(left, frame=frame[order], points=np.r_[left.points, right.points][order], spans=left.spans[:0]),
+        replace(
+            left,
+            frame=frame[order],
+            points=np.r_[left.points, right.points][order],
+            spans=left.spans[:0],
+        ),
     )
-    return replace(performer, checks=[check for check in both.checks if check.motion.place()[1] > 0])
+    return replace(
+        performer, checks=[check for check in both.checks if check.motion.place()[1] > 0]
+    )
 
 
 def draw(default: Tally, curve: list[Tally], out: Path) -> None:
     figure = Figure((12, 4.6), layout="constrained")
     matrix, trade = figure.subplots(1, 2)
     answers = [*NAMES, "nothing"]
-    counts = Counter((made, (said or ["nothing"])[0]) for made, taught, said in default.outcomes if taught)
+    counts = Counter(
+        (made, (said or ["nothing"])[0]) for made, taught, said in default.outcomes if taught
+    )
     shares = np.array([[counts[made, answer] for answer in answers] for made in NAMES], float)
     shares *= 100 / shares.sum(1, keepdims=True)
     matrix.imshow(shares, cmap="Blues", vmax=160)
@@ -55,7 +66,12 @@ def draw(default: Tally, curve: list[Tally], out: Path) -> None:
         "false_an_hour": "events an hour of everyday motion",
         "untaught": "untaught gestures accepted (%)",
     }.items():
-        trade.plot([one[key] for one in figures], [100 - one["once"] for one in figures], marker="o", label=label)
+        trade.plot(
+            [one[key] for one in figures],
+            [100 - one["once"] for one in figures],
+            marker="o",
+            label=label,
+        )
     for threshold, one in zip(THRESHOLDS, figures, strict=True):
         trade.annotate(f"  {threshold}", (one["untaught"], 100 - one["once"]))
     trade.set(xlabel="false events", ylabel="taught gestures missed (%)", title="by threshold")
@@ -63,14 +79,22 @@ def draw(default: Tally, curve: list[Tally], out: Path) -> None:
     figure.savefig(out, dpi=90)
 
 
-def main(data: Path, split: str = "test", out: Path = Path("docs/images/gesture-streams.png")) -> None:
-    recordings, everyday = (read_recordings(data / f"gestures/{name}-{split}.npz") for name in ("mhomeges", "daily"))
+def main(
+    data: Path, split: str = "test", out: Path = Path("docs/images/gesture-streams.png")
+) -> None:
+    recordings, everyday = (
+        read_recordings(data / f"gestures/{name}-{split}.npz") for name in ("mhomeges", "daily")
+    )
     default, curve, rng = Tally(), [Tally() for _ in THRESHOLDS], np.random.default_rng(0)
-    company = {name: Tally() for name in ("alone", "beside another performer", "beside everyday motion")}
+    company = {
+        name: Tally() for name in ("alone", "beside another performer", "beside everyday motion")
+    }
     for fold, names in FOLDS.items():
         recognizer = GestureRecognizer(MODELS / f"gestures-without-{fold}")
         usual = recognizer.weights["taught.threshold"]
-        streams, idle = ([watch(recognizer, one) for one in some] for some in (recordings, everyday))
+        streams, idle = (
+            [watch(recognizer, one) for one in some] for some in (recordings, everyday)
+        )
         for gestures, others in lessons(streams, names, 5, rng):
             for stream in others + idle:
                 judged = verdicts(recognizer, gestures, stream)
@@ -78,12 +102,20 @@ def main(data: Path, split: str = "test", out: Path = Path("docs/images/gesture-
                 default.add(stream, taught, events(judged, recognizer.weights, usual))
                 for threshold, tally in zip(THRESHOLDS, curve, strict=True):
                     tally.add(stream, taught, events(judged, recognizer.weights, threshold))
-            for stream in {one.recording.gesture: one for one in others if one.recording.gesture in names}.values():
+            for stream in {
+                one.recording.gesture: one for one in others if one.recording.gesture in names
+            }.values():
                 neighbours = [some[rng.integers(len(some))] for some in (recordings, everyday)]
                 for tally, seen in zip(
-                    company.values(), [stream, *(beside(recognizer, stream, one) for one in neighbours)], strict=True
+                    company.values(),
+                    [stream, *(beside(recognizer, stream, one) for one in neighbours)],
+                    strict=True,
                 ):
-                    tally.add(seen, True, events(verdicts(recognizer, gestures, seen), recognizer.weights, usual))
+                    tally.add(
+                        seen,
+                        True,
+                        events(verdicts(recognizer, gestures, seen), recognizer.weights, usual),
+                    )
     for name, tally in {"all": default, **company}.items():
         print(name, tally.figures())
     draw(default, curve, out)

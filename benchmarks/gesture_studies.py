@@ -14,9 +14,9 @@ from pantomime import Pantomime
 from streams import FOLDS
 
 from fewshot_core.arrays import Floats
+from fewshot_core.networks.gesture_encoder import Encoder
 from fewshot_core.settings import read_settings
 from fewshot_core.training.gestures.classes import Everyday, Recorded, Source, usable
-from fewshot_core.training.gestures.encoder import Encoder
 from fewshot_core.training.gestures.recipe import GestureRecipe, run
 from fewshot_core.training.gestures.recordings import read_recordings
 from fewshot_core.training.gestures.siamese import Siamese, train_encoder
@@ -40,9 +40,13 @@ RUNS: dict[str, dict[str, Any]] = {
 
 def study(data: Path, work: Path, fold: str, steps: int) -> dict[str, list[Floats]]:
     """Each run's accuracy on other people, for each number of unseen classes."""
-    recipe = read_settings(GestureRecipe, CONFIGS / "gestures.yaml", without=[fold], simulated_classes=1000)
+    recipe = read_settings(
+        GestureRecipe, CONFIGS / "gestures.yaml", without=[fold], simulated_classes=1000
+    )
     mixed = recipe.sources(data)
-    recorded: dict[Source, float] = {Recorded(recipe.read(data, recipe.recorded[0].files), derived=0): 1}
+    recorded: dict[Source, float] = {
+        Recorded(recipe.read(data, recipe.recorded[0].files), derived=0): 1
+    }
     unseen = [
         one
         for one in read_recordings(data / "gestures/mhomeges-val.npz")
@@ -53,12 +57,21 @@ def study(data: Path, work: Path, fold: str, steps: int) -> dict[str, list[Float
         torch.manual_seed(0)
         encoder = Pantomime() if name == BASELINE else Encoder()
         schedule = Siamese.model_validate(
-            {"steps": steps, "batch": 20, "rate": 0.006, "objective": "triplet", "intent_weight": 0} | changes
+            {"steps": steps, "batch": 20, "rate": 0.006, "objective": "triplet", "intent_weight": 0}
+            | changes
         )
         checkpoint = (
-            work / f"study-{fingerprint([fold, schedule, name if name in (BASELINE, RECORDED) else ''])}.safetensors"
+            work
+            / f"study-{fingerprint([fold, schedule, name if name in (BASELINE, RECORDED) else ''])}.safetensors"
         )
-        train_encoder(encoder, recorded if name == RECORDED else mixed, Everyday([]), schedule, checkpoint, seed=0)
+        train_encoder(
+            encoder,
+            recorded if name == RECORDED else mixed,
+            Everyday([]),
+            schedule,
+            checkpoint,
+            seed=0,
+        )
         vectors = [run(encoder.cpu(), usable(one.clips()))[0].numpy() for one in unseen]
         scores[name] = [accuracy(unseen, vectors, vectors, ways)[1] for ways in WAYS]
     return scores
@@ -81,7 +94,10 @@ def draw(results: dict[str, list[float]], out: Path) -> None:
 
 
 def main(
-    data: Path, out: Path = Path("docs/images/gesture-studies.png"), work: Path = Path("runs"), steps: int = 250
+    data: Path,
+    out: Path = Path("docs/images/gesture-studies.png"),
+    work: Path = Path("runs"),
+    steps: int = 250,
 ) -> None:
     folds = defaultdict(list)
     for fold in FOLDS:

@@ -18,22 +18,24 @@ from fewshot_core import GestureRecognizer, Segmentation, Segmenter
 from fewshot_core.arrays import Array
 from fewshot_core.bench import workloads
 from fewshot_core.bench.timing import seconds_each, spread
-from fewshot_core.clouds.fields import cloud_of, packed_rgb, with_fields
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.poses import transform
-from fewshot_core.clouds.stamps import seconds
+from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.stamps import seconds
+from fewshot_core.io.fields import cloud_of, packed_rgb, with_fields
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.library.store import TaughtClass
-from fewshot_core.scenes.painting import labelled_points
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.room import MOUNT
 from fewshot_core.simulate.show import in_frames
+from fewshot_core.viz.painting import labelled_points
 
 CAMERA_RATE = 15
 
 
 def camera_points() -> Array:
     cloud = transform(np.linalg.inv(MOUNT.to_level()), workloads.views()[0])
-    return with_fields(x=cloud[..., 0], y=cloud[..., 1], z=cloud[..., 2], rgb=packed_rgb(255 * cloud[..., 3:]))
+    return with_fields(
+        x=cloud[..., 0], y=cloud[..., 1], z=cloud[..., 2], rgb=packed_rgb(255 * cloud[..., 3:])
+    )
 
 
 def own_cost(rig: Rig) -> str:
@@ -67,7 +69,9 @@ def latencies(rig: Rig, kind: Any, topic: str) -> list[float]:
 
 def teach(library: Path) -> None:
     segmenter, recognizer = Segmenter(library=library), GestureRecognizer(library=library)
-    for number, (thing, shots) in enumerate(zip(workloads.THINGS, workloads.examples(), strict=True)):
+    for number, (thing, shots) in enumerate(
+        zip(workloads.THINGS, workloads.examples(), strict=True)
+    ):
         recognizer.teach(str(number), *workloads.performances(number, workloads.SHOTS, seed=0))
         for cloud, mask in shots:
             segmenter.teach(thing, cloud, mask)
@@ -94,7 +98,10 @@ def main() -> None:
             camera = rig.node.create_timer(1 / CAMERA_RATE, lambda shown=shown: show(scenes, shown))
             radar.play(frames)
             camera.cancel()
-            print(f"with {load} clouds: gesture {spread(gestures)}", f"view {spread(views)}" if views else "")
+            print(
+                f"with {load} clouds: gesture {spread(gestures)}",
+                f"view {spread(views)}" if views else "",
+            )
         peaks = [
             re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{node.pid}/status").read_text())[0]
             for node in rig.processes.values()

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot_core.training.gestures.encoder import EMBEDDING
-from fewshot_core.training.graphs import gather, nearest
-from fewshot_core.training.layers import Dense
+from fewshot_core.networks.gesture_encoder import EMBEDDING
+from fewshot_core.networks.graphs import gather, nearest
+from fewshot_core.networks.layers import Dense
 
 CENTRE_STRIDE, GROUP = 4, 6
 
@@ -20,7 +20,9 @@ class Pantomime(nn.Module):
         self.whole = nn.Sequential(Dense(48 + 4, 96), nn.ReLU(), Dense(96, 128), nn.ReLU())
         self.lstm, self.embedding = nn.LSTM(128, 192, 2, batch_first=True), Dense(192, EMBEDDING)
 
-    def forward(self, points: Tensor, _following: Tensor, _summary: Tensor, phases: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, points: Tensor, _following: Tensor, _summary: Tensor, phases: Tensor
+    ) -> tuple[Tensor, ...]:
         centres = points[:, CENTRE_STRIDE // 2 :: CENTRE_STRIDE]
         groups = gather(points, nearest(centres, points, GROUP)) - centres[:, :, None]
         frames = self.whole(torch.cat([self.local(4 * groups).amax(2), 2 * centres], 2)).amax(1)

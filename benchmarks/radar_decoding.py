@@ -57,7 +57,12 @@ def plain_points(kind: int, sdk: int, payload: bytes) -> Iterator[Point]:
                 a * b for a, b in zip(struct.unpack_from("<bbhHH", payload, at), units, strict=True)
             )
             ground = distance * math.cos(up)
-            yield ground * math.cos(right), -ground * math.sin(right), distance * math.sin(up), velocity
+            yield (
+                ground * math.cos(right),
+                -ground * math.sin(right),
+                distance * math.sin(up),
+                velocity,
+            )
     elif kind == 301:
         unit, speed = struct.unpack_from("<2f", payload)
         for at in range(20, len(payload), 10):

@@ -9,13 +9,15 @@ from streams import MODELS
 
 from fewshot_core import Segmenter
 from fewshot_core.arrays import Bools, Floats
-from fewshot_core.clouds.fields import cloud_of
-from fewshot_core.clouds.files import read_points
+from fewshot_core.io.fields import cloud_of
+from fewshot_core.io.files import read_points
 from fewshot_core.training.scenes.views import Views
 
 SHOWN = {"0": ["bed", "chair", "door"], "1": ["sofa", "table", "window"]}
 QUERIES, PRESENT = 12, 800
-TINTS = np.array([[0, 0, 0], [1, 0.1, 0.1], [0.1, 0.3, 1], [0.1, 0.9, 0.1]])  # neither, wrongly marked, missed, found
+TINTS = np.array(
+    [[0, 0, 0], [1, 0.1, 0.1], [0.1, 0.3, 1], [0.1, 0.9, 0.1]]
+)  # neither, wrongly marked, missed, found
 
 
 def iou(marked: Bools, truth: Bools) -> float:
@@ -24,7 +26,9 @@ def iou(marked: Bools, truth: Bools) -> float:
 
 def tinted(cloud: Floats, marked: Bools, truth: Bools) -> Floats:
     return np.where(
-        (marked | truth)[..., None], 0.45 * cloud[..., 3:] + 0.55 * TINTS[marked + 2 * truth], cloud[..., 3:]
+        (marked | truth)[..., None],
+        0.45 * cloud[..., 3:] + 0.55 * TINTS[marked + 2 * truth],
+        cloud[..., 3:],
     )
 
 
@@ -45,7 +49,9 @@ def views_sheet(views: Views, out: Path) -> None:
                 views.place(views.names[i]): views.names[i]
                 for i in rng.permutation(np.flatnonzero(counts[:, k] > PRESENT))
             }
-            for number, (cloud, labels) in enumerate(map(views.load, list(places.values())[: 5 + QUERIES])):
+            for number, (cloud, labels) in enumerate(
+                map(views.load, list(places.values())[: 5 + QUERIES])
+            ):
                 if number < 5:
                     segmenter.teach(name, cloud, labels == k)
                     continue
@@ -71,7 +77,9 @@ def views_sheet(views: Views, out: Path) -> None:
 def airborne(folder: Path) -> None:
     samples = {}
     for name in ("samp11", "samp24"):
-        cloud, ground = (cloud_of(read_points(folder / f"isprs_{name}{part}.pcd")) for part in ("", "_ground"))
+        cloud, ground = (
+            cloud_of(read_points(folder / f"isprs_{name}{part}.pcd")) for part in ("", "_ground")
+        )
         on_ground = set(map(bytes, ground))
         samples[name] = cloud, np.array([bytes(point) in on_ground for point in cloud])
     for taught, asked in [("samp11", "samp24"), ("samp24", "samp11")]:
@@ -79,7 +87,9 @@ def airborne(folder: Path) -> None:
         segmenter.teach("ground", *samples[taught])
         marked = segmenter.segment(cloud).labels > 0
         scores = f"ground {iou(marked, truth):.1f}, other {iou(~marked, ~truth):.1f}"
-        print(f"taught on {taught}, IoU on {asked}: {scores}; marking all gives {100 * truth.mean():.1f} and 0")
+        print(
+            f"taught on {taught}, IoU on {asked}: {scores}; marking all gives {100 * truth.mean():.1f} and 0"
+        )
 
 
 def main(data: Path, split: str = "test", out: Path = Path("docs/images/scenes.jpg")) -> None:

@@ -31,9 +31,9 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from fewshot_core import GestureRecognizer, Segmenter
-from fewshot_core.clouds.fields import cloud_fields, radar_fields
-from fewshot_core.clouds.stamps import seconds
+from fewshot_core.geometry.stamps import seconds
 from fewshot_core.gestures.spotting import HIGHEST_RATE
+from fewshot_core.io.fields import cloud_fields, radar_fields
 from fewshot_core.library.store import Library
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
@@ -41,7 +41,11 @@ from fewshot_core.simulate.room import CAMERA, furnished_room
 from fewshot_core.simulate.show import in_frames, performance
 
 FAULTY = [sys.executable, str(Path(__file__).with_name("faulty_node.py"))]
-SLOWEST, SLOWEST_END, GROWTH = 5.0, 2.0, 1.05  # seconds from input to result; seconds; of memory after the warm-up
+SLOWEST, SLOWEST_END, GROWTH = (
+    5.0,
+    2.0,
+    1.05,
+)  # seconds from input to result; seconds; of memory after the warm-up
 
 
 class Soak:
@@ -51,17 +55,21 @@ class Soak:
         self._rng = np.random.default_rng(seed)
         self.counts = Counter[str]()
         library, self._room = rig.folder / "library.db", furnished_room(3)
-        GestureRecognizer(library=library).teach("hail", *(performance("hail", self._rng) for _ in range(5)))
+        GestureRecognizer(library=library).teach(
+            "hail", *(performance("hail", self._rng) for _ in range(5))
+        )
         Segmenter(library=library).teach("floor", self._room.cloud(), self._room.things == "floor")
         profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
-        rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
+        rig.start(
+            "radar", command_port=board.command_port, data_port=board.data_port, profile=profile
+        )
         for node in ("gestures", "segmentation"):
             rig.start(node, [*FAULTY, node])
         self._radar = rig.publisher(PointCloud2, "radar/points")
         self._clicks = rig.publisher(PointStamped, "clicked_point")
         self._lessons = ActionClient(rig.node, TeachGesture, "gesture/teach")
         self.sensor = Sensor(rig)
-        self.gesture_latencies, self.memory = list[float](), list[dict[str, int]]()
+        self.gesture_latencies, self.prototypes = list[float](), list[dict[str, int]]()
         rig.node.create_subscription(Gesture, "gesture", self._note_gesture, 10)
         rig.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 10)
         for topic in ("gesture/markers", "segmentation/markers"):
@@ -77,7 +85,9 @@ class Soak:
         for index in self._rng.permutation(len(steps)):
             steps[index]()
             self._await_a_view()
-        self.memory.append({name: _resident(process.pid) for name, process in self._rig.processes.items()})
+        self.prototypes.append(
+            {name: _resident(process.pid) for name, process in self._rig.processes.items()}
+        )
 
     def await_an_engine_failure(self) -> None:
         self._rig.wait("a failed engine call", lambda: self.counts["engine failures reported"])
@@ -90,15 +100,21 @@ class Soak:
     def _teach_and_forget_an_object(self) -> None:
         name = str(self._rng.choice(["sofa", "chair"]))
         spot = CAMERA.unproject(self._room.depth)[middle_of(self._room.things == name)]
-        self._clicks.publish(PointStamped(header=Header(frame_id="camera"), point=point_message(spot)))
+        self._clicks.publish(
+            PointStamped(header=Header(frame_id="camera"), point=point_message(spot))
+        )
         self._await_a_view()
         self.sensor.forgotten.clear()
         if self._rig.call(TeachObject, "segmentation/teach", name=name).success:
             self.counts["examples taught"] += 1
             self._await_a_view()
-            labels = {one.name: one.id for one in self._rig.call(ListClasses, "segmentation/list").classes}
+            labels = {
+                one.name: one.id for one in self._rig.call(ListClasses, "segmentation/list").classes
+            }
             for kind, service in [(Forget, "forget"), (Restore, "restore"), (Forget, "forget")]:
-                self.counts["edits refused"] += not self._rig.call(kind, f"segmentation/{service}", name=name).success
+                self.counts["edits refused"] += not self._rig.call(
+                    kind, f"segmentation/{service}", name=name
+                ).success
             self.sensor.forgotten[labels[name]] = time.monotonic()
 
     def _teach_and_forget_a_gesture(self) -> None:
@@ -108,11 +124,18 @@ class Soak:
         )
         if self._rig.result("a lesson's end", lesson.get_result_async()).result.success:
             self.counts["gestures taught"] += 1
-            self.counts["edits refused"] += not self._rig.call(Forget, "gesture/forget", name="new").success
+            self.counts["edits refused"] += not self._rig.call(
+                Forget, "gesture/forget", name="new"
+            ).success
 
     def _lie_about_sizes(self) -> None:
-        radar = cloud_message(Header(stamp=stamp(time.time())), radar_fields(np.ones((9, 4)), np.ones(9)))
-        for publisher, message in [(self.sensor.publishers["points"], self.sensor.cloud()), (self._radar, radar)]:
+        radar = cloud_message(
+            Header(stamp=stamp(time.time())), radar_fields(np.ones((9, 4)), np.ones(9))
+        )
+        for publisher, message in [
+            (self.sensor.publishers["points"], self.sensor.cloud()),
+            (self._radar, radar),
+        ]:
             lied_to, name = [
                 (message, "width"),
                 (message, "height"),
@@ -128,9 +151,15 @@ class Soak:
         )
 
     def _send_wild_numbers(self) -> None:
-        wild = self._rng.choice(np.array([np.nan, np.inf, -np.inf, 3e38, 1e4, 0, 1, 2], np.float32), (5000, 4))
-        self.sensor.publishers["points"].publish(cloud_message(self.sensor.header(), cloud_fields(wild[:, :3])))
-        self._radar.publish(cloud_message(Header(stamp=stamp(time.time())), radar_fields(wild, wild[:, 0])))
+        wild = self._rng.choice(
+            np.array([np.nan, np.inf, -np.inf, 3e38, 1e4, 0, 1, 2], np.float32), (5000, 4)
+        )
+        self.sensor.publishers["points"].publish(
+            cloud_message(self.sensor.header(), cloud_fields(wild[:, :3]))
+        )
+        self._radar.publish(
+            cloud_message(Header(stamp=stamp(time.time())), radar_fields(wild, wild[:, 0]))
+        )
         self._clicks.publish(PointStamped(point=point_message(wild[0, :3])))
 
     def _change_the_camera(self) -> None:
@@ -139,7 +168,9 @@ class Soak:
     def _jump_back(self) -> None:
         self.sensor.clock_offset -= self._rng.uniform(1, 1000)
         self._radar.publish(
-            cloud_message(Header(stamp=stamp(time.time() - 500)), radar_fields(np.ones((9, 4)), np.ones(9)))
+            cloud_message(
+                Header(stamp=stamp(time.time() - 500)), radar_fields(np.ones((9, 4)), np.ones(9))
+            )
         )
 
     def _restart_publishers(self) -> None:
@@ -162,7 +193,9 @@ class Soak:
     def _keep_performing(self) -> None:
         if not self._board.playing:
             repeats = round(0.1 / self._board.period)
-            self._board.play(frame for frame in in_frames(performance("hail", self._rng)) for _ in range(repeats))
+            self._board.play(
+                frame for frame in in_frames(performance("hail", self._rng)) for _ in range(repeats)
+            )
 
     def _note_gesture(self, gesture: Gesture) -> None:
         self.gesture_latencies.append(time.time() - seconds(gesture.header.stamp))
@@ -175,7 +208,9 @@ class Soak:
 
 
 def _resident(process: int) -> int:
-    return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) // 1024
+    return (
+        int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) // 1024
+    )
 
 
 def _spread(latencies: list[float]) -> list[float]:
@@ -184,22 +219,30 @@ def _spread(latencies: list[float]) -> list[float]:
 
 def _end(rig: Rig) -> dict[str, tuple[int, float]]:
     endings = {}
-    for name, how in zip(list(rig.processes), [signal.SIGINT, signal.SIGTERM, signal.SIGINT], strict=True):
+    for name, how in zip(
+        list(rig.processes), [signal.SIGINT, signal.SIGTERM, signal.SIGINT], strict=True
+    ):
         began = time.monotonic()
         endings[name] = rig.stop(name, how), round(time.monotonic() - began, 2)
     return endings
 
 
-def main(minutes: float = 30, rounds: int = typer.Option(0, help="In place of --minutes."), seed: int = 0) -> None:
+def main(
+    minutes: float = 30, rounds: int = typer.Option(0, help="In place of --minutes."), seed: int = 0
+) -> None:
     with Rig() as rig, EmulatedBoard(rig.folder, period=1 / (2 * HIGHEST_RATE)) as board:
         soak, began = Soak(rig, board, seed), time.monotonic()
-        while len(soak.memory) < rounds if rounds else time.monotonic() < began + 60 * minutes:
+        while len(soak.prototypes) < rounds if rounds else time.monotonic() < began + 60 * minutes:
             soak.one_round()
         soak.await_an_engine_failure()
         lasted, endings = (time.monotonic() - began) / 60, _end(rig)
         logs = [rig.log(name) for name in endings]
     quarters = {
-        name: [int(np.median(part)) for part in np.array_split([one[name] for one in soak.memory], 4) if len(part)]
+        name: [
+            int(np.median(part))
+            for part in np.array_split([one[name] for one in soak.prototypes], 4)
+            if len(part)
+        ]
         for name in endings
     }
     latencies = {"view": _spread(soak.sensor.latencies), "gesture": _spread(soak.gesture_latencies)}

@@ -9,12 +9,17 @@ from fewshot_ros.rig import Rig
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
-from fewshot_core.clouds.depth import Camera
-from fewshot_core.clouds.fields import cloud_fields
-from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.simulate.room import CAMERA, furnished_room
 
-INPUTS = {"points": PointCloud2, "depth/image": Image, "color/image": Image, "depth/camera_info": CameraInfo}
+INPUTS = {
+    "points": PointCloud2,
+    "depth/image": Image,
+    "color/image": Image,
+    "depth/camera_info": CameraInfo,
+}
 
 
 class Sensor:
@@ -46,7 +51,8 @@ class Sensor:
 
     def _camera(self) -> Camera:
         return Camera.of(
-            camera_message(Header(), CAMERA, self._rooms[1].depth.shape), self._rooms[self.scale].depth.shape
+            camera_message(Header(), CAMERA, self._rooms[1].depth.shape),
+            self._rooms[self.scale].depth.shape,
         )
 
     def _send_when_due(self) -> None:
@@ -60,16 +66,24 @@ class Sensor:
             self.publishers["points"].publish(self.cloud())
             return
         header = self.header()
-        self.publishers["depth/camera_info"].publish(camera_message(header, self._camera(), room.depth.shape))
-        self.publishers["color/image"].publish(image_message(header, (255 * room.colours).astype("u1"), "rgb8"))
-        self.publishers["depth/image"].publish(image_message(header, room.depth.astype("f4"), "32FC1"))
+        self.publishers["depth/camera_info"].publish(
+            camera_message(header, self._camera(), room.depth.shape)
+        )
+        self.publishers["color/image"].publish(
+            image_message(header, (255 * room.colours).astype("u1"), "rgb8")
+        )
+        self.publishers["depth/image"].publish(
+            image_message(header, room.depth.astype("f4"), "32FC1")
+        )
 
     def _judge(self, result: PointCloud2) -> None:
         """Stale is a view that comes twice or after a newer one, or has a class forgotten before it was sent."""
         sent = self._sent.pop(str(result.header.stamp), -np.inf)
         labels = np.unique(decode_points(result)["label"][::4]).tolist() if result.width else []
         # Clouds and images travel apart, so at a change from one to the other they may cross.
-        self.stale += sent < self._newest - 1 or any(self.forgotten.get(label, np.inf) < sent for label in labels)
+        self.stale += sent < self._newest - 1 or any(
+            self.forgotten.get(label, np.inf) < sent for label in labels
+        )
         self._newest = max(self._newest, sent)
         self._answered.append(time.monotonic())
         self.latencies.append(time.monotonic() - sent)

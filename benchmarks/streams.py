@@ -11,7 +11,7 @@ import numpy as np
 from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import checked_clip
-from fewshot_core.gestures.matching import Gesture, Performance, confidence, needed
+from fewshot_core.gestures.matching import EncodedClip, Gesture, confidence, needed
 from fewshot_core.gestures.motion import Motion
 from fewshot_core.training.gestures.recordings import Recording
 
@@ -27,14 +27,14 @@ class Check:
     time: float
     pause: float
     motion: Motion
-    performance: Performance
+    performance: EncodedClip
 
 
 @dataclass(frozen=True, eq=False)
 class Stream:
     recording: Recording
     checks: list[Check]
-    clips: list[Performance]
+    clips: list[EncodedClip]
 
     def clip_at(self, time: float) -> int | None:
         spans = self.recording.spans * self.recording.period
@@ -43,20 +43,24 @@ class Stream:
 
 
 def frames_of(recording: Recording) -> Iterator[tuple[float, Floats]]:
-    edges = np.searchsorted(recording.frame, np.arange(recording.frame[-1] + round(3 / recording.period)))
+    edges = np.searchsorted(
+        recording.frame, np.arange(recording.frame[-1] + round(3 / recording.period))
+    )
     for number, (start, end) in enumerate(pairwise(edges)):
         yield number * recording.period, recording.points[start:end]
 
 
 def watch(recognizer: GestureRecognizer, recording: Recording) -> Stream:
     recognizer.spotter.reset()
-    checks, seen = [], dict[tuple[Motion, float], Performance]()
+    checks, seen = [], dict[tuple[Motion, float], EncodedClip]()
     for time, points in frames_of(recording):
         for motion in recognizer.spot(time, points):
             if (motion, motion.end) not in seen:
-                seen[motion, motion.end] = recognizer.perceive(motion.clip(), motion.crowding())
+                seen[motion, motion.end] = recognizer.encode(motion.clip(), motion.crowding())
             checks.append(Check(time, time - motion.end, motion, seen[motion, motion.end]))
-    return Stream(recording, checks, [recognizer.perceive(checked_clip(clip)) for clip in recording.clips()])
+    return Stream(
+        recording, checks, [recognizer.encode(checked_clip(clip)) for clip in recording.clips()]
+    )
 
 
 def lessons(
@@ -69,8 +73,13 @@ def lessons(
             takes[stream.recording.person][stream.recording.gesture].append(stream)
     for own in (own for own in takes.values() if set(names) <= own.keys()):
         taught = {name: own[name][rng.integers(len(own[name]))] for name in names}
-        chosen = {name: [one.clips[i] for i in rng.permutation(len(one.clips))[:shots]] for name, one in taught.items()}
-        others = [stream for some in own.values() for stream in some if stream not in taught.values()]
+        chosen = {
+            name: [one.clips[i] for i in rng.permutation(len(one.clips))[:shots]]
+            for name, one in taught.items()
+        }
+        others = [
+            stream for some in own.values() for stream in some if stream not in taught.values()
+        ]
         yield {name: Gesture.taught(examples) for name, examples in chosen.items()}, others
 
 
@@ -78,7 +87,9 @@ def verdicts(
     recognizer: GestureRecognizer, gestures: dict[str, Gesture], stream: Stream
 ) -> list[tuple[Check, str, dict[str, float]]]:
     distinct = {id(check.performance): check.performance for check in stream.checks}
-    best = {key: next(recognizer.weigh(performance, gestures)) for key, performance in distinct.items()}
+    best = {
+        key: next(recognizer.weigh(performance, gestures)) for key, performance in distinct.items()
+    }
     return [(check, *best[id(check.performance)]) for check in stream.checks]
 
 
@@ -88,7 +99,9 @@ def events(
     """What `push` reports, with these weights and this threshold."""
     first: dict[Motion, tuple[float, str]] = {}
     for check, name, terms in judged:
-        if check.motion not in first and confidence(terms, weights) >= needed(threshold, check.pause, weights):
+        if check.motion not in first and confidence(terms, weights) >= needed(
+            threshold, check.pause, weights
+        ):
             first[check.motion] = check.time, name
     return list(first.values())
 
@@ -113,15 +126,22 @@ class Tally:
             by_clip[stream.clip_at(time)].append((time, name))
         self._strays += len(by_clip[None])
         for index, (_, last) in enumerate(recording.spans):
-            self.outcomes.append((recording.gesture, taught, said := [name for _, name in by_clip[index]]))
-            self._delays += [by_clip[index][0][0] - last * recording.period] if said == [recording.gesture] else []
+            self.outcomes.append(
+                (recording.gesture, taught, said := [name for _, name in by_clip[index]])
+            )
+            self._delays += (
+                [by_clip[index][0][0] - last * recording.period]
+                if said == [recording.gesture]
+                else []
+            )
 
     def figures(self) -> dict[str, float]:
         known = [(name, said) for name, taught, said in self.outcomes if taught]
         figures = {
             "once": 100 * np.mean([said == [name] for name, said in known]),
             "wrong": 100 * np.mean([said not in ([], [name]) for name, said in known]),
-            "untaught": 100 * np.mean([bool(said) for _, taught, said in self.outcomes if not taught] or [False]),
+            "untaught": 100
+            * np.mean([bool(said) for _, taught, said in self.outcomes if not taught] or [False]),
             "between": 100 * self._strays / len(self.outcomes),
             "false_an_hour": self._alarms / (self._hours or 1),
             "delay_ms": 1000 * np.median(self._delays or [np.nan]),

@@ -16,7 +16,9 @@ Bools = NDArray[np.bool_]
 def as_floats(values: ArrayLike, what: str) -> Floats:
     """float32 stays as it is; all else becomes float64, which can hold map coordinates and clock times."""
     try:
-        return np.asarray(values, np.float32 if getattr(values, "dtype", None) == np.float32 else np.float64)
+        return np.asarray(
+            values, np.float32 if getattr(values, "dtype", None) == np.float32 else np.float64
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers: {error}") from error
 

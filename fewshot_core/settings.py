@@ -37,12 +37,17 @@ def check_settings(kind: type[S], values: dict[str, Any], source: str) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = [_explained(kind, ".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()]
+        faults = [
+            _explained(kind, ".".join(map(str, fault["loc"])), fault["msg"])
+            for fault in error.errors()
+        ]
         raise InputError(f"Correct {source}. {' '.join(faults)}") from None
 
 
 def _explained(kind: type[BaseModel], key: str, fault: str) -> str:
     if field := kind.model_fields.get(key):
-        return f"{key}: {fault}." + (f" ({field.description.rstrip('.')}.)" if field.description else "")
+        return f"{key}: {fault}." + (
+            f" ({field.description.rstrip('.')}.)" if field.description else ""
+        )
     meant = get_close_matches(key.lower(), kind.model_fields, 1)
     return f"{key}: {fault}." + (f" Is it {meant[0]}?" if meant and "." not in key else "")

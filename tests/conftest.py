@@ -10,7 +10,11 @@ from fewshot_core.scenes.dinov2 import find_weights
 
 ROOT = Path(__file__).parents[1]
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -42,7 +46,9 @@ def fewshot(tmp_path):
         command = [sys.executable, "-m", module, *map(str, words)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert "Traceback" not in done.stderr, done.stderr
-        assert (done.returncode != 0 and fails in done.stderr) if fails else done.returncode == 0, done.stderr
+        assert (done.returncode != 0 and fails in done.stderr) if fails else done.returncode == 0, (
+            done.stderr
+        )
         return done.stdout
 
     return run

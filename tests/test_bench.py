@@ -18,7 +18,11 @@ def test_the_report_is_whole_and_the_fast_path_gives_the_references_labels(monke
     monkeypatch.setattr(workloads, "examples", lambda: one_shot)
     monkeypatch.setattr(workloads, "views", lambda: one_view)
     monkeypatch.setattr(run, "REPEATS", 1)
-    report = json.loads(CliRunner().invoke(app, ["bench", "--json", "--threads", "2"], catch_exceptions=False).stdout)
+    report = json.loads(
+        CliRunner()
+        .invoke(app, ["bench", "--json", "--threads", "2"], catch_exceptions=False)
+        .stdout
+    )
     assert all(isinstance(report[f"{job}_speedup"], float) for job in ("block", "view", "gesture"))
     assert report["cpu"]["point view: features"].keys() == {"median_ms", "p99_ms"}
     assert report["block_agreement"] >= 99
@@ -26,6 +30,9 @@ def test_the_report_is_whole_and_the_fast_path_gives_the_references_labels(monke
 
 
 def test_the_gesture_encoder_gives_the_references_embedding():
-    recognizer, plain = workloads.taught_recognizer("cpu"), PlainRecognizer(ModelFolder("gestures"), np.zeros(1))
+    recognizer, plain = (
+        workloads.taught_recognizer("cpu"),
+        PlainRecognizer(ModelFolder("gestures"), np.zeros(1)),
+    )
     for clip in map(checked_clip, workloads.performances(7, 5, seed=3)):
-        assert recognizer.perceive(clip).embedding @ plain.embed(clip) > 0.9999
+        assert recognizer.encode(clip).embedding @ plain.embed(clip) > 0.9999

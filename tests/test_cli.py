@@ -14,11 +14,11 @@ from typer.testing import CliRunner
 
 from fewshot_core.cli import doctor
 from fewshot_core.cli.main import app
-from fewshot_core.clouds.bag_writer import new_bag
-from fewshot_core.clouds.fields import cloud_fields, radar_fields, with_fields
-from fewshot_core.clouds.files import write_points
-from fewshot_core.clouds.poses import pose
-from fewshot_core.clouds.recordings import Recording
+from fewshot_core.geometry.poses import pose
+from fewshot_core.io.bag_writer import new_bag
+from fewshot_core.io.fields import cloud_fields, radar_fields, with_fields
+from fewshot_core.io.files import write_points
+from fewshot_core.io.recordings import Recording
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
@@ -29,10 +29,15 @@ LEVEL = ["--mount", CALIBRATION / "level-mount.yaml"]
 def test_gestures_from_a_recording_to_events(fewshot, tmp_path):
     (tmp_path / "hail.dat").write_bytes(capture(made("hail", 4)))
     (tmp_path / "still.dat").write_bytes(capture([np.empty((0, 4))] * 9))
-    fewshot("gestures", "run", "hail.dat", "--library", "l.db", "--no-ready-made", fails="no library at")
+    fewshot(
+        "gestures", "run", "hail.dat", "--library", "l.db", "--no-ready-made", fails="no library at"
+    )
     fewshot("gestures", "teach", "hail", "still.dat", "--library", "l.db", fails="No gesture shows")
     assert "4 repetitions" in fewshot("gestures", "teach", "hail", "hail.dat", "--library", "l.db")
-    events = [json.loads(line) for line in fewshot("gestures", "run", "hail.dat", "--library", "l.db").splitlines()]
+    events = [
+        json.loads(line)
+        for line in fewshot("gestures", "run", "hail.dat", "--library", "l.db").splitlines()
+    ]
     assert [event["name"] for event in events] == ["hail"] * 4
     assert events[0].keys() == {"name", "confidence", "time", "duration", "position"}
     assert fewshot("gestures", "list", "--library", "l.db") == "1\thail\t4 examples\n"
@@ -46,12 +51,16 @@ def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
         x, y, z = room.cloud()[..., :3].reshape(-1, 3).T
         write_points(
             tmp_path / f"{name}.ply",
-            with_fields(x=x, y=y, z=z, label=np.where(room.things.ravel() == "sofa", 6, 1).astype(np.uint8)),
+            with_fields(
+                x=x, y=y, z=z, label=np.where(room.things.ravel() == "sofa", 6, 1).astype(np.uint8)
+            ),
         )
     fewshot("scenes", "teach", "sofa", "taught.ply", "--label", 9, *LEVEL, fails="selects no point")
     fewshot("scenes", "teach", "$ofa_$", "taught.ply", "--label", 6, *LEVEL)
     fewshot("scenes", "run", "new.ply", "--out", "new.ply", *LEVEL, fails="would be overwritten")
-    summary = json.loads(fewshot("scenes", "run", "new.ply", "--out", "out.ply", "--picture", "out.png", *LEVEL))
+    summary = json.loads(
+        fewshot("scenes", "run", "new.ply", "--out", "out.ply", "--picture", "out.png", *LEVEL)
+    )
     labels = PlyData.read(tmp_path / "out.ply")["vertex"]["label"]
     assert summary == {"name": "$ofa_$", "label": 1, "points": labels.sum()}
     assert (labels == (rooms["new"].things.ravel() == "sofa")).mean() > 0.95
@@ -59,7 +68,9 @@ def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
 
 
 def test_ready_made_gestures_in_a_real_log_need_no_library(fewshot, data, tmp_path):
-    printed = fewshot("gestures", "run", data / "radar/csv/mhomeges-push.csv", "--library", "new.db")
+    printed = fewshot(
+        "gestures", "run", data / "radar/csv/mhomeges-push.csv", "--library", "new.db"
+    )
     assert {json.loads(line)["name"] for line in printed.splitlines()} == {"push"}
     assert not (tmp_path / "new.db").exists()
 
@@ -86,10 +97,22 @@ def test_editing_a_library_file(fewshot, tmp_path):
     assert "Deleted 1" in fewshot("gestures", "purge")
     fewshot("gestures", "import", "out.db", "--library", "other.db")
 
-    printed = fewshot("gestures", "run", "hail.dat", "--library", "other.db", "--events", "e.csv", "--picture", "e.gif")
+    printed = fewshot(
+        "gestures",
+        "run",
+        "hail.dat",
+        "--library",
+        "other.db",
+        "--events",
+        "e.csv",
+        "--picture",
+        "e.gif",
+    )
     rows = list(csv.DictReader((tmp_path / "e.csv").read_text("utf-8-sig").splitlines()))
     assert [row["name"] for row in rows] == [f"'{name}"] * 3
-    assert [float(row["x"]) for row in rows] == [json.loads(line)["position"][0] for line in printed.splitlines()]
+    assert [float(row["x"]) for row in rows] == [
+        json.loads(line)["position"][0] for line in printed.splitlines()
+    ]
     assert Image.open(tmp_path / "e.gif").n_frames > 20
 
 
@@ -99,7 +122,11 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
         for time, room in enumerate(rooms, 100):
             if time > 100:
                 bag.add_transform(
-                    time, "odom", "eye", pose([time, 0, 0], Rotation.identity()) @ MOUNT.to_level(), False
+                    time,
+                    "odom",
+                    "eye",
+                    pose([time, 0, 0], Rotation.identity()) @ MOUNT.to_level(),
+                    False,
                 )
             bag.add_cloud(
                 "/points",
@@ -111,16 +138,36 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
     row, column = middle_of(rooms[1].things == "sofa")
     fewshot("scenes", "teach", "sofa", "drive", "--click", "1,2,3,4", fails="A click is x,y,z")
     fewshot(
-        "scenes", "teach", "sofa", "drive", "--click", f"{column},{row}", "--fixed-frame", "odom", "--picture", "a.png"
+        "scenes",
+        "teach",
+        "sofa",
+        "drive",
+        "--click",
+        f"{column},{row}",
+        "--fixed-frame",
+        "odom",
+        "--picture",
+        "a.png",
     )
-    fewshot("scenes", "run", "drive", "--fixed-frame", "map", "--out", "out.mcap", fails="from 'eye' to 'map'")
+    fewshot(
+        "scenes",
+        "run",
+        "drive",
+        "--fixed-frame",
+        "map",
+        "--out",
+        "out.mcap",
+        fails="from 'eye' to 'map'",
+    )
     outputs = ["--out", "out.mcap", "--events", "objects.jsonl", "--picture", "out.gif"]
     fewshot("scenes", "run", "drive", "--fixed-frame", "odom", *outputs)
 
     *_, last = views = list(LevelRecording(tmp_path / "out.mcap", fixed_frame="odom"))
     assert [view.raw.time for view in views] == [101, 102]
     assert (last.labelled() == (rooms[2].things == "sofa")).mean() > 0.95
-    np.testing.assert_allclose(last.cloud[..., :3], rooms[2].cloud()[..., :3] + [102, 0, 0], atol=1e-3)
+    np.testing.assert_allclose(
+        last.cloud[..., :3], rooms[2].cloud()[..., :3] + [102, 0, 0], atol=1e-3
+    )
     events = [json.loads(line) for line in (tmp_path / "objects.jsonl").read_text().splitlines()]
     sofa = next(event for event in events if event["time"] == 102)
     middle = CAMERA.unproject(rooms[2].depth)[rooms[2].things == "sofa"].mean(0)
@@ -145,10 +192,15 @@ def test_every_real_file_goes_through(data, tmp_path):
 def test_the_doctor_names_a_remedy_for_what_it_finds(fewshot, tmp_path, monkeypatch):
     (tmp_path / "notes.db").write_text("my notes " * 100)
     monkeypatch.setattr(
-        doctor, "comports", lambda: [SimpleNamespace(vid=0x0451, pid=0xBEF3, device=str(tmp_path / "tty"))]
+        doctor,
+        "comports",
+        lambda: [SimpleNamespace(vid=0x0451, pid=0xBEF3, device=str(tmp_path / "tty"))],
     )
     found = CliRunner().invoke(app, ["doctor", "--library", str(tmp_path / "notes.db")])
     lines = {line.split()[0]: line for line in found.stdout.splitlines()}
-    assert (found.exit_code, list(lines)) == (1, ["ROS", "serial", "GPU", "TensorRT", "models", "library"])
+    assert (found.exit_code, list(lines)) == (
+        1,
+        ["ROS", "serial", "GPU", "TensorRT", "models", "library"],
+    )
     assert [name for name, line in lines.items() if "FAILED" in line] == ["serial", "library"]
     assert ("dialout" in lines["serial"], "Restore a copy" in lines["library"]) == (True, True)

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from support.radar import capture, made
 
-from fewshot_core.clouds.fields import cloud_fields
-from fewshot_core.clouds.files import write_points
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.files import write_points
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import furnished_room
 
@@ -35,7 +35,9 @@ def run(*command, folder):
         for key, value in os.environ.items()
         if not key.startswith(("PYTHON", "PYTEST", "LD_", "_ROS", "AMENT"))
     }
-    done = subprocess.run(list(map(str, command)), cwd=folder, env=kept, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        list(map(str, command)), cwd=folder, env=kept, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
     return done.stdout
 
@@ -55,7 +57,16 @@ def find_python(version):
 
 def install(python, folder, *requirements):
     run(python, "-m", "venv", "env", folder=folder)
-    run("env/bin/python", "-m", "pip", "install", "--quiet", "--no-compile", *requirements, folder=folder)
+    run(
+        "env/bin/python",
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        *requirements,
+        folder=folder,
+    )
     assert "torch" not in run("env/bin/python", "-m", "pip", "list", folder=folder)
 
 
@@ -85,8 +96,17 @@ def check_both_jobs(folder):
     fewshot("gestures", "teach", "hail", "hail.dat")
     events = fewshot("gestures", "run", "hail.dat", "--picture", "hail.png").splitlines()
     assert [json.loads(line)["name"] for line in events] == ["hail"] * 3
-    fewshot("scenes", "teach", "sofa", "room.pcd", "--click", "{1},{0}".format(*middle_of(room.things == "sofa")))
-    found = json.loads(fewshot("scenes", "run", "room.pcd", "--out", "out.mcap", "--picture", "room.png"))
+    fewshot(
+        "scenes",
+        "teach",
+        "sofa",
+        "room.pcd",
+        "--click",
+        "{1},{0}".format(*middle_of(room.things == "sofa")),
+    )
+    found = json.loads(
+        fewshot("scenes", "run", "room.pcd", "--out", "out.mcap", "--picture", "room.png")
+    )
     assert found["points"] == pytest.approx(np.sum(room.things == "sofa"), rel=0.3)
 
 
@@ -98,7 +118,9 @@ def test_from_git_on_current_versions(source, tmp_path):
 def test_a_wheel_on_jetpack_6s_python_and_numpy(source, tmp_path):
     python = find_python("3.10") or pytest.skip("Python 3.10 is not installed")
     run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", source, folder=tmp_path)
-    install(python, tmp_path, *tmp_path.glob("fewshot-*.whl"), "numpy~=1.21.5", "pytest", "hypothesis")
+    install(
+        python, tmp_path, *tmp_path.glob("fewshot-*.whl"), "numpy~=1.21.5", "pytest", "hypothesis"
+    )
     check_both_jobs(tmp_path)
     run(
         "env/bin/pytest",

@@ -15,8 +15,8 @@ from rosbags.rosbag2.reader import zstd
 from rosbags.typesys import Stores, get_typestore
 
 from fewshot_core import Segmenter
-from fewshot_core.clouds.fields import cloud_fields
-from fewshot_core.clouds.files import write_points
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.files import write_points
 from fewshot_core.library.store import default_library
 from fewshot_core.simulate.room import furnished_room
 
@@ -54,7 +54,12 @@ def capped(*arguments):
 def test_a_file_that_claims_too_much(tmp_path, name):
     content, cause = FILES[name]
     (tmp_path / name).write_bytes(content)
-    assert cause in capped("-m", "fewshot_core", "calibrate", tmp_path / name, "--out", tmp_path / "out").stderr
+    assert (
+        cause
+        in capped(
+            "-m", "fewshot_core", "calibrate", tmp_path / name, "--out", tmp_path / "out"
+        ).stderr
+    )
 
 
 @pytest.mark.parametrize("kind", ["mcap chunk", "sqlite3 message", "ROS 1 chunk"])
@@ -71,10 +76,14 @@ def test_a_small_bag_that_unpacks_to_ten_gigabytes(tmp_path, monkeypatch, kind):
         writer.set_compression(rosbag2.CompressionMode[mode], rosbag2.CompressionFormat.ZSTD)
     with writer:
         types = get_typestore(Stores.ROS2_HUMBLE)
-        writer.write(writer.add_connection("/points", "sensor_msgs/msg/PointCloud2", typestore=types), 1, b"cloud")
+        writer.write(
+            writer.add_connection("/points", "sensor_msgs/msg/PointCloud2", typestore=types),
+            1,
+            b"cloud",
+        )
     program = """
 import pathlib, re, sys
-from fewshot_core.clouds import bags
+from fewshot_core.io import bags
 bags.MOST_BYTES = 100_000_000  # far below the cap of this test
 try:
     bags.Bag(pathlib.Path(sys.argv[1])).first("/points")
@@ -93,11 +102,15 @@ def test_a_cloud_in_millimetres_is_too_wide_and_one_stray_point_is_not(tmp_path)
     write_points(tmp_path / "mm.ply", cloud_fields(abs(xyz) * 1000))
     write_points(tmp_path / "stray.ply", cloud_fields(np.r_[xyz, [[1e4, 0, 1]]]))
     refused, labelled = (
-        capped("-m", "fewshot_core", "scenes", "run", tmp_path / name, "--picture", tmp_path / "a.png")
+        capped(
+            "-m", "fewshot_core", "scenes", "run", tmp_path / name, "--picture", tmp_path / "a.png"
+        )
         for name in ("mm.ply", "stray.ply")
     )
     assert "check that it is in metres" in refused.stderr
-    assert json.loads(labelled.stdout)["points"] == pytest.approx((room.things == "sofa").sum(), rel=0.3)
+    assert json.loads(labelled.stdout)["points"] == pytest.approx(
+        (room.things == "sofa").sum(), rel=0.3
+    )
 
 
 def test_arrays_and_names_that_are_too_large():
@@ -117,6 +130,15 @@ for attempt in [
     except core.FewshotError as error:
         print(error)
 """
-    causes = ["limit is 20,000,000", "up to 1000000", "limit is 15", "1 to 100", "200 examples", "200 classes"]
+    causes = [
+        "limit is 20,000,000",
+        "up to 1000000",
+        "limit is 15",
+        "1 to 100",
+        "200 examples",
+        "200 classes",
+    ]
     said = capped("-c", program)
-    assert [cause in line for cause, line in zip(causes, said.stdout.splitlines(), strict=False)] == [True] * 6, said
+    assert [
+        cause in line for cause, line in zip(causes, said.stdout.splitlines(), strict=False)
+    ] == [True] * 6, said

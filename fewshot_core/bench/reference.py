@@ -16,6 +16,11 @@ from torch.nn import functional as F
 
 from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.gestures.clips import as_seen, batched, in_steps, moving_points
+from fewshot_core.networks import denet
+from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
+from fewshot_core.networks.dinov2 import Dinov2
+from fewshot_core.networks.gesture_embedder import Embedder
+from fewshot_core.networks.graphs import SPREAD, gather
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import cut_blocks
 from fewshot_core.scenes.dinov2 import fetch_weights
@@ -24,11 +29,6 @@ from fewshot_core.scenes.patches import network_image
 from fewshot_core.scenes.segmenter import choose_labels
 from fewshot_core.scenes.support import Shot, choose_voxels, support_inputs
 from fewshot_core.scenes.voxels import Voxels, voxelise
-from fewshot_core.training.gestures.embedder import Embedder
-from fewshot_core.training.graphs import SPREAD, gather
-from fewshot_core.training.scenes import denet
-from fewshot_core.training.scenes.dgcnn import EdgeConv, LightEdgeConv
-from fewshot_core.training.scenes.dinov2 import Dinov2
 from fewshot_core.training.scenes.model import SceneModel
 
 WINDOW = 3.0  # seconds
@@ -39,7 +39,11 @@ def edge_conv(layer: EdgeConv, features: Tensor, graph: Tensor, traits: Tensor) 
     theirs = gather(features, graph)
     edges = torch.cat([features[:, :, None].expand_as(theirs), theirs, traits], 3)
     maps = [layer.own, layer.theirs, layer.edge]
-    first = F.linear(edges, torch.cat([one.weight for one in maps], 1), torch.stack([one.bias for one in maps]).sum(0))
+    first = F.linear(
+        edges,
+        torch.cat([one.weight for one in maps], 1),
+        torch.stack([one.bias for one in maps]).sum(0),
+    )
     return layer.merge(torch.cat([features, layer.second(first.relu()).amax(2)], 2))
 
 
@@ -48,7 +52,9 @@ def light_edge_conv(layer: LightEdgeConv, features: Tensor, graph: Tensor) -> Te
     return layer.update(features + layer.merge(messages.amax(2)))
 
 
-def propagate_by_inverse(values: Tensor, neighbours: Tensor, weights: Tensor, _steps: int) -> Tensor:
+def propagate_by_inverse(
+    values: Tensor, neighbours: Tensor, weights: Tensor, _steps: int
+) -> Tensor:
     blocks, nodes, _ = weights.shape
     affinity = torch.zeros(blocks, nodes, nodes).scatter_add_(2, neighbours, weights)
     return (1 - SPREAD) * torch.linalg.inv(torch.eye(nodes) - SPREAD * affinity) @ values
@@ -57,11 +63,15 @@ def propagate_by_inverse(values: Tensor, neighbours: Tensor, weights: Tensor, _s
 class PlainSegmenter:
     """`examples` holds, for each class, its coloured clouds with their masks."""
 
-    def __init__(self, folder: ModelFolder, examples: Sequence[Sequence[tuple[Floats, Bools]]]) -> None:
+    def __init__(
+        self, folder: ModelFolder, examples: Sequence[Sequence[tuple[Floats, Bools]]]
+    ) -> None:
         self._model = SceneModel(denet.Parts(**folder.card.recipe["parts"])).eval()
         self._model.load_state_dict(load_file(folder.path / "weights.safetensors"))
         self._threshold = np.full(len(examples), folder.card.thresholds["colour"])
-        self._support = [[_support_block(cloud, mask) for cloud, mask in shots] for shots in examples]
+        self._support = [
+            [_support_block(cloud, mask) for cloud, mask in shots] for shots in examples
+        ]
 
     def segment_view(self, cloud: Floats, taught: denet.Taught | None = None) -> Array:
         """Each 1 m column is a block of its own, in voxels of the whole view's size."""
@@ -69,15 +79,21 @@ class PlainSegmenter:
         column = np.unique(np.floor(cloud[valid, :2]), axis=0, return_inverse=True)[1].ravel()
         size = voxelise(cloud[valid]).size
         for number in range(column.max() + 1):
-            labels[valid[column == number]] = self.segment_block(cloud[valid[column == number]], taught, size)
+            labels[valid[column == number]] = self.segment_block(
+                cloud[valid[column == number]], taught, size
+            )
         return labels
 
     @torch.no_grad()
-    def segment_block(self, points: Floats, taught: denet.Taught | None = None, size: float | None = None) -> Array:
+    def segment_block(
+        self, points: Floats, taught: denet.Taught | None = None, size: float | None = None
+    ) -> Array:
         """`taught` spares the support's encoding, for checks that are not timed."""
         voxels, head = voxelise(points, size), self._model.points
         with patch.object(denet, "propagate", propagate_by_inverse):
-            logits = head(self._encode(voxels), taught or self.learn(), head.parts.purification_rounds)[-1]
+            logits = head(
+                self._encode(voxels), taught or self.learn(), head.parts.purification_rounds
+            )[-1]
         chances = expit(voxels.to_cells(cut_blocks(voxels.positions).merge(logits.numpy())))
         return choose_labels(chances, self._threshold)[0][voxels.cell_of_point]
 
@@ -86,15 +102,26 @@ class PlainSegmenter:
         classes = []
         for examples in self._support:
             shots = [
-                Shot(cut_blocks(voxels.positions).merge(self._encode(voxels).features.numpy())[chosen], shares, weights)
+                Shot(
+                    cut_blocks(voxels.positions).merge(self._encode(voxels).features.numpy())[
+                        chosen
+                    ],
+                    shares,
+                    weights,
+                )
                 for voxels, chosen, shares, weights in examples
             ]
-            classes.append(self._model.points.learn(*map(torch.from_numpy, support_inputs(shots).values())))
+            classes.append(
+                self._model.points.learn(*map(torch.from_numpy, support_inputs(shots).values()))
+            )
         return denet.Taught(*map(torch.cat, zip(*classes, strict=True)))
 
     def _encode(self, voxels: Voxels) -> denet.Refined:
         blocks = torch.from_numpy(voxels.descriptors[cut_blocks(voxels.positions).members])
-        with patch.object(EdgeConv, "forward", edge_conv), patch.object(LightEdgeConv, "forward", light_edge_conv):
+        with (
+            patch.object(EdgeConv, "forward", edge_conv),
+            patch.object(LightEdgeConv, "forward", light_edge_conv),
+        ):
             encoded, graph = self._model.encoder(blocks)
         features, affinity = self._model.points_refiner(encoded, graph)
         return denet.Refined(features, graph, affinity)
@@ -120,7 +147,9 @@ class PlainRecognizer:
 
     @torch.no_grad()
     def embed(self, clip: Floats) -> Floats:
-        return self._embedder(*map(torch.from_numpy, batched([in_steps(as_seen(clip))]).values()))[0][0].numpy()
+        return self._embedder(*map(torch.from_numpy, batched([in_steps(as_seen(clip))]).values()))[
+            0
+        ][0].numpy()
 
 
 class PlainDinov2:

@@ -17,7 +17,7 @@ from fewshot_core.errors import BackendError
 from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.encoders import Form
+from fewshot_core.scenes.encoders import Modality
 
 log = logging.getLogger(__name__)
 Frames = Sequence[tuple[float, Floats]]
@@ -27,19 +27,30 @@ REPEATS = 7
 
 
 def benchmark(threads: int, frames: Frames | None) -> Report:
-    report: Report = {"hardware": hardware(), "threads": threads, "radar_frames": "recorded" if frames else "simulated"}
+    report: Report = {
+        "hardware": hardware(),
+        "threads": threads,
+        "radar_frames": "recorded" if frames else "simulated",
+    }
     frames, jobs = frames or workloads.simulated_frames(), {}
     for backend in BACKENDS:
         try:
-            jobs[backend] = workloads.taught_recognizer(backend), workloads.taught_segmenter(backend, threads)
+            jobs[backend] = (
+                workloads.taught_recognizer(backend),
+                workloads.taught_segmenter(backend, threads),
+            )
         except BackendError as error:
             report[backend] = str(error)
         else:
             log.info("Timing %s.", backend)
-            report[backend] = _time_jobs(*jobs[backend], frames) | {"peak_memory_mb": peak_megabytes()}
+            report[backend] = _time_jobs(*jobs[backend], frames) | {
+                "peak_memory_mb": peak_megabytes()
+            }
     report |= _growth(jobs["cpu"][1])
     if find_spec("torch") is None:
-        log.warning("The plain reference needs torch, so there are no speed-ups. Run: pip install '.[train]'")
+        log.warning(
+            "The plain reference needs torch, so there are no speed-ups. Run: pip install '.[train]'"
+        )
         return report | dict.fromkeys(["block_speedup", "view_speedup", "gesture_speedup"])
     return report | _against_reference(*jobs["cpu"], frames, threads)
 
@@ -48,10 +59,10 @@ def _time_jobs(recognizer: GestureRecognizer, segmenter: Segmenter, frames: Fram
     clips = [checked_clip(clip) for clip in workloads.performances(0, 50, seed=2)]
     timings = {
         "radar frame": spread(_frame_times(recognizer.push, frames)),
-        "gesture: encoding": spread(seconds_each(recognizer.perceive, clips)),
+        "gesture: encoding": spread(seconds_each(recognizer.encode, clips)),
     }
     forms = {"point view": _flat_views()} | (
-        {"RGB-D view": workloads.views()} if segmenter.encoders.richest is Form.CAMERA else {}
+        {"RGB-D view": workloads.views()} if segmenter.encoders.richest is Modality.CAMERA else {}
     )
     for name, clouds in forms.items():
         segmenter.segment(clouds[0])
@@ -61,7 +72,9 @@ def _time_jobs(recognizer: GestureRecognizer, segmenter: Segmenter, frames: Fram
     return timings
 
 
-def _against_reference(recognizer: GestureRecognizer, segmenter: Segmenter, frames: Frames, threads: int) -> Report:
+def _against_reference(
+    recognizer: GestureRecognizer, segmenter: Segmenter, frames: Frames, threads: int
+) -> Report:
     import torch
 
     from fewshot_core.bench.reference import PlainDinov2, PlainRecognizer, PlainSegmenter
@@ -74,13 +87,16 @@ def _against_reference(recognizer: GestureRecognizer, segmenter: Segmenter, fram
     taught = plain.learn()
     report = {
         "block_speedup": _ratio(plain.segment_block, segmenter.segment, block),
-        "block_agreement": _agreement(plain.segment_block(block, taught), segmenter.segment(block).labels),
+        "block_agreement": _agreement(
+            plain.segment_block(block, taught), segmenter.segment(block).labels
+        ),
         "view_speedup": _ratio(plain.segment_view, segmenter.segment, views[0]),
         "view_agreement": min(
-            _agreement(plain.segment_view(view, taught), segmenter.segment(view).labels) for view in views
+            _agreement(plain.segment_view(view, taught), segmenter.segment(view).labels)
+            for view in views
         ),
     }
-    if segmenter.encoders.richest is Form.CAMERA:
+    if segmenter.encoders.richest is Modality.CAMERA:
         dinov2 = PlainDinov2()
         report["rgbd_speedup"] = _ratio(
             lambda view: dinov2(view[..., 3:]), segmenter.segment, workloads.views()[0], REPEATS
@@ -88,7 +104,8 @@ def _against_reference(recognizer: GestureRecognizer, segmenter: Segmenter, fram
 
     torch.set_num_threads(1)  # as the gesture encoder has
     windowed = PlainRecognizer(
-        ModelFolder("gestures"), np.concatenate([one.prototypes for one in recognizer.gestures().values()])
+        ModelFolder("gestures"),
+        np.concatenate([one.prototypes for one in recognizer.gestures().values()]),
     )
     slow, fast = (fmean(_frame_times(push, frames)) for push in (windowed.push, recognizer.push))
     return report | {"gesture_speedup": round(slow / fast, 1)}
@@ -102,11 +119,17 @@ def _growth(segmenter: Segmenter) -> Report:
     usual = _typical(segmenter.segment, view)
     report = {
         "ten_times_points_time": round(_typical(segmenter.segment, denser) / usual, 1),
-        "ten_times_points_memory": round(_array_peak(segmenter, denser) / _array_peak(segmenter, view), 1),
+        "ten_times_points_memory": round(
+            _array_peak(segmenter, denser) / _array_peak(segmenter, view), 1
+        ),
     }
     copies = [f"copy {number}" for number in range(9 * len(workloads.THINGS))]
-    cloud, mask = (array[::4, ::4].reshape(-1, *array.shape[2:]) for array in workloads.examples()[2][0])
-    for name in copies:  # examples are folded into prototypes at teaching, so only classes cost time here
+    cloud, mask = (
+        array[::4, ::4].reshape(-1, *array.shape[2:]) for array in workloads.examples()[2][0]
+    )
+    for (
+        name
+    ) in copies:  # examples are folded into prototypes at teaching, so only classes cost time here
         segmenter.teach(name, cloud, mask)
     report["ten_times_classes_time"] = round(_typical(segmenter.segment, view) / usual, 1)
     for name in copies:
@@ -127,7 +150,10 @@ def _typical(work: Callable[[Floats], object], cloud: Floats, repeats: int | Non
 
 
 def _ratio(
-    slow: Callable[[Floats], object], fast: Callable[[Floats], object], cloud: Floats, repeats: int = 1
+    slow: Callable[[Floats], object],
+    fast: Callable[[Floats], object],
+    cloud: Floats,
+    repeats: int = 1,
 ) -> float:
     return round(_typical(slow, cloud, repeats) / _typical(fast, cloud), 1)
 

@@ -19,9 +19,13 @@ THINGS, SHOTS, ASKED_ROOMS = ("floor", "wall", "chair", "table", "sofa"), 5, (11
 def examples() -> list[list[tuple[Floats, Bools]]]:
     rooms = [furnished_room(seed) for seed in range(SHOTS)]
     clouds = [
-        np.dstack([room.cloud()[..., :3], (room.colours * 255).round() / 255]).astype(np.float32) for room in rooms
+        np.dstack([room.cloud()[..., :3], (room.colours * 255).round() / 255]).astype(np.float32)
+        for room in rooms
     ]
-    return [[(cloud, room.things == thing) for cloud, room in zip(clouds, rooms, strict=True)] for thing in THINGS]
+    return [
+        [(cloud, room.things == thing) for cloud, room in zip(clouds, rooms, strict=True)]
+        for thing in THINGS
+    ]
 
 
 @cache
@@ -61,5 +65,6 @@ def simulated_frames() -> list[tuple[float, Floats]]:
     """A gesture and then three seconds of rest, over and over, as in mHomeGes."""
     clips = [clip for gesture in range(len(THINGS)) for clip in performances(gesture, 4, seed=1)]
     return [
-        (number / 10, frame) for number, frame in enumerate(one for clip in clips for one in in_frames(clip, rest=3))
+        (number / 10, frame)
+        for number, frame in enumerate(one for clip in clips for one in in_frames(clip, rest=3))
     ]

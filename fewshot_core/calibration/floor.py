@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.floor import find_floor, looks_along_z
-from fewshot_core.clouds.mount import Mount
-from fewshot_core.clouds.poses import transform
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.floor import find_floor, looks_along_z
+from fewshot_core.geometry.mount import Mount
+from fewshot_core.geometry.poses import transform
 
 MOST_VIEWS, NEAR_FLOOR = 20, 0.05  # metres
 STEADY = 0.1  # metres and radians by which most views must agree
@@ -19,12 +19,18 @@ def calibrate_on_floor(clouds: Iterable[Floats]) -> tuple[Mount, str]:
     """The mount, and a sentence on how well it fits."""
     views = [(find_floor(cloud), _some_points(cloud)) for cloud in islice(clouds, MOST_VIEWS)]
     if not (floors := [(pose, xyz) for pose, xyz in views if pose is not None]):
-        raise InputError("No floor is in view. Clear a square metre or two before the sensor, or measure the mount.")
+        raise InputError(
+            "No floor is in view. Clear a square metre or two before the sensor, or measure the mount."
+        )
     planes = np.array([pose[2] for pose, _ in floors])
-    plane = planes[np.linalg.norm(planes[:, None] - planes, axis=2).sum(1).argmin()]  # the most typical
+    plane = planes[
+        np.linalg.norm(planes[:, None] - planes, axis=2).sum(1).argmin()
+    ]  # the most typical
     agreeing = np.linalg.norm(planes - plane, axis=1) < STEADY
     if agreeing.mean() <= 0.5:
-        raise InputError("The floor moves from view to view. Keep the sensor still, with clear floor before it.")
+        raise InputError(
+            "The floor moves from view to view. Keep the sensor still, with clear floor before it."
+        )
     xyz = np.concatenate([xyz for (_, xyz), agrees in zip(floors, agreeing, strict=True) if agrees])
     plane = planes[agreeing].mean(0)
     mount = Mount.above(plane[:3], plane[3], "optical" if looks_along_z(xyz) else "body")

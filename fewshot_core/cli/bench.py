@@ -15,8 +15,12 @@ from fewshot_core.radar.recordings import at_steady_rate, read_recording
 
 
 def bench(
-    threads: Annotated[int, typer.Option(min=1, help="CPU threads, for the product and the reference alike.")] = 1,
-    recording: Annotated[Path | None, typer.Option(help="A radar recording.", show_default="simulated frames")] = None,
+    threads: Annotated[
+        int, typer.Option(min=1, help="CPU threads, for the product and the reference alike.")
+    ] = 1,
+    recording: Annotated[
+        Path | None, typer.Option(help="A radar recording.", show_default="simulated frames")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Time both jobs on every back end that is installed, and against the papers' plain form."""
@@ -29,11 +33,15 @@ def bench(
     table = Table("", "", box=None, show_header=False)
     for name, value in report.items():
         rows = (
-            {f"{name}: {part}": figure for part, figure in value.items()} if isinstance(value, dict) else {name: value}
+            {f"{name}: {part}": figure for part, figure in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
         )
         for label, figure in rows.items():
             shown = (
-                "{median_ms:.2f} ms, 99% within {p99_ms:.2f}".format(**figure) if isinstance(figure, dict) else figure
+                "{median_ms:.2f} ms, 99% within {p99_ms:.2f}".format(**figure)
+                if isinstance(figure, dict)
+                else figure
             )
             table.add_row(label.replace("_", " "), Text(str(shown)))
     rich.print(table)

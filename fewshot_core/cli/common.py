@@ -17,7 +17,9 @@ T = TypeVar("T")
 
 
 def new_app(description: str | None) -> typer.Typer:
-    return typer.Typer(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    return typer.Typer(
+        help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
 
 
 def run_app(app: typer.Typer) -> None:
@@ -40,7 +42,10 @@ def with_progress(items: Iterable[T], total: int, doing: str) -> Iterable[T]:
     """A bar, on a terminal."""
     console = Console(stderr=True)
     with Progress(
-        console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not console.is_terminal,
     ) as bar:
         yield from bar.track(items, total, description=doing)
 
@@ -48,7 +53,9 @@ def with_progress(items: Iterable[T], total: int, doing: str) -> Iterable[T]:
 def existing(library: Path | None) -> Path:
     """A misspelt library must not pass for an empty one."""
     if library and not library.exists():
-        raise InputError(f"There is no library at {library}. Check the path, or teach something into it first.")
+        raise InputError(
+            f"There is no library at {library}. Check the path, or teach something into it first."
+        )
     return library or default_library()
 
 
@@ -57,6 +64,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     taken = [path for path in inputs if path and path.exists()]
     for out in filter(None, outputs):
         if out.exists() and any(map(out.samefile, taken)):
-            raise InputError(f"{out} is also an input and would be overwritten. Choose another name.")
+            raise InputError(
+                f"{out} is also an input and would be overwritten. Choose another name."
+            )
         if not out.parent.is_dir():
             raise InputError(f"The folder of {out} does not exist. Make it first.")

@@ -68,7 +68,9 @@ def _ros() -> str:
                 f"{error}: only files can be used. {remedy}"
             ) from error
     if not shutil.which("ros2"):
-        raise Absent("The nodes run, but there is no 'ros2' command. Install ROS 2, source it and run 'make setup'.")
+        raise Absent(
+            "The nodes run, but there is no 'ros2' command. Install ROS 2, source it and run 'make setup'."
+        )
     return f"{os.environ.get('ROS_DISTRO', 'ROS 2')}, domain {os.environ.get('ROS_DOMAIN_ID', 0)}"
 
 
@@ -86,7 +88,9 @@ def _gpu() -> str:
     if JETSON.exists():
         return "a Jetson's"
     if not (program := shutil.which("nvidia-smi")):
-        raise Absent("No NVIDIA driver, so the CPU does the work. If there is a GPU, install its driver.")
+        raise Absent(
+            "No NVIDIA driver, so the CPU does the work. If there is a GPU, install its driver."
+        )
     listed = subprocess.run([program, "--list-gpus"], capture_output=True, text=True, check=False)
     if listed.returncode:
         raise FewshotError(
@@ -103,7 +107,9 @@ def _tensorrt() -> str:
     try:
         open_engine(ModelFolder("gestures").network("encoder"), "tensorrt")
     except BackendError as error:
-        raise FewshotError(f"{error} See docs/backends.md; until then ONNX Runtime does the work.") from error
+        raise FewshotError(
+            f"{error} See docs/backends.md; until then ONNX Runtime does the work."
+        ) from error
     return f"{version} builds a network, and agrees with the CPU"
 
 
@@ -113,7 +119,9 @@ def _models() -> str:
     room = furnished_room(0)
     segmenter.teach("sofa", room.cloud(), room.things == "sofa")
     if (segmenter.segment(room.cloud()).labels[room.things == "sofa"] == 1).mean() < 0.5:
-        raise FewshotError("The scene model gives wrong labels. Reinstall fewshot and ONNX Runtime.")
+        raise FewshotError(
+            "The scene model gives wrong labels. Reinstall fewshot and ONNX Runtime."
+        )
     if segmenter.encoders.warning:
         raise Absent(segmenter.encoders.warning)
     return f"both run, with DINOv2 and {len(gestures.classes)} ready-made gestures"
@@ -130,7 +138,9 @@ def _library(given: Path | None) -> str:
                     library.example(number)
         counts.append(len(classes))
     if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
-        raise FewshotError(f"{path} or its folder is read-only, so nothing can be taught. Make both writable.")
+        raise FewshotError(
+            f"{path} or its folder is read-only, so nothing can be taught. Make both writable."
+        )
     if shutil.disk_usage(path).free < 100_000_000:
         raise FewshotError(f"The disk of {path} is nearly full. Free some space.")
     return f"{path} is whole, with {counts[0]} gestures and {counts[1]} things"

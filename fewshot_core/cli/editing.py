@@ -22,16 +22,23 @@ Names = Annotated[list[str] | None, typer.Argument(show_default="all classes")]
 
 def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -> None:
     @contextmanager
-    def editor(library: Path | None, node: str | None, may_be_new: bool = False) -> Iterator["Editor | Remote"]:
+    def editor(
+        library: Path | None, node: str | None, may_be_new: bool = False
+    ) -> Iterator["Editor | Remote"]:
         if node:
             with running_node(kind, node, library=library) as remote:
                 yield remote
         else:
-            yield Editor(Library(kind, (library or default_library()) if may_be_new else existing(library)), check)
+            yield Editor(
+                Library(kind, (library or default_library()) if may_be_new else existing(library)),
+                check,
+            )
 
     @app.command("list")
     def list_taught(
-        forgotten: Annotated[bool, typer.Option("--forgotten", help="Show what can be restored instead.")] = False,
+        forgotten: Annotated[
+            bool, typer.Option("--forgotten", help="Show what can be restored instead.")
+        ] = False,
         library: options.Library = None,
         node: options.Node = None,
     ) -> None:
@@ -41,7 +48,9 @@ def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -
                 print(f"{label}\t{name}\t{f'{examples} examples' if label else 'ready-made'}")
 
     @app.command()
-    def rename(name: str, new_name: str, library: options.Library = None, node: options.Node = None) -> None:
+    def rename(
+        name: str, new_name: str, library: options.Library = None, node: options.Node = None
+    ) -> None:
         """Give a class another name. It keeps its label and colour."""
         with editor(library, node) as opened:
             print(opened.rename(name, new_name))
@@ -54,7 +63,9 @@ def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -
 
     @app.command()
     def undo(
-        name: Annotated[str, typer.Argument()] = "", library: options.Library = None, node: options.Node = None
+        name: Annotated[str, typer.Argument()] = "",
+        library: options.Library = None,
+        node: options.Node = None,
     ) -> None:
         """Take back the last example: of one class, or of any."""
         with editor(library, node) as opened:
@@ -72,13 +83,17 @@ def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -
         print(f"Deleted {Library(kind, existing(library)).purge()} forgotten examples.")
 
     @app.command()
-    def export(file: Path, names: Names = None, library: options.Library = None, node: options.Node = None) -> None:
+    def export(
+        file: Path, names: Names = None, library: options.Library = None, node: options.Node = None
+    ) -> None:
         """Copy classes into a new library file."""
         with editor(library, node) as opened:
             print(opened.export_to(file, names or []))
 
     @app.command("import")
-    def import_(file: Path, names: Names = None, library: options.Library = None, node: options.Node = None) -> None:
+    def import_(
+        file: Path, names: Names = None, library: options.Library = None, node: options.Node = None
+    ) -> None:
         """Add the classes of another library file. Examples that are here already are skipped."""
         with editor(library, node, may_be_new=True) as opened:
             print(opened.import_from(file, names or []))

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 def running_node(kind: str, node: str | None, **for_files_only: object) -> "closing[Remote]":
     if given := [name for name, value in for_files_only.items() if value]:
         option = given[0].replace("_", "-")
-        raise InputError(f"--{option} is for files: a running node has its own settings. Leave it out, or give a file.")
+        raise InputError(
+            f"--{option} is for files: a running node has its own settings. Leave it out, or give a file."
+        )
     try:
         from fewshot_ros.remote import Remote
     except ImportError as error:

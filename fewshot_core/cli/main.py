@@ -6,7 +6,14 @@ from fewshot_core.cli.common import new_app, run_app
 app = new_app(__doc__)
 for name, group in {"gestures": gestures, "scenes": scenes, "radar": radar}.items():
     app.add_typer(group.app, name=name)
-for command in (calibrate.calibrate, doctor.doctor, models.fetch, models.train, models.evaluate, bench.bench):
+for command in (
+    calibrate.calibrate,
+    doctor.doctor,
+    models.fetch,
+    models.train,
+    models.evaluate,
+    bench.bench,
+):
     app.command()(command)
 
 

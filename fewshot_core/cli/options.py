@@ -8,35 +8,60 @@ from typer import Argument, Option
 from fewshot_core.errors import InputError
 from fewshot_core.runtime import engine
 
-Library = Annotated[Path | None, Option(help="File of the taught examples.", show_default="the one that the nodes use")]
+Library = Annotated[
+    Path | None,
+    Option(help="File of the taught examples.", show_default="the one that the nodes use"),
+]
 Model = Annotated[Path | None, Option(help="A model folder.", show_default="the shipped one")]
 Backend = Annotated[engine.Backend, Option(help="auto takes the fastest that works.")]
 Topic = Annotated[str | None, Option(help="Of a bag that has several sensors.")]
 
 Profile = Annotated[Path | None, Option(help="The chirp profile (.cfg).")]
-Rate = Annotated[float | None, Option(min=0.1, max=1000, help="Frames a second.", show_default="as recorded, else 10")]
-Axes = Annotated[Literal["ti", "ros"] | None, Option(help="Of a CSV log. ti: x right, y forward.", show_default="ti")]
+Rate = Annotated[
+    float | None,
+    Option(min=0.1, max=1000, help="Frames a second.", show_default="as recorded, else 10"),
+]
+Axes = Annotated[
+    Literal["ti", "ros"] | None,
+    Option(help="Of a CSV log. ti: x right, y forward.", show_default="ti"),
+]
 Columns = Annotated[str, Option(help="Of a CSV log without a header, as in frame,x,y,z,velocity.")]
 
-Mount = Annotated[Path | None, Option(help="A mount file.", show_default="level by the floor in view")]
-Label = Annotated[list[int] | None, Option(help="Teach the points with this `label`; may be repeated.")]
+Mount = Annotated[
+    Path | None, Option(help="A mount file.", show_default="level by the floor in view")
+]
+Label = Annotated[
+    list[int] | None, Option(help="Teach the points with this `label`; may be repeated.")
+]
 Box = Annotated[
     tuple[float, float, float, float, float, float] | None,
     Option(help="Teach an upright box: centre x y z, then size."),
 ]
-Mask = Annotated[Path | None, Option(help="Teach what is not black in this image of the camera's view.")]
-Click = Annotated[
-    list[str] | None, Option(help="Teach the thing at x,y,z, or at column,row. More add or remove parts.")
+Mask = Annotated[
+    Path | None, Option(help="Teach what is not black in this image of the camera's view.")
 ]
-FixedFrame = Annotated[str, Option(help="Level by the bag's TF, into this frame with z up from the floor.")]
+Click = Annotated[
+    list[str] | None,
+    Option(help="Teach the thing at x,y,z, or at column,row. More add or remove parts."),
+]
+FixedFrame = Annotated[
+    str, Option(help="Level by the bag's TF, into this frame with z up from the floor.")
+]
 View = Annotated[int | None, Option(min=0, help="Only this view of a bag, counted from 0.")]
 
-Lesson = Annotated[Path | None, Argument(help="A recording.", show_default="live, from the running nodes")]
-Node = Annotated[str | None, Option(help="Go through a running node, on any machine: its name, or its namespace.")]
+OptionalRecording = Annotated[
+    Path | None, Argument(help="A recording.", show_default="live, from the running nodes")
+]
+Node = Annotated[
+    str | None,
+    Option(help="Go through a running node, on any machine: its name, or its namespace."),
+]
 Events = Annotated[Path | None, Option(help="Write what is found to this .jsonl or .csv file.")]
 
 
 def is_live(file: Path | None, node: str | None) -> bool:
     if file and node:
-        raise InputError("Give a recording or --node, not both. A node picks up what is taught into its library file.")
+        raise InputError(
+            "Give a recording or --node, not both. A node picks up what is taught into its library file."
+        )
     return file is None

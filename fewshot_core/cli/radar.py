@@ -17,7 +17,13 @@ from fewshot_core.cli.common import new_app
 from fewshot_core.errors import InputError
 from fewshot_core.radar import FrameDecoder, RadarFrame, read_profile
 from fewshot_core.radar.link import LinkSettings, RadarLink
-from fewshot_core.radar.recordings import Reading, at_steady_rate, is_capture, read_recording, write_recording
+from fewshot_core.radar.recordings import (
+    Reading,
+    at_steady_rate,
+    is_capture,
+    read_recording,
+    write_recording,
+)
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.firmware import Firmware
 from fewshot_core.simulate.frames import split_capture
@@ -50,7 +56,11 @@ def check(
         with RadarLink(settings, decoder) as link:
             print(link.summary)
             began = time.monotonic()
-            points: float = sum(len(frame.points) for _, frames in _listen(link, decoder, seconds) for frame in frames)
+            points: float = sum(
+                len(frame.points)
+                for _, frames in _listen(link, decoder, seconds)
+                for frame in frames
+            )
             points /= max(decoder.counts.frames, 1)
             rate = decoder.counts.frames / (time.monotonic() - began)
         print(f"{_tally(decoder)}; {rate:.1f} frames a second, {points:.1f} points a frame")
@@ -68,8 +78,12 @@ def record(
     """Save the data port's bytes to a new file, and the profile beside it, where other commands look for it."""
     decoder, beside = FrameDecoder(profile), out.with_suffix(".cfg")
     if not is_capture(out) or out == beside:
-        raise InputError(f"A capture is raw bytes. Name it like {out.stem}.dat; 'fewshot radar decode' converts it.")
-    if out.exists() or (beside.exists() and not (profile and beside.read_bytes() == profile.read_bytes())):
+        raise InputError(
+            f"A capture is raw bytes. Name it like {out.stem}.dat; 'fewshot radar decode' converts it."
+        )
+    if out.exists() or (
+        beside.exists() and not (profile and beside.read_bytes() == profile.read_bytes())
+    ):
         raise InputError(f"{out if out.exists() else beside} exists already. Choose a new name.")
     settings = LinkSettings(command_port=command_port, data_port=data_port, data_baud=data_baud)
     with RadarLink(settings, decoder) as link, out.open("xb", buffering=0) as file:
@@ -83,7 +97,9 @@ def record(
 @app.command()
 def decode(
     file: Path,
-    out: Annotated[Path, typer.Option(help="A new .csv file, in TI's axes; any other name makes a ROS 2 bag.")],
+    out: Annotated[
+        Path, typer.Option(help="A new .csv file, in TI's axes; any other name makes a ROS 2 bag.")
+    ],
     profile: options.Profile = None,
     rate: options.Rate = None,
     axes: options.Axes = None,
@@ -106,15 +122,24 @@ def emulate(
     axes: options.Axes = None,
     columns: options.Columns = "",
     topic: options.Topic = None,
-    wait: Annotated[bool, typer.Option(help="Stream only once a profile has been sent, as a board does.")] = True,
+    wait: Annotated[
+        bool, typer.Option(help="Stream only once a profile has been sent, as a board does.")
+    ] = True,
     loop: Annotated[bool, typer.Option(help="Start again at the end.")] = False,
 ) -> None:
     """Be a board on two ptys that plays a recording. A capture is sent byte for byte."""
-    period, steady = at_steady_rate(read_recording(file, Reading(profile, rate, axes, columns, topic)))
-    frames: list[Floats | bytes] = [*(split_capture(file.read_bytes()) if is_capture(file) else steady)]
+    period, steady = at_steady_rate(
+        read_recording(file, Reading(profile, rate, axes, columns, topic))
+    )
+    frames: list[Floats | bytes] = [
+        *(split_capture(file.read_bytes()) if is_capture(file) else steady)
+    ]
     single_port = bool(profile and read_profile(profile).single_port)
     firmware = Firmware(strict=False, streaming=not wait)
-    with TemporaryDirectory() as folder, EmulatedBoard(Path(folder), period, single_port, firmware) as board:
+    with (
+        TemporaryDirectory() as folder,
+        EmulatedBoard(Path(folder), period, single_port, firmware) as board,
+    ):
         board.sends_empty_frames = False
         board.play(frames)
         print(f"command_port:={board.command_port} data_port:={board.data_port}", flush=True)
@@ -126,9 +151,14 @@ def emulate(
             time.sleep(0.5)  # closing a pty discards what its reader has not yet taken
 
 
-def _listen(link: RadarLink, decoder: FrameDecoder, seconds: float) -> Iterator[tuple[bytes, list[RadarFrame]]]:
+def _listen(
+    link: RadarLink, decoder: FrameDecoder, seconds: float
+) -> Iterator[tuple[bytes, list[RadarFrame]]]:
     began = time.monotonic()
-    with suppress(KeyboardInterrupt), Progress(console=Console(stderr=True), transient=True) as progress:
+    with (
+        suppress(KeyboardInterrupt),
+        Progress(console=Console(stderr=True), transient=True) as progress,
+    ):
         bar = progress.add_task("listening", total=seconds)
         while (passed := time.monotonic() - began) < seconds or not decoder.counts.frames:
             yield link.read()

@@ -10,24 +10,29 @@ from matplotlib.figure import Figure
 
 from fewshot_core import Segmentation
 from fewshot_core.cli.events import Event, event_file
-from fewshot_core.cli.film import MOST_FRAMES, Film
-from fewshot_core.clouds.bag_writer import BagWriter, new_bag
-from fewshot_core.clouds.files import SUFFIXES, write_points
-from fewshot_core.clouds.levelling import FLOOR_FRAME
-from fewshot_core.clouds.poses import transform
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.gravity import FLOOR_FRAME
+from fewshot_core.geometry.poses import transform
+from fewshot_core.io.bag_writer import BagWriter, new_bag
+from fewshot_core.io.files import SUFFIXES, write_points
 from fewshot_core.scenes.objects import Object, find_objects
 from fewshot_core.scenes.offline import LevelRecording
-from fewshot_core.scenes.painting import labelled_points
-from fewshot_core.scenes.pictures import draw_view
 from fewshot_core.scenes.selection import LevelView
+from fewshot_core.viz.film import MOST_FRAMES, Film
+from fewshot_core.viz.painting import labelled_points
+from fewshot_core.viz.scenes import draw_view
 
 EVENT_KEYS = ("time", "name", "label", "confidence", "position", "size", "yaw")
 
 
 class SceneOutputs:
     def __init__(
-        self, files: ExitStack, source: LevelRecording, out: Path | None, events: Path | None, picture: Path | None
+        self,
+        files: ExitStack,
+        source: LevelRecording,
+        out: Path | None,
+        events: Path | None,
+        picture: Path | None,
     ) -> None:
         if out and out.suffix.lower() not in (*SUFFIXES, ".mcap", ""):
             raise InputError(
@@ -44,7 +49,9 @@ class SceneOutputs:
         self.wants_every_view = bool(self._bag or events or moving or not self.holds_one_view)
 
     def add(self, view: LevelView, found: Segmentation) -> None:
-        objects = find_objects(view.cloud, found) if self._write_event or self._film is not None else []
+        objects = (
+            find_objects(view.cloud, found) if self._write_event or self._film is not None else []
+        )
         if self._cloud_file and not self._times:
             write_points(self._cloud_file, labelled_points(view.raw.cloud, found))
         if self._film is not None and len(self._times) % self._stride == 0:
@@ -58,21 +65,27 @@ class SceneOutputs:
 
     def finish(self) -> None:
         if not self._times:
-            raise InputError(f"{self._source.path} lists views but holds none. Run 'ros2 bag reindex' on it.")
+            raise InputError(
+                f"{self._source.path} lists views but holds none. Run 'ros2 bag reindex' on it."
+            )
         if self._film is not None:
-            self._film.save(float(np.clip(np.ptp(self._times) / max(len(self._film) - 1, 1), 0.1, 1)))
+            self._film.save(
+                float(np.clip(np.ptp(self._times) / max(len(self._film) - 1, 1), 0.1, 1))
+            )
 
     def _record(self, bag: BagWriter, view: LevelView, found: Segmentation) -> None:
         """With a level frame, in which a viewer draws it upright."""
         time = view.raw.time
         frame = view.raw.frame or "sensor"
-        fixed_frame = self._source.leveller.fixed_frame
+        fixed_frame = self._source.aligner.fixed_frame
         static = len(self._source) == 1
         if not fixed_frame:
             bag.add_transform(time, frame, FLOOR_FRAME, np.linalg.inv(view.pose), static)
         elif frame != fixed_frame:
             bag.add_transform(time, fixed_frame, frame, view.pose, static)
-        bag.add_cloud("/segmentation", time, frame, labelled_points(view.raw.cloud.astype(np.float32), found))
+        bag.add_cloud(
+            "/segmentation", time, frame, labelled_points(view.raw.cloud.astype(np.float32), found)
+        )
 
 
 def draw(view: LevelView, found: Segmentation, objects: Sequence[Object], title: str) -> Figure:
@@ -87,7 +100,12 @@ def _event(view: LevelView, one: Object) -> Event:
     return dict(
         zip(
             EVENT_KEYS,
-            [view.raw.time, one.name, one.label, *(np.round(value, 3).tolist() for value in numbers)],
+            [
+                view.raw.time,
+                one.name,
+                one.label,
+                *(np.round(value, 3).tolist() for value in numbers),
+            ],
             strict=True,
         )
     )

@@ -14,12 +14,12 @@ from fewshot_core import Segmentation, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.cli.common import check_outputs, existing, new_app, say, with_progress
 from fewshot_core.cli.editing import add_editing
-from fewshot_core.cli.film import Film
 from fewshot_core.cli.live import running_node
 from fewshot_core.cli.scene_outputs import SceneOutputs, draw
 from fewshot_core.library.store import checked_name, default_library
-from fewshot_core.scenes.examples import Meaning, check_example, verdict
+from fewshot_core.scenes.examples import MaskKind, check_example, verdict
 from fewshot_core.scenes.offline import LevelRecording, Selection, read_mask
+from fewshot_core.viz.film import Film
 
 app = new_app(__doc__)
 
@@ -27,7 +27,7 @@ app = new_app(__doc__)
 @app.command()
 def teach(
     name: str,
-    file: options.Lesson = None,
+    file: options.OptionalRecording = None,
     click: options.Click = None,
     box: options.Box = None,
     mask: options.Mask = None,
@@ -47,10 +47,20 @@ def teach(
     """Add an example: what is clicked in rviz2, or a part of a recorded view."""
     name = checked_name(name)
     if options.is_live(file, node):
-        for_files = {"click": click, "label": label, "picture": picture, "library": library, "mount": mount}
-        with running_node("scenes", node, **for_files, model=model, fixed_frame=fixed_frame, topic=topic) as remote:
+        for_files = {
+            "click": click,
+            "label": label,
+            "picture": picture,
+            "library": library,
+            "mount": mount,
+        }
+        with running_node(
+            "scenes", node, **for_files, model=model, fixed_frame=fixed_frame, topic=topic
+        ) as remote:
             if not (box or mask) and sys.stdin.isatty():
-                input("Click it with rviz2's Publish Point. When the white preview is right, press Enter. ")
+                input(
+                    "Click it with rviz2's Publish Point. When the white preview is right, press Enter. "
+                )
             print(remote.teach_object(name, not_this, box, read_mask(mask) if mask else None))
     elif file:
         check_outputs([picture], [file, mask])
@@ -58,11 +68,17 @@ def teach(
         shown = LevelRecording(file, topic, mount, fixed_frame).view(view)
         segmenter = Segmenter(model, library or default_library())
         chosen, meaning = Selection(click, box, mask, label).select(shown, segmenter)
-        advice = segmenter.add_example(name, shown.cloud, chosen, meaning := Meaning.NOT if not_this else meaning)
+        advice = segmenter.add_example(
+            name, shown.cloud, chosen, meaning := MaskKind.NOT if not_this else meaning
+        )
         print(verdict(name, chosen, meaning), *advice, sep="\n")
         if film is not None:
             marked = Segmentation(
-                chosen.astype(np.uint16), chosen.astype(np.float32), (segmenter.library.find(name),), 0, {}
+                chosen.astype(np.uint16),
+                chosen.astype(np.float32),
+                (segmenter.library.find(name),),
+                0,
+                {},
             )
             film.add(draw(shown, marked, [], file.name))
             film.save()
@@ -72,10 +88,13 @@ def teach(
 def run(
     file: Path,
     out: Annotated[
-        Path | None, typer.Option(help="A .ply or .pcd for one view; a .mcap or a bag folder for all.")
+        Path | None,
+        typer.Option(help="A .ply or .pcd for one view; a .mcap or a bag folder for all."),
     ] = None,
     events: options.Events = None,
-    picture: Annotated[Path | None, typer.Option(help="Draw one view (.png), or all (.gif).")] = None,
+    picture: Annotated[
+        Path | None, typer.Option(help="Draw one view (.png), or all (.gif).")
+    ] = None,
     library: options.Library = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
@@ -93,10 +112,18 @@ def run(
     with ExitStack() as files:
         outputs = SceneOutputs(files, recording, out, events, picture)
         if total > 1 and view is None and outputs.holds_one_view:
-            say(f"A .ply, .pcd or .png holds the first of the {total} views; --view chooses another.")
+            say(
+                f"A .ply, .pcd or .png holds the first of the {total} views; --view chooses another."
+            )
         whole = view is None and outputs.wants_every_view
-        for shown in with_progress(recording, total, "labelling") if whole else [recording.view(view)]:
-            found = segmenter.push(shown.raw.time, shown.cloud) if fixed_frame else segmenter.segment(shown.cloud)
+        for shown in (
+            with_progress(recording, total, "labelling") if whole else [recording.view(view)]
+        ):
+            found = (
+                segmenter.push(shown.raw.time, shown.cloud)
+                if fixed_frame
+                else segmenter.segment(shown.cloud)
+            )
             outputs.add(shown, found)
             for number, taught in enumerate(found.classes, 1):
                 counts[taught.name, taught.label] += int((found.labels == number).sum())

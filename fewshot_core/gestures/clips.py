@@ -62,7 +62,9 @@ def _checked(values: ArrayLike, what: str, columns: Sequence[str]) -> Floats:
         wanted = f"[N, {len(columns)}]: {', '.join(columns)}, with N up to {MOST_POINTS}"
         raise InputError(f"{what} must be {wanted}. This one is {list(points.shape)}.")
     if len(points) and np.isnan(points[:, VELOCITY]).all() and np.isfinite(points[:, :3]).any():
-        raise InputError("The points have no velocity. SDK 1 and 2 boards need their chirp profile: set 'profile'.")
+        raise InputError(
+            "The points have no velocity. SDK 1 and 2 boards need their chirp profile: set 'profile'."
+        )
     with np.errstate(invalid="ignore"):
         return points.astype(np.float64)
 
@@ -96,7 +98,9 @@ def in_steps(seen: Floats) -> Steps:
     filled = np.flatnonzero(counts)
 
     picks = (np.cumsum(counts) - counts)[:, None] + np.outer(counts - 1e-3, _EVENLY).astype(np.intp)
-    following = filled[np.minimum(np.searchsorted(filled, np.arange(len(counts)), "right"), len(filled) - 1)]
+    following = filled[
+        np.minimum(np.searchsorted(filled, np.arange(len(counts)), "right"), len(filled) - 1)
+    ]
     motion = np.bincount(step, np.square(points[:, VELOCITY])) ** 0.5
     return Steps(points[picks], following, _summary(points, step, counts), _phases(motion))
 
@@ -127,9 +131,13 @@ def _summary(points: Floats, step: Ints, counts: Ints) -> Floats:
     cells = len(counts) * SPEED_BANDS
     usual = len(points) / np.count_nonzero(counts)
     tally = np.bincount(cell, minlength=cells)
-    sums = np.stack([np.bincount(cell, values, cells) for values in (*points[:, :3].T, abs(points[:, 1]))], 1)
+    sums = np.stack(
+        [np.bincount(cell, values, cells) for values in (*points[:, :3].T, abs(points[:, 1]))], 1
+    )
     bands = np.column_stack([np.sqrt(tally / usual), 2 * sums / (tally[:, None] + usual / 20)])
-    return np.column_stack([bands.reshape(len(counts), -1), counts > 0, np.ones(len(counts))]).astype(np.float32)
+    return np.column_stack(
+        [bands.reshape(len(counts), -1), counts > 0, np.ones(len(counts))]
+    ).astype(np.float32)
 
 
 def _phases(motion: Floats) -> Floats:

@@ -13,7 +13,9 @@ class GestureEditor(Editor):
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
         """A ready-made gesture has the label 0, and no examples."""
         stored = super().classes(forgotten)
-        others = set(self._switched_off if forgotten else self._recognizer.ready_made) - {name for _, name, _ in stored}
+        others = set(self._switched_off if forgotten else self._recognizer.ready_made) - {
+            name for _, name, _ in stored
+        }
         return [(0, name, 0) for name in sorted(others)] + stored
 
     def forget(self, name: str) -> str:

@@ -15,7 +15,7 @@ USUAL_TIGHTNESS = 0.72  # similarity between two performances by one person
 
 
 @dataclass(frozen=True)
-class Performance:
+class EncodedClip:
     embedding: Floats  # of unit length
     intent: float  # the logit of "made on purpose"
     duration: float
@@ -29,7 +29,7 @@ class Gesture:
     examples: Floats | None = None  # [n, D], if it was taught
 
     @classmethod
-    def taught(cls, performances: Sequence[Performance]) -> "Gesture":
+    def taught(cls, performances: Sequence[EncodedClip]) -> "Gesture":
         examples = np.stack([performance.embedding for performance in performances])
         duration = float(np.median([performance.duration for performance in performances]))
         return cls(unit(examples.mean(0, keepdims=True)), duration, examples)
@@ -48,11 +48,13 @@ class Gesture:
     def tightness(self) -> float:
         """How alike the examples are, drawn towards the usual while they are few."""
         count = 0 if self.examples is None else len(self.examples)
-        pairs = 0.0 if self.examples is None else float(np.square(self.examples.sum(0)).sum()) - count
+        pairs = (
+            0.0 if self.examples is None else float(np.square(self.examples.sum(0)).sum()) - count
+        )
         return (pairs + 4 * USUAL_TIGHTNESS) / (count * (count - 1) + 4)
 
 
-def contenders(gestures: dict[str, Gesture], performance: Performance) -> dict[str, Gesture]:
+def contenders(gestures: dict[str, Gesture], performance: EncodedClip) -> dict[str, Gesture]:
     """Ready-made gestures give way when the nearest gesture is a taught one, or resembles one."""
     taught = {name: gesture for name, gesture in gestures.items() if gesture.examples is not None}
     nearest = max(gestures.values(), key=lambda gesture: gesture.similarity(performance.embedding))
@@ -63,7 +65,9 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gesture], cohort: Floats) -> dict[str, float]:
+def evidence(
+    performance: EncodedClip, gesture: Gesture, rivals: Sequence[Gesture], cohort: Floats
+) -> dict[str, float]:
     """The terms of a confidence. `cohort` holds the prototypes of all ready-made gestures, switched on or not."""
     similarity = gesture.similarity(performance.embedding)
     rival = max((other.similarity(performance.embedding) for other in rivals), default=0.0)
@@ -80,15 +84,21 @@ def evidence(performance: Performance, gesture: Gesture, rivals: Sequence[Gestur
         terms["tightness"] = gesture.tightness
         terms["nearest"] = float((gesture.examples @ performance.embedding).max())
         # How much more it is like some other known gesture than the examples are.
-        terms["foreign"] = float((cohort @ (performance.embedding - gesture.examples.mean(0))).max(initial=0))
+        terms["foreign"] = float(
+            (cohort @ (performance.embedding - gesture.examples.mean(0))).max(initial=0)
+        )
     return {f"{gesture.kind}.{name}": value for name, value in terms.items()}
 
 
 def confidence(terms: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return float(0.5 + 0.5 * np.tanh(sum(weights[name] * value for name, value in terms.items()) / 2))
+    return float(
+        0.5 + 0.5 * np.tanh(sum(weights[name] * value for name, value in terms.items()) / 2)
+    )
 
 
 def needed(threshold: float, pause: float, weights: Mapping[str, float]) -> float:
     """The confidence for an event. A short pause may be part of a longer gesture, so it takes a surer match."""
-    caution = 0 if pause > REST else weights["caution.brief" if pause < BRIEF_PAUSE else "caution.pause"]
+    caution = (
+        0 if pause > REST else weights["caution.brief" if pause < BRIEF_PAUSE else "caution.pause"]
+    )
     return threshold + caution * (1 - threshold)

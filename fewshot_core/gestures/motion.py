@@ -16,7 +16,9 @@ RECENT = 0.65  # seconds
 
 @dataclass(eq=False)
 class Motion:
-    frames: list[Floats] = field(default_factory=list)  # each [N, 5], in float64 for the sake of the time
+    frames: list[Floats] = field(
+        default_factory=list
+    )  # each [N, 5], in float64 for the sake of the time
     start: float = 0.0
     end: float = 0.0  # of the last frame that showed motion
     centre: Floats = field(default_factory=lambda: np.zeros(2))  # on the ground, of late

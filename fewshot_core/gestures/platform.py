@@ -6,7 +6,10 @@ from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import VELOCITY
 
 FEWEST_POINTS, SLOWEST, TOLERANCE = 6, 0.1, 0.2  # points; m/s; m/s
-ROOM_WIDTH, AGREEMENT = 1.0, 0.85  # metres that the middle half of the points span; the share that must fit
+ROOM_WIDTH, AGREEMENT = (
+    1.0,
+    0.85,
+)  # metres that the middle half of the points span; the share that must fit
 
 
 def room_is_moving(moving: Floats) -> bool:

@@ -20,7 +20,10 @@ LIMB = 0.8  # metres within which two motions are one person's
 GHOST_RANGE = 0.45  # metres in range within which a point is a person's ghost
 ECHO_CORRELATION = 0.7
 DRIVING_FRAMES = 3
-HIGHEST_RATE, LONGEST_BURST = 200, 50  # frames a second; frames that may come closer together than that
+HIGHEST_RATE, LONGEST_BURST = (
+    200,
+    50,
+)  # frames a second; frames that may come closer together than that
 
 
 class Spotter:
@@ -52,7 +55,9 @@ class Spotter:
         for motion in still:
             motion.over = time - motion.end > REST
         self._motions = [motion for motion in self._motions if not motion.over]
-        self._ended = [motion for motion in self._ended + still if motion.over and time - motion.end < STALE]
+        self._ended = [
+            motion for motion in self._ended + still if motion.over and time - motion.end < STALE
+        ]
         return [motion for motion in still if self._could_be_gesture(motion)]
 
     def reset(self) -> None:
@@ -60,7 +65,9 @@ class Spotter:
         self._now = self._room_moved_at = -np.inf
 
     def _check_rate(self, time: float) -> None:
-        self._allowance = min(self._allowance + abs(time - self._last_frame) * HIGHEST_RATE, LONGEST_BURST)
+        self._allowance = min(
+            self._allowance + abs(time - self._last_frame) * HIGHEST_RATE, LONGEST_BURST
+        )
         self._last_frame = time
         if self._allowance < 0.999:
             raise InputError(
@@ -95,9 +102,17 @@ class Spotter:
 
     def _join_limbs(self) -> None:
         """An arm that swings wide starts as a motion of its own, too close to its body to be another person."""
-        places = {motion: motion.place()[:2] for motion in self._motions} if len(self._motions) > 1 else {}
+        places = (
+            {motion: motion.place()[:2] for motion in self._motions}
+            if len(self._motions) > 1
+            else {}
+        )
         for older, newer in combinations(places, 2):
-            if older in self._motions and newer in self._motions and np.hypot(*places[older] - places[newer]) < LIMB:
+            if (
+                older in self._motions
+                and newer in self._motions
+                and np.hypot(*places[older] - places[newer]) < LIMB
+            ):
                 older.absorb(newer)
                 self._motions.remove(newer)
 
@@ -107,7 +122,9 @@ class Spotter:
         ranges = np.array([np.hypot(*motion.centre) for motion in self._motions])
         range_gap = abs(np.linalg.norm(points[:, :3], axis=1)[:, None] - ranges)
         near = distance.min(1) <= REACH
-        return np.where(near, distance.argmin(1), range_gap.argmin(1)), near | (range_gap.min(1) < GHOST_RANGE)
+        return np.where(near, distance.argmin(1), range_gap.argmin(1)), near | (
+            range_gap.min(1) < GHOST_RANGE
+        )
 
     def _could_be_gesture(self, motion: Motion) -> bool:
         if motion.spoilt or not SHORTEST <= motion.duration <= LONGEST:
@@ -141,6 +158,8 @@ def _echoes(points: Floats, source: Motion) -> bool:
     if together.sum() <= len(points):
         return False
     own = np.bincount(frame, points[:, VELOCITY])
-    other = np.bincount(np.searchsorted(times, theirs[together, TIME]), theirs[together, VELOCITY], len(times))
+    other = np.bincount(
+        np.searchsorted(times, theirs[together, TIME]), theirs[together, VELOCITY], len(times)
+    )
     needed = min(ECHO_CORRELATION, 2 * len(points) / together.sum())  # the fainter, the noisier
     return bool(own @ other > needed * np.linalg.norm(own) * np.linalg.norm(other))

@@ -43,7 +43,9 @@ class Database:
             if path and not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch(0o600)  # it will hold pictures of the user's rooms
-            if path and 0 < path.stat().st_size < SMALLEST_PAGE:  # SQLite would take one byte for an empty database
+            if (
+                path and 0 < path.stat().st_size < SMALLEST_PAGE
+            ):  # SQLite would take one byte for an empty database
                 raise LibraryError(f"{path} is too short to be a library. {DAMAGED}")
             self._connection = sqlite3.connect(
                 path or ":memory:", PATIENCE, isolation_level=None, check_same_thread=False
@@ -73,24 +75,32 @@ class Database:
 
     def _checked_format(self) -> int:
         with self.reading() as connection:
-            application, version = (pragma(connection, name) for name in ("application_id", "user_version"))
+            application, version = (
+                pragma(connection, name) for name in ("application_id", "user_version")
+            )
             schema = _schema(connection)
             if application != APPLICATION and (schema or application or version):
-                raise LibraryError(f"{self.path} is another program's database. Give another path for the library.")
+                raise LibraryError(
+                    f"{self.path} is another program's database. Give another path for the library."
+                )
             if version > FORMAT:
                 raise LibraryError(
                     f"{self.path} has format {version}, and this fewshot reads {FORMAT}. Upgrade fewshot."
                 )
             # A trigger or a view is code, and a library may come from anyone.
             if schema != _schema_of_format(version):
-                raise LibraryError(f"{self.path} does not have the tables of format {version}. {DAMAGED}")
+                raise LibraryError(
+                    f"{self.path} does not have the tables of format {version}. {DAMAGED}"
+                )
             if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise LibraryError(f"The library {self.path} is damaged. {DAMAGED}")
         return version
 
     def _upgrade(self) -> None:
         with self.writing() as connection:
-            _apply_upgrades(connection, pragma(connection, "user_version"), FORMAT)  # another process may be first
+            _apply_upgrades(
+                connection, pragma(connection, "user_version"), FORMAT
+            )  # another process may be first
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[sqlite3.Connection]:
@@ -103,10 +113,16 @@ class Database:
         try:
             yield
         except OSError as error:
-            raise LibraryError(f"Cannot make the library {self.path}: {error}. Give a path you may write.") from error
+            raise LibraryError(
+                f"Cannot make the library {self.path}: {error}. Give a path you may write."
+            ) from error
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            remedy = next((remedy for words, remedy in REMEDIES.items() if words in str(error)), DAMAGED)
-            raise LibraryError(f"The library {self.path} cannot be used: {error}. {remedy}") from error
+            remedy = next(
+                (remedy for words, remedy in REMEDIES.items() if words in str(error)), DAMAGED
+            )
+            raise LibraryError(
+                f"The library {self.path} cannot be used: {error}. {remedy}"
+            ) from error
 
 
 def pragma(connection: sqlite3.Connection, name: str) -> int:
@@ -122,7 +138,9 @@ def _apply_upgrades(connection: sqlite3.Connection, old: int, new: int) -> None:
 
 def _schema(connection: sqlite3.Connection) -> set[tuple[str]]:
     return set(
-        connection.execute("SELECT sql FROM sqlite_master WHERE type != 'table' OR name NOT GLOB 'sqlite_stat?'")
+        connection.execute(
+            "SELECT sql FROM sqlite_master WHERE type != 'table' OR name NOT GLOB 'sqlite_stat?'"
+        )
     )
 
 

@@ -20,7 +20,10 @@ class Editor:
 
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
         """Labels, names, and how many examples each has."""
-        return [(taught.label, taught.name, len(taught.examples)) for taught in self._library.classes(forgotten)]
+        return [
+            (taught.label, taught.name, len(taught.examples))
+            for taught in self._library.classes(forgotten)
+        ]
 
     def rename(self, name: str, new_name: str) -> str:
         self._library.rename(name, new_name)
@@ -40,7 +43,9 @@ class Editor:
     def export_to(self, path: Path, names: Sequence[str]) -> str:
         """The file is a library of its own. It appears whole or not at all."""
         check_new(path)
-        classes = [self._library.find(name) for name in dict.fromkeys(names)] or self._library.classes()
+        classes = [
+            self._library.find(name) for name in dict.fromkeys(names)
+        ] or self._library.classes()
         with TemporaryDirectory(dir=path.parent) as folder:
             with closing(Library(self._library.kind, Path(folder, path.name))) as copy:
                 count = copy.merge(_examples_of(self._library, classes))
@@ -55,20 +60,31 @@ class Editor:
             copy = shutil.copyfile(path, Path(folder, path.name))
             try:
                 with closing(Library(self._library.kind, copy)) as source:
-                    if not (classes := [source.find(name) for name in dict.fromkeys(names)] or source.classes()):
+                    if not (
+                        classes := [source.find(name) for name in dict.fromkeys(names)]
+                        or source.classes()
+                    ):
                         raise InputError(f"It holds no {source.kind}.")
-                    for _, example in _examples_of(source, classes):  # first, as writing keeps the nodes waiting
+                    for _, example in _examples_of(
+                        source, classes
+                    ):  # first, as writing keeps the nodes waiting
                         self._check(example)
                     count = self._library.merge(_examples_of(source, classes))
             except FewshotError as error:
-                raise InputError(f"Nothing was imported. {str(error).replace(str(copy), str(path))}") from error
+                raise InputError(
+                    f"Nothing was imported. {str(error).replace(str(copy), str(path))}"
+                ) from error
         known = sum(len(taught.examples) for taught in classes) - count
         return f"Imported {_examples(count)} of {', '.join(taught.name for taught in classes)}; {known} known already."
 
 
 def _examples_of(library: Library, classes: list[TaughtClass]) -> Iterator[tuple[str, Example]]:
     for taught in classes:
-        yield from ((taught.name, example) for example in map(library.example, taught.examples) if example is not None)
+        yield from (
+            (taught.name, example)
+            for example in map(library.example, taught.examples)
+            if example is not None
+        )
 
 
 def _examples(count: int) -> str:

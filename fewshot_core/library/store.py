@@ -31,7 +31,9 @@ def checked_name(name: str) -> str:
     cleaned = unicodedata.normalize("NFC", name[: 10 * LONGEST_NAME]).strip()
     unfit = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in cleaned)
     if unfit or not 0 < len(cleaned) <= LONGEST_NAME or len(name) > 10 * LONGEST_NAME:
-        raise InputError(f"{name[:LONGEST_NAME]!r} cannot be a name. Use 1 to {LONGEST_NAME} characters on one line.")
+        raise InputError(
+            f"{name[:LONGEST_NAME]!r} cannot be a name. Use 1 to {LONGEST_NAME} characters on one line."
+        )
     return cleaned
 
 
@@ -59,13 +61,20 @@ class Library:
         try:
             return unpacked(row[1]) if row else None
         except Exception as error:  # zipfile and NumPy raise errors of many kinds on damaged bytes
-            remedy = f"Restore a copy of the file, or run 'fewshot {self.kind} forget' on that class."
-            raise LibraryError(f"An example of {row[0]!r} in {self.path} is damaged: {error}. {remedy}") from error
+            remedy = (
+                f"Restore a copy of the file, or run 'fewshot {self.kind} forget' on that class."
+            )
+            raise LibraryError(
+                f"An example of {row[0]!r} in {self.path} is damaged: {error}. {remedy}"
+            ) from error
 
     def add(self, name: str, examples: list[Example]) -> list[int]:
         """Store all of the examples or none, and return their numbers."""
         with self._database.writing() as connection:
-            return [self._insert(connection, checked_name(name), packed(example)) for example in examples]
+            return [
+                self._insert(connection, checked_name(name), packed(example))
+                for example in examples
+            ]
 
     def merge(self, examples: Iterable[tuple[str, Example]]) -> int:
         """Store those that their class does not have yet, all or none, and return how many they were."""
@@ -76,7 +85,9 @@ class Library:
         added: list[int] = []
         with self._database.writing() as connection:
             for name, data in ((checked_name(name), packed(example)) for name, example in examples):
-                if not connection.execute(query, [self.kind, name, data, min(added, default=2**62)]).fetchone():
+                if not connection.execute(
+                    query, [self.kind, name, data, min(added, default=2**62)]
+                ).fetchone():
                     added.append(self._insert(connection, name, data))
         return len(added)
 
@@ -86,10 +97,17 @@ class Library:
         with self._database.writing() as connection:
             label = self._find(connection, name).label
             if new_name in self._classes(connection):
-                raise InputError(f"{new_name!r} is taught already. Choose another name, or forget that class first.")
+                raise InputError(
+                    f"{new_name!r} is taught already. Choose another name, or forget that class first."
+                )
             aside = "UPDATE classes SET name = substr(name, 1, ?) || ' (' || label || ')' WHERE kind = ? AND name = ?"
-            connection.execute(aside, [LONGEST_NAME - len(f" ({HIGHEST_LABEL})"), self.kind, new_name])
-            connection.execute("UPDATE classes SET name = ? WHERE kind = ? AND label = ?", [new_name, self.kind, label])
+            connection.execute(
+                aside, [LONGEST_NAME - len(f" ({HIGHEST_LABEL})"), self.kind, new_name]
+            )
+            connection.execute(
+                "UPDATE classes SET name = ? WHERE kind = ? AND label = ?",
+                [new_name, self.kind, label],
+            )
 
     def forget(self, name: str) -> None:
         with self._database.writing() as connection:
@@ -98,7 +116,11 @@ class Library:
     def undo(self, name: str = "") -> TaughtClass:
         """Forget the last example of a class, or of all. Returns that class as it was."""
         with self._database.writing() as connection:
-            if not (classes := [self._find(connection, name)] if name else list(self._classes(connection).values())):
+            if not (
+                classes := [self._find(connection, name)]
+                if name
+                else list(self._classes(connection).values())
+            ):
                 raise InputError("Nothing is taught, so there is nothing to undo.")
             latest = max(classes, key=lambda taught: taught.examples[-1])
             self._set_aside(connection, latest.examples[-1:])
@@ -132,7 +154,10 @@ class Library:
             " WHERE kind = ? AND (id IN (SELECT id FROM forgotten)) = ? GROUP BY label ORDER BY label"
         )
         rows = connection.execute(query, [self.kind, forgotten])
-        return {name: TaughtClass(name, label, tuple(sorted(map(int, ids.split(","))))) for name, label, ids in rows}
+        return {
+            name: TaughtClass(name, label, tuple(sorted(map(int, ids.split(",")))))
+            for name, label, ids in rows
+        }
 
     def _find(self, connection: Connection, name: str, forgotten: bool = False) -> TaughtClass:
         if (name := checked_name(name)) not in (classes := self._classes(connection, forgotten)):
@@ -158,8 +183,12 @@ class Library:
         return int(inserted.lastrowid or 0)
 
     def _set_aside(self, connection: Connection, examples: Iterable[int]) -> None:
-        (occasion,) = connection.execute("SELECT coalesce(max(occasion), 0) + 1 FROM forgotten").fetchone()
-        connection.executemany("INSERT INTO forgotten VALUES (?, ?)", [(number, occasion) for number in examples])
+        (occasion,) = connection.execute(
+            "SELECT coalesce(max(occasion), 0) + 1 FROM forgotten"
+        ).fetchone()
+        connection.executemany(
+            "INSERT INTO forgotten VALUES (?, ?)", [(number, occasion) for number in examples]
+        )
         if self.path is None:
             self._purge(connection)
 
@@ -172,13 +201,19 @@ class Library:
     def _check_limits(self, connection: Connection) -> None:
         """After a change and before its commit, so that no other writer comes between."""
         if len(classes := self._classes(connection)) > MOST_CLASSES:
-            raise InputError(f"A library holds at most {MOST_CLASSES} classes of {self.kind}. Forget one first.")
+            raise InputError(
+                f"A library holds at most {MOST_CLASSES} classes of {self.kind}. Forget one first."
+            )
         for name, taught in classes.items():
             if len(taught.examples) > MOST_EXAMPLES:
                 raise InputError(
                     f"A class holds at most {MOST_EXAMPLES} examples. Forget {name!r} and teach it afresh."
                 )
             if taught.label > HIGHEST_LABEL:
-                raise InputError(f"This library has given out all {HIGHEST_LABEL} labels. Export it to a new one.")
+                raise InputError(
+                    f"This library has given out all {HIGHEST_LABEL} labels. Export it to a new one."
+                )
         if pragma(connection, "page_count") * pragma(connection, "page_size") > LARGEST_LIBRARY:
-            raise InputError(f"A library holds at most {LARGEST_LIBRARY // 10**9} GB. Run 'fewshot scenes purge'.")
+            raise InputError(
+                f"A library holds at most {LARGEST_LIBRARY // 10**9} GB. Run 'fewshot scenes purge'."
+            )

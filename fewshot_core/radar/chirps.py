@@ -40,7 +40,9 @@ class Chirps:
     @property
     def fastest(self) -> float:
         """Faster radial speeds wrap around."""
-        centre = self.start_frequency + self.slope * (self.sampling_starts + self.samples / self.sample_rate / 2)
+        centre = self.start_frequency + self.slope * (
+            self.sampling_starts + self.samples / self.sample_rate / 2
+        )
         return LIGHT / (4 * centre * self.repeat_time)
 
     @property
@@ -54,36 +56,70 @@ def read_chirps(commands: Sequence[Command], source: str) -> list[Chirps]:
     def every(name: str) -> list[Command]:
         if found := [command for command in commands if command.name == name]:
             return found
-        raise InputError(f"{source} has no {name} line. Give a whole chirp profile, with TI's letter case.")
+        raise InputError(
+            f"{source} has no {name} line. Give a whole chirp profile, with TI's letter case."
+        )
 
     names = {command.name for command in commands}
     if "chirpComnCfg" in names:
-        return [_low_power(every("chirpComnCfg")[-1], every("chirpTimingCfg")[-1], every("frameCfg")[-1])]
+        return [
+            _low_power(
+                every("chirpComnCfg")[-1], every("chirpTimingCfg")[-1], every("frameCfg")[-1]
+            )
+        ]
     profiles, chirps = every("profileCfg"), every("chirpCfg")
     if "advFrameCfg" in names:
         subframes = sorted({line.number(1): line for line in every("subFrameCfg")}.items())
         return [
-            _classic(profiles, chirps, line, line.number(3), line.positive(4), line.positive(5), line.positive(10))
+            _classic(
+                profiles,
+                chirps,
+                line,
+                line.number(3),
+                line.positive(4),
+                line.positive(5),
+                line.positive(10),
+            )
             for _, line in subframes
         ]
     frame = every("frameCfg")[-1]
     count = frame.number(2) - frame.number(1) + 1
-    return [_classic(profiles, chirps, frame, frame.number(1), count, frame.positive(3), frame.positive(5))]
+    return [
+        _classic(
+            profiles, chirps, frame, frame.number(1), count, frame.positive(3), frame.positive(5)
+        )
+    ]
 
 
 def _classic(
-    profiles: list[Command], chirps: list[Command], frame: Command, first: float, count: float, loops: float, ms: float
+    profiles: list[Command],
+    chirps: list[Command],
+    frame: Command,
+    first: float,
+    count: float,
+    loops: float,
+    ms: float,
 ) -> Chirps:
-    used = [chirp for chirp in chirps if count > 0 and chirp.number(1) < first + count and chirp.number(2) >= first]
+    used = [
+        chirp
+        for chirp in chirps
+        if count > 0 and chirp.number(1) < first + count and chirp.number(2) >= first
+    ]
     if not used:
-        raise InputError(f"No chirpCfg line defines the chirps of {frame}. Correct its chirp numbers.")
+        raise InputError(
+            f"No chirpCfg line defines the chirps of {frame}. Correct its chirp numbers."
+        )
     profile = {line.number(1): line for line in profiles}.get(used[0].number(3))
     if profile is None:
-        raise InputError(f"No profileCfg line has the number that {used[0]} asks for. Correct one of them.")
+        raise InputError(
+            f"No profileCfg line has the number that {used[0]} asks for. Correct one of them."
+        )
     antennas = 0
     for chirp in used:
         antennas |= int(abs(chirp.number(8)))
-    transmitters = min(max(antennas.bit_count(), 1), count)  # antennas that fire together count as one
+    transmitters = min(
+        max(antennas.bit_count(), 1), count
+    )  # antennas that fire together count as one
     return Chirps(
         start_frequency=profile.positive(2) * GIGA,
         slope=profile.positive(8) * MHZ_PER_US,

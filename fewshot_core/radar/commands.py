@@ -31,7 +31,9 @@ class Command:
         except (IndexError, ValueError):
             value = math.nan
         if not abs(value) < LARGEST_NUMBER:
-            raise InputError(f"Argument {position} must be a number, such as 7 or 57.14, in {self}.")
+            raise InputError(
+                f"Argument {position} must be a number, such as 7 or 57.14, in {self}."
+            )
         return value
 
     def positive(self, position: int) -> float:
@@ -46,13 +48,18 @@ class Command:
 def read_commands(path: Path) -> list[Command]:
     try:
         if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is over 1 MB, so it is no chirp profile. Give the board's .cfg file.")
+            raise InputError(
+                f"{path} is over 1 MB, so it is no chirp profile. Give the board's .cfg file."
+            )
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     except OSError as error:
         raise InputError(f"Cannot read the chirp profile {path}: {error.strerror}.") from error
     commands = []
     for number, line in enumerate(lines, 1):
-        text, origin = " ".join(re.split("%|#|//", line)[0].split()), f"line {number} of {path.name}"
+        text, origin = (
+            " ".join(re.split("%|#|//", line)[0].split()),
+            f"line {number} of {path.name}",
+        )
         if len(text) > LONGEST_LINE or not (text.isascii() and text.isprintable()):
             raise InputError(
                 f"A board takes up to {LONGEST_LINE} ASCII characters. Correct {origin}, and save as UTF-8."

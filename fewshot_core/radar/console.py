@@ -9,9 +9,16 @@ import serial
 from fewshot_core.errors import RadarError
 from fewshot_core.radar.commands import Command
 
-REPLY_TIME, START_TIME, GREETING_TIME, STRAGGLE_TIME = 2.0, 5.0, 0.5, 0.2  # seconds; a start calibrates first
+REPLY_TIME, START_TIME, GREETING_TIME, STRAGGLE_TIME = (
+    2.0,
+    5.0,
+    0.5,
+    0.2,
+)  # seconds; a start calibrates first
 LONGEST_REPLY = 4096
-SLOW_TYPING_ABOVE = 921_600  # baud; faster than this, the L-SDK drops characters that come back to back
+SLOW_TYPING_ABOVE = (
+    921_600  # baud; faster than this, the L-SDK drops characters that come back to back
+)
 _PROMPT = re.compile(r":/>")
 _VERDICT = re.compile(r"^(Done|Error.*|.*not recognized.*|.*Exception.*)\s*$", re.MULTILINE)
 
@@ -47,8 +54,13 @@ class Console:
             self._port.baudrate = round(command.positive(1))
             self.greet()
             return
-        reply = self._reply(patience or (START_TIME if command.name == "sensorStart" else REPLY_TIME))
-        self._judge(command, [line for line in map(str.strip, reply.splitlines()) if _says_something(line, command)])
+        reply = self._reply(
+            patience or (START_TIME if command.name == "sensorStart" else REPLY_TIME)
+        )
+        self._judge(
+            command,
+            [line for line in map(str.strip, reply.splitlines()) if _says_something(line, command)],
+        )
 
     def _judge(self, command: Command, lines: list[str]) -> None:
         said = " / ".join(lines)[:300]
@@ -59,15 +71,21 @@ class Console:
                 "change without a reset; if it recurs after one, the profile asks more than the board can do."
             )
         if "not recognized" in said:
-            raise RadarError(f"The board does not know {quote} Use a profile for this firmware, or delete the line.")
+            raise RadarError(
+                f"The board does not know {quote} Use a profile for this firmware, or delete the line."
+            )
         if any(line.startswith("Error") for line in lines):
             raise RadarError(
                 f"The board refused {quote} Check the values; a profile for another SDK has other arguments."
             )
         if "Ignored" in said and command.name != "sensorStop":
-            raise RadarError(f"The board ignored {quote} Reset the board, so that it takes the whole profile.")
+            raise RadarError(
+                f"The board ignored {quote} Reset the board, so that it takes the whole profile."
+            )
         if "Done" not in lines:
-            raise Silence(f"The board gave no verdict on {command} on {self.firmware}. Its firmware hangs: reset it.")
+            raise Silence(
+                f"The board gave no verdict on {command} on {self.firmware}. Its firmware hangs: reset it."
+            )
 
     def _type(self, text: str) -> None:
         line = f"{text}\n".encode()
@@ -91,13 +109,21 @@ class Console:
 
     def _listen(self, patience: float) -> str:
         heard, deadline = "", time.monotonic() + patience
-        while time.monotonic() < deadline and not _PROMPT.search(heard) and not self._stopping.is_set():
+        while (
+            time.monotonic() < deadline
+            and not _PROMPT.search(heard)
+            and not self._stopping.is_set()
+        ):
             heard = (heard + self._read())[-LONGEST_REPLY:]
         return heard
 
     def _read(self) -> str:
         """Never past a prompt: on a single-port board, frames follow it."""
-        return self._port.read_until(b">", LONGEST_REPLY).decode("ascii", "replace").replace("\r", "\n")
+        return (
+            self._port.read_until(b">", LONGEST_REPLY)
+            .decode("ascii", "replace")
+            .replace("\r", "\n")
+        )
 
 
 def _says_something(line: str, command: Command) -> bool:

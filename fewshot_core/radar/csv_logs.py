@@ -44,7 +44,9 @@ class _Table:
     columns: dict[str, tuple[int, float]]  # position and unit
 
 
-def read_csv(path: Path, axes: Axes = "ti", columns: str = "") -> Iterator[tuple[float | None, RadarFrame]]:
+def read_csv(
+    path: Path, axes: Axes = "ti", columns: str = ""
+) -> Iterator[tuple[float | None, RadarFrame]]:
     """Each frame, with its time if the log has one. `columns` names them, joined by commas, in place of a header."""
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{path} is over 1 GB. Split it.")
@@ -54,11 +56,17 @@ def read_csv(path: Path, axes: Axes = "ti", columns: str = "") -> Iterator[tuple
     for count, (_, group) in enumerate(groupby(_rows(lines, table, path), lambda row: row[key])):
         rows = list(group)
         seen = [row for row in rows if "x" in row]
-        values = [[row.get(name, np.nan) for name in ("x", "y", "z", "velocity", "intensity")] for row in seen]
+        values = [
+            [row.get(name, np.nan) for name in ("x", "y", "z", "velocity", "intensity")]
+            for row in seen
+        ]
         points = np.array(values).reshape(-1, 5).clip(-1e30, 1e30).astype(np.float32)
         points[:, 2] = points[:, 2] if "z" in table.columns else 0
         xyzv = from_ti_axes(points[:, :4]) if axes == "ti" else points[:, :4]
-        yield rows[0].get("time"), RadarFrame(round(rows[0].get("frame", count)), xyzv, points[:, 4])
+        yield (
+            rows[0].get("time"),
+            RadarFrame(round(rows[0].get("frame", count)), xyzv, points[:, 4]),
+        )
 
 
 def _find_table(lines: list[str], named: str, path: Path) -> _Table:
@@ -69,7 +77,9 @@ def _find_table(lines: list[str], named: str, path: Path) -> _Table:
                 continue
             if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(4, len(cells) - 1):
                 headings = (named or HEADERLESS).split(",")
-                if len(cells) != len(headings) or (_has_heading(lines[:number], separator, len(cells)) and not named):
+                if len(cells) != len(headings) or (
+                    _has_heading(lines[:number], separator, len(cells)) and not named
+                ):
                     raise InputError(
                         f"Cannot tell the {len(cells)} columns of {path} apart. It needs frame (or time), x, y and "
                         f"velocity: add such a header, or name the columns, as in --columns {HEADERLESS}."
@@ -90,7 +100,9 @@ def _cells(line: str, separator: str) -> list[str]:
     try:
         cells = [
             cell.strip()
-            for cell in next(csv.reader([line.strip("\r")], delimiter=separator, skipinitialspace=True), [])
+            for cell in next(
+                csv.reader([line.strip("\r")], delimiter=separator, skipinitialspace=True), []
+            )
         ]
     except csv.Error:
         return [line]
@@ -103,7 +115,9 @@ def _role(heading: str) -> tuple[str | None, str]:
     parts = _HEADING.fullmatch(" ".join(heading.lower().split()))
     assert parts is not None  # the pattern takes any line
     word = re.sub("[^a-z]", "", parts[1])
-    return next((role for role, names in ALIASES.items() if word in names), None), (parts[2] or parts[3] or "").strip()
+    return next((role for role, names in ALIASES.items() if word in names), None), (
+        parts[2] or parts[3] or ""
+    ).strip()
 
 
 def _columns(headings: list[str], path: Path) -> dict[str, tuple[int, float]]:
@@ -134,25 +148,41 @@ def _rows(lines: list[str], table: _Table, path: Path) -> Iterator[dict[str, flo
             continue
         where = f"line {number} of {path}"
         if table.headings and len(cells) > width:
-            raise InputError(f"There are {len(cells)} values for {width} columns on {where}. Quote any decimal commas.")
+            raise InputError(
+                f"There are {len(cells)} values for {width} columns on {where}. Quote any decimal commas."
+            )
         cells += [""] * width
-        row = {role: _value(cells[at], role, where) * unit for role, (at, unit) in table.columns.items() if cells[at]}
+        row = {
+            role: _value(cells[at], role, where) * unit
+            for role, (at, unit) in table.columns.items()
+            if cells[at]
+        }
         needed = table.columns.keys() - {"intensity"}
-        if not row.keys() >= (needed if row.keys() - {"frame", "time"} else needed & {"frame", "time"}):
-            raise InputError(f"The {min(needed - row.keys())} is missing on {where}. Complete that line or delete it.")
+        if not row.keys() >= (
+            needed if row.keys() - {"frame", "time"} else needed & {"frame", "time"}
+        ):
+            raise InputError(
+                f"The {min(needed - row.keys())} is missing on {where}. Complete that line or delete it."
+            )
         yield row
 
 
 def _value(cell: str, role: str, where: str) -> float:
     text = cell.replace("\N{MINUS SIGN}", "-")
     if role == "frame" and not re.fullmatch(r"\d{1,15}([.,]0{1,2})?", text):
-        raise InputError(f"The frame number {cell!r} on {where} is not a plain whole number. Correct it.")
+        raise InputError(
+            f"The frame number {cell!r} on {where} is not a plain whole number. Correct it."
+        )
     if _NUMBER.fullmatch(text) or (text.lower() == "nan" and role != "time"):
         return float(text.replace(",", "."))
     if role != "time":
-        raise InputError(f"The {role} {cell!r} on {where} is not a number. Correct that line or delete it.")
+        raise InputError(
+            f"The {role} {cell!r} on {where} is not a number. Correct that line or delete it."
+        )
     try:
-        moment = datetime.fromisoformat(text.replace("Z", "+00:00") if "-" in text else f"1970-01-01 {text}")
+        moment = datetime.fromisoformat(
+            text.replace("Z", "+00:00") if "-" in text else f"1970-01-01 {text}"
+        )
     except ValueError as error:
         raise InputError(
             f"The time {cell!r} on {where} is neither seconds nor like 2025-01-31 12:00:00.100."

@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.radar.headers import MAGIC, SHORTEST, Header, frame_length, read_checked_header, read_header
+from fewshot_core.radar.headers import (
+    MAGIC,
+    SHORTEST,
+    Header,
+    frame_length,
+    read_checked_header,
+    read_header,
+)
 from fewshot_core.radar.points import read_points
 from fewshot_core.radar.profile import Profile, read_profile
 
@@ -21,8 +28,12 @@ _MAGIC_BEGINNINGS = tuple(MAGIC[:length] for length in range(1, len(MAGIC)))
 @dataclass(slots=True)
 class RadarFrame:
     number: int
-    points: Floats  # [N, 4] x, y, z, velocity; the velocity is NaN when it takes a profile to know it
-    intensity: Floats  # [N] SNR in dB; the raw peak on SDK 1 and 2; NaN when the board does not send it
+    points: (
+        Floats  # [N, 4] x, y, z, velocity; the velocity is NaN when it takes a profile to know it
+    )
+    intensity: (
+        Floats  # [N] SNR in dB; the raw peak on SDK 1 and 2; NaN when the board does not send it
+    )
     subframe: int = 0
 
 
@@ -40,7 +51,9 @@ class FrameDecoder:
     def __init__(self, profile: str | Path | Profile | None = None) -> None:
         self.profile = read_profile(profile) if isinstance(profile, str | Path) else profile
         self.counts = Counts()
-        self._velocity_steps = [chirps.velocity_step for chirps in self.profile.subframes] if self.profile else []
+        self._velocity_steps = (
+            [chirps.velocity_step for chirps in self.profile.subframes] if self.profile else []
+        )
         self._buffer = bytearray()
         self._searched = 0  # no second magic word starts in the buffer before here
         self._last_number: int | None = None
@@ -93,7 +106,11 @@ class FrameDecoder:
             header = reader(frame)
             if header and (tlvs := _read_tlvs(frame, header)) is not None:
                 subframe = header.subframe if header.subframe < 4 else 0
-                step = self._velocity_steps[subframe] if subframe < len(self._velocity_steps) else math.nan
+                step = (
+                    self._velocity_steps[subframe]
+                    if subframe < len(self._velocity_steps)
+                    else math.nan
+                )
                 try:
                     return RadarFrame(header.number, *read_points(header, tlvs, step), subframe)
                 except (ValueError, struct.error):
@@ -101,7 +118,10 @@ class FrameDecoder:
         return None
 
     def _counted(self, frame: RadarFrame) -> RadarFrame:
-        if self._last_number is not None and 1 < (gap := frame.number - self._last_number) <= LONGEST_GAP:
+        if (
+            self._last_number is not None
+            and 1 < (gap := frame.number - self._last_number) <= LONGEST_GAP
+        ):
             self.counts.lost += gap - 1
         self.counts.frames += 1
         self._last_number = frame.number

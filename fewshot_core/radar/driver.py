@@ -17,7 +17,12 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds between attempts
 
 
 class RadarDriver:
-    def __init__(self, settings: LinkSettings, profile: Profile | None, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        settings: LinkSettings,
+        profile: Profile | None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
         self._settings, self._profile, self._clock = settings, profile, clock
         self._decoder, self._stopping = FrameDecoder(profile), Event()
         self._stamps = deque[float](maxlen=30)
@@ -28,7 +33,11 @@ class RadarDriver:
     def rate(self) -> float:
         """Frames a second, of late."""
         stamps = list(self._stamps)
-        return (len(stamps) - 1) / (stamps[-1] - stamps[0]) if stamps and stamps[-1] > stamps[0] else 0.0
+        return (
+            (len(stamps) - 1) / (stamps[-1] - stamps[0])
+            if stamps and stamps[-1] > stamps[0]
+            else 0.0
+        )
 
     def frames(self) -> Generator[tuple[float, RadarFrame], None, None]:
         """Stamped frames, until `stop` is called."""

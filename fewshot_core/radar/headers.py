@@ -51,7 +51,9 @@ def read_checked_header(frame: bytes) -> Header | None:
     return _people_counting(frame, 48, version >> 24, number, subframe)
 
 
-def _people_counting(frame: bytes, size: int, sdk: int, number: int, subframe: int) -> Header | None:
+def _people_counting(
+    frame: bytes, size: int, sdk: int, number: int, subframe: int
+) -> Header | None:
     if len(frame) < size:
         return None
     words = _CHECKED[size].unpack_from(frame)

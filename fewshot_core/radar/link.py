@@ -20,22 +20,40 @@ FEWEST_STRAY_BYTES = 64  # fewer may be an acknowledgement or a prompt
 
 
 class LinkSettings(Settings):
-    command_port: str = Field("", description="Serial port for commands. Empty: find the board on USB.")
-    data_port: str = Field("", description="Serial port for frames. Empty: find it, or none on a single-port board.")
-    data_baud: int = Field(0, ge=0, le=12_500_000, description="Rate of the data port. 0: as the profile says.")
-    configure: bool = Field(True, description="Send the profile. False: only listen to a board that is streaming.")
-    stop_on_exit: bool = Field(True, description="Stop the sensor on exit, if this driver started it.")
-    stall_time: float = Field(2.0, ge=0.1, le=600, description="Seconds without a frame before reconnecting.")
+    command_port: str = Field(
+        "", description="Serial port for commands. Empty: find the board on USB."
+    )
+    data_port: str = Field(
+        "", description="Serial port for frames. Empty: find it, or none on a single-port board."
+    )
+    data_baud: int = Field(
+        0, ge=0, le=12_500_000, description="Rate of the data port. 0: as the profile says."
+    )
+    configure: bool = Field(
+        True, description="Send the profile. False: only listen to a board that is streaming."
+    )
+    stop_on_exit: bool = Field(
+        True, description="Stop the sensor on exit, if this driver started it."
+    )
+    stall_time: float = Field(
+        2.0, ge=0.1, le=600, description="Seconds without a frame before reconnecting."
+    )
 
 
 class RadarLink:
     """A context manager. Every failure is a RadarError that names its cause."""
 
-    def __init__(self, settings: LinkSettings, decoder: FrameDecoder, stopping: Event | None = None) -> None:
+    def __init__(
+        self, settings: LinkSettings, decoder: FrameDecoder, stopping: Event | None = None
+    ) -> None:
         self._settings, self._decoder, self._stopping = settings, decoder, stopping or Event()
         self._profile = decoder.profile if settings.configure else None
-        self._patience = max(settings.stall_time, 3 * decoder.profile.period if decoder.profile else 0)
-        self._baud = settings.data_baud or (decoder.profile.data_baud if decoder.profile else DATA_BAUD)
+        self._patience = max(
+            settings.stall_time, 3 * decoder.profile.period if decoder.profile else 0
+        )
+        self._baud = settings.data_baud or (
+            decoder.profile.data_baud if decoder.profile else DATA_BAUD
+        )
         self._ports = _choose_ports(settings, decoder.profile)
         self._held, self._early = ExitStack(), bytearray()
         self.summary = f"listening to {self._ports.data}"
@@ -67,7 +85,9 @@ class RadarLink:
         return data, frames
 
     def _start(self, profile: Profile) -> None:
-        if profile.tracks_people and self._is_streaming():  # this firmware hangs when it is configured twice
+        if (
+            profile.tracks_people and self._is_streaming()
+        ):  # this firmware hangs when it is configured twice
             self.summary += ": the board was streaming already; reset it to apply a changed profile"
             return
         console = self._find_console()
@@ -89,7 +109,11 @@ class RadarLink:
 
     def _find_console(self) -> Console | None:
         shared = self._ports.command == self._ports.data
-        self._command = self._data if shared else self._held.enter_context(open_port(self._ports.command, COMMAND_BAUD))
+        self._command = (
+            self._data
+            if shared
+            else self._held.enter_context(open_port(self._ports.command, COMMAND_BAUD))
+        )
         console = Console(self._command, self._stopping)
         # A single-port board keeps the rate of its last profile until it is reset.
         for baud in dict.fromkeys([COMMAND_BAUD, self._baud if shared else COMMAND_BAUD]):
@@ -104,7 +128,9 @@ class RadarLink:
 
     def _is_streaming(self) -> bool:
         probe, deadline = FrameDecoder(), time.monotonic() + min(self._patience, 1.0)
-        while not probe.counts.frames and time.monotonic() < deadline and not self._stopping.is_set():
+        while (
+            not probe.counts.frames and time.monotonic() < deadline and not self._stopping.is_set()
+        ):
             self._early += (data := self._drain())
             probe.feed(data)
         return probe.counts.frames > 0
@@ -117,7 +143,9 @@ class RadarLink:
 
     def _data_port_has_console(self) -> bool:
         self._data.baudrate = COMMAND_BAUD
-        return self._ports.command != self._ports.data and Console(self._data, self._stopping).greet()
+        return (
+            self._ports.command != self._ports.data and Console(self._data, self._stopping).greet()
+        )
 
     def _why_no_console(self) -> str:
         command, data = self._ports.command, self._ports.data
@@ -160,5 +188,7 @@ def _choose_ports(settings: LinkSettings, profile: Profile | None) -> Ports:
     if profile and profile.single_port:
         return Ports(command or data, command or data)
     if profile and settings.configure and not (command and data):
-        raise RadarError("This board has two ports. Give both command_port and data_port, or neither.")
+        raise RadarError(
+            "This board has two ports. Give both command_port and data_port, or neither."
+        )
     return Ports(command, data or command)

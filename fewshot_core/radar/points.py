@@ -8,10 +8,19 @@ from fewshot_core.arrays import Floats
 from fewshot_core.radar.headers import Header
 
 Detections = tuple[Floats, Floats]
-POINTS, COUNTED_POINTS, SIDE_INFO, LOW_POWER_POINTS, SPHERICAL_POINTS, TRACKED_POINTS = 1, 6, 7, 301, 1000, 1020
+POINTS, COUNTED_POINTS, SIDE_INFO, LOW_POWER_POINTS, SPHERICAL_POINTS, TRACKED_POINTS = (
+    1,
+    6,
+    7,
+    301,
+    1000,
+    1020,
+)
 
 _TI_COLUMNS, _TI_SIGNS = np.array([1, 0, 2, 3]), np.array([1, -1, 1, 1], np.float32)
-_TRACKED = np.dtype([("elevation", "i1"), ("azimuth", "i1"), ("velocity", "<i2"), ("range", "<u2"), ("snr", "<u2")])
+_TRACKED = np.dtype(
+    [("elevation", "i1"), ("azimuth", "i1"), ("velocity", "<i2"), ("range", "<u2"), ("snr", "<u2")]
+)
 _LOW_POWER = np.dtype([("xyzv", "<i2", 4), ("snr", "u1"), ("noise", "u1")])
 _QUARTER_TURN = np.pi / 2 + 0.01
 
@@ -50,7 +59,9 @@ def _side_info(payload: bytes, count: int) -> Floats:
 def _fixed_point(payload: bytes, velocity_step: float) -> Detections:
     _, fraction_bits = struct.unpack_from("<2H", payload)
     rows, metres = np.frombuffer(payload, "<i2", offset=4).reshape(-1, 6), 0.5**fraction_bits
-    points = rows.take([4, 3, 5, 1], 1) * np.array([metres, -metres, metres, velocity_step], np.float32)
+    points = rows.take([4, 3, 5, 1], 1) * np.array(
+        [metres, -metres, metres, velocity_step], np.float32
+    )
     return points, rows[:, 2].astype(np.uint16).astype(np.float32)
 
 
@@ -73,17 +84,33 @@ def _counted(payload: bytes) -> Detections:
     values = np.frombuffer(payload, "<f4")
     if len(values) % 5 == 0:
         distance, azimuth, elevation, velocity, snr = values.reshape(-1, 5).T
-        if ((distance > 0) & (abs(azimuth) < _QUARTER_TURN) & (abs(elevation) < _QUARTER_TURN) & (snr > 1)).all():
+        if (
+            (distance > 0)
+            & (abs(azimuth) < _QUARTER_TURN)
+            & (abs(elevation) < _QUARTER_TURN)
+            & (snr > 1)
+        ).all():
             return _from_spherical(distance, azimuth, elevation, velocity), _decibels(snr)
     distance, azimuth, third, fourth = values.reshape(-1, 4).T
-    if (fourth > 3).all() or (abs(third) > _QUARTER_TURN).any():  # too strong for velocities, or too wide for angles
+    if (fourth > 3).all() or (
+        abs(third) > _QUARTER_TURN
+    ).any():  # too strong for velocities, or too wide for angles
         return _from_spherical(distance, azimuth, np.zeros_like(third), third), _decibels(fourth)
-    return _from_spherical(distance, azimuth, third, fourth), np.full(len(fourth), np.nan, np.float32)
+    return _from_spherical(distance, azimuth, third, fourth), np.full(
+        len(fourth), np.nan, np.float32
+    )
 
 
-def _from_spherical(distance: Floats, azimuth: Floats, elevation: Floats, velocity: Floats) -> Floats:
+def _from_spherical(
+    distance: Floats, azimuth: Floats, elevation: Floats, velocity: Floats
+) -> Floats:
     ground = distance * np.cos(elevation)
-    columns = [ground * np.cos(azimuth), -ground * np.sin(azimuth), distance * np.sin(elevation), velocity]
+    columns = [
+        ground * np.cos(azimuth),
+        -ground * np.sin(azimuth),
+        distance * np.sin(elevation),
+        velocity,
+    ]
     return np.array(columns, np.float32).T
 
 

@@ -10,7 +10,9 @@ from serial.tools.list_ports import comports
 from fewshot_core.errors import RadarError
 
 BRIDGES = XDS110, CP2105 = (0x0451, 0xBEF3), (0x10C4, 0xEA70)
-NO_PERMISSION = "No permission to open {path}. Run 'sudo usermod -aG dialout $USER', then log in again."
+NO_PERMISSION = (
+    "No permission to open {path}. Run 'sudo usermod -aG dialout $USER', then log in again."
+)
 POLL = 0.05  # seconds that one read may block
 
 
@@ -29,10 +31,14 @@ def find_ports() -> Ports:
             boards[socket, port.serial_number].append((interface, port.device))
     found = [Ports(min(ports)[1], max(ports)[1]) for ports in boards.values()]
     if not found:
-        raise RadarError("No TI board is on USB. Plug it in with a data cable, or give command_port and data_port.")
+        raise RadarError(
+            "No TI board is on USB. Plug it in with a data cable, or give command_port and data_port."
+        )
     if len(found) > 1:
         choices = "; ".join(f"{ports.command} and {ports.data}" for ports in found)
-        raise RadarError(f"{len(found)} boards are on USB ({choices}). Choose one with command_port and data_port.")
+        raise RadarError(
+            f"{len(found)} boards are on USB ({choices}). Choose one with command_port and data_port."
+        )
     return found[0]
 
 

@@ -36,41 +36,69 @@ class Profile:
     @property
     def data_baud(self) -> int:
         line = self.find("baudRate" if self.single_port else "configDataPort")
-        return math.ceil(line.positive(1)) if line else COMMAND_BAUD if self.single_port else DATA_BAUD
+        return (
+            math.ceil(line.positive(1)) if line else COMMAND_BAUD if self.single_port else DATA_BAUD
+        )
 
     @property
     def serial_load(self) -> float:
         """The share of the data port's capacity that frames of BUSY_FRAME points take."""
-        return sum(map(self._frame_bytes, self.subframes)) * BITS_PER_BYTE / self.period / self.data_baud
+        return (
+            sum(map(self._frame_bytes, self.subframes))
+            * BITS_PER_BYTE
+            / self.period
+            / self.data_baud
+        )
 
     def script(self) -> list[Command]:
         """What to send: a stop first and a start last, whether or not the file has them."""
         opening = ["sensorStop 0"] if self.single_port else ["sensorStop", "flushCfg"]
         start = self.find("sensorStart")
-        if start is None or not self.single_port:  # 'sensorStart 0' would ignore all that was just sent
-            start = Command("sensorStart 0 0 0 0" if self.single_port else "sensorStart", (start or Command("")).origin)
-        settings = [line for line in self.commands if line.name not in ("sensorStop", "flushCfg", "sensorStart")]
+        if (
+            start is None or not self.single_port
+        ):  # 'sensorStart 0' would ignore all that was just sent
+            start = Command(
+                "sensorStart 0 0 0 0" if self.single_port else "sensorStart",
+                (start or Command("")).origin,
+            )
+        settings = [
+            line
+            for line in self.commands
+            if line.name not in ("sensorStop", "flushCfg", "sensorStart")
+        ]
         return [*map(Command, opening), *settings, start]
 
     def unfit_for_gestures(self) -> list[str]:
         """Each way in which this profile is worse than the radars that the gesture model knows."""
         chirps, clutter, faults = self.subframes[0], self.find("clutterRemoval"), []
         if self.period > 0.112:
-            faults.append(f"{1 / self.period:.1f} frames a second are too few: use 10 to 30 (frameCfg)")
+            faults.append(
+                f"{1 / self.period:.1f} frames a second are too few: use 10 to 30 (frameCfg)"
+            )
         if chirps.fastest < 2.5:
-            faults.append(f"speeds over {chirps.fastest:.1f} m/s wrap around, and arms reach 3: shorten the chirps")
+            faults.append(
+                f"speeds over {chirps.fastest:.1f} m/s wrap around, and arms reach 3: shorten the chirps"
+            )
         if chirps.velocity_step > 0.45:
-            faults.append(f"velocity comes in steps of {chirps.velocity_step:.2f} m/s: add loops to reach 0.36")
+            faults.append(
+                f"velocity comes in steps of {chirps.velocity_step:.2f} m/s: add loops to reach 0.36"
+            )
         if chirps.range_step > 0.1:
-            faults.append(f"range comes in steps of {chirps.range_step:.2f} m: widen the sweep to reach 0.05")
+            faults.append(
+                f"range comes in steps of {chirps.range_step:.2f} m: widen the sweep to reach 0.05"
+            )
         if self._farthest(chirps) < 2:
-            faults.append(f"it sees only {self._farthest(chirps):.1f} m far, and people stand at 1 to 4 m")
+            faults.append(
+                f"it sees only {self._farthest(chirps):.1f} m far, and people stand at 1 to 4 m"
+            )
         if clutter and clutter.arguments[-1:] == ["0"]:
             faults.append("still objects crowd out the arms: set clutterRemoval to 1")
         if self._monitored()[:1] == [False]:
             faults.append("it sends no points: turn them on in guiMonitor")
         if self.serial_load > 0.8:
-            faults.append(f"it needs {self.serial_load:.0%} of the serial port: send only points (guiMonitor)")
+            faults.append(
+                f"it needs {self.serial_load:.0%} of the serial port: send only points (guiMonitor)"
+            )
         return faults
 
     def describe(self) -> list[str]:
@@ -83,7 +111,11 @@ class Profile:
         return [*measured, f"{1 / self.period:.1f} frames a second, {load}"]
 
     def _farthest(self, chirps: Chirps) -> float:
-        gates = [line.number(4) for line in self.commands if line.name == "cfarFovCfg" and line.number(2) == 0]
+        gates = [
+            line.number(4)
+            for line in self.commands
+            if line.name == "cfarFovCfg" and line.number(2) == 0
+        ]
         gates += [line.number(2) for line in self.commands if line.name == "rangeSelCfg"]
         return min([chirps.farthest, *gates[-1:]])
 
@@ -98,7 +130,9 @@ class Profile:
         extras = [2 * bins, 2 * bins, 4 * 8 * bins, 2 * bins * chirps.doppler_bins]
         point = 8 if self.tracks_people else 10 if self.single_port else 20
         return (
-            96 + point * BUSY_FRAME + sum(size for size, on in zip(extras, self._monitored()[1:], strict=False) if on)
+            96
+            + point * BUSY_FRAME
+            + sum(size for size, on in zip(extras, self._monitored()[1:], strict=False) if on)
         )
 
 

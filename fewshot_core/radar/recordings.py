@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.bag_writer import new_bag
-from fewshot_core.clouds.bags import Bag, is_bag
-from fewshot_core.clouds.fields import field, radar_fields, radar_points_of
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.sensor_topics import radar_topic
 from fewshot_core.errors import InputError
+from fewshot_core.io.bag_writer import new_bag
+from fewshot_core.io.bags import Bag, is_bag
+from fewshot_core.io.fields import field, radar_fields, radar_points_of
+from fewshot_core.io.pointcloud2 import decode_points
+from fewshot_core.io.sensor_topics import radar_topic
 from fewshot_core.radar.csv_logs import Axes, read_csv
 from fewshot_core.radar.decoder import FrameDecoder, RadarFrame
 from fewshot_core.radar.profile import Profile, read_profile
@@ -40,20 +40,28 @@ class Reading:
 
 def read_recording(path: Path, reading: Reading | None = None) -> list[Timed]:
     reading = reading or Reading()
-    beside = path.with_suffix(".cfg") if path.is_file() and path.with_suffix(".cfg").is_file() else None
+    beside = (
+        path.with_suffix(".cfg") if path.is_file() and path.with_suffix(".cfg").is_file() else None
+    )
     profile = read_profile(source) if (source := reading.profile or beside) else None
     try:
         frames = list(_read(path, reading, profile))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if not frames:
-        raise InputError(f"{path} holds no radar frame. Give a raw capture of the data port, a .csv log or a bag.")
+        raise InputError(
+            f"{path} holds no radar frame. Give a raw capture of the data port, a .csv log or a bag."
+        )
     timed = [(time, frame) for time, frame in frames if time is not None]
     if len(timed) == len(frames) and not reading.rate:
         return _checked_times(timed, path)
     period = 1 / reading.rate if reading.rate else profile.period if profile else None
     if period is None:
-        log.info("%s has no times. Taking %g frames a second; --rate changes that.", path.name, 1 / USUAL_PERIOD)
+        log.info(
+            "%s has no times. Taking %g frames a second; --rate changes that.",
+            path.name,
+            1 / USUAL_PERIOD,
+        )
     return _timed_by_number([frame for _, frame in frames], period or USUAL_PERIOD)
 
 
@@ -62,7 +70,9 @@ def with_rests(frames: Iterable[Timed]) -> Iterator[Timed]:
     last = None
     for time, frame in frames:
         if last is not None:
-            yield from _rest(last, REST if time < last else min(time - last - USUAL_PERIOD / 2, REST))
+            yield from _rest(
+                last, REST if time < last else min(time - last - USUAL_PERIOD / 2, REST)
+            )
         yield (last := time), frame
     if last is not None:
         yield from _rest(last, REST)
@@ -88,20 +98,27 @@ def write_recording(path: Path, frames: list[Timed]) -> None:
     if path.suffix.lower() != ".csv":
         with new_bag(path) as bag:
             for time, frame in frames:
-                bag.add_cloud("/radar/points", time, "radar", radar_fields(frame.points, frame.intensity))
+                bag.add_cloud(
+                    "/radar/points", time, "radar", radar_fields(frame.points, frame.intensity)
+                )
         return
     with path.open("x", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["frame", "time [s]", "x [m]", "y [m]", "z [m]", "velocity [m/s]", "intensity"])
+        writer.writerow(
+            ["frame", "time [s]", "x [m]", "y [m]", "z [m]", "velocity [m/s]", "intensity"]
+        )
         for time, frame in frames:
             x, y, z, velocity = frame.points.T
             rows = np.column_stack([-y, x, z, velocity, frame.intensity])
             writer.writerows(
-                [frame.number, f"{time:.4f}", *(f"{value:.6g}" for value in row)] for row in rows.tolist() or [[]]
+                [frame.number, f"{time:.4f}", *(f"{value:.6g}" for value in row)]
+                for row in rows.tolist() or [[]]
             )
 
 
-def _read(path: Path, reading: Reading, profile: Profile | None) -> Iterator[tuple[float | None, RadarFrame]]:
+def _read(
+    path: Path, reading: Reading, profile: Profile | None
+) -> Iterator[tuple[float | None, RadarFrame]]:
     if is_bag(path):
         bag = Bag(path)
         for number, recorded in enumerate(bag.read(radar_topic(bag, reading.topic))):
@@ -111,7 +128,9 @@ def _read(path: Path, reading: Reading, profile: Profile | None) -> Iterator[tup
             yield time, RadarFrame(number, xyzv.astype(np.float32), strengths.astype(np.float32))
     elif not is_capture(path):
         if reading.axes is None:
-            log.info("Reading %s in TI's axes (x right, y forward); --axes ros changes that.", path.name)
+            log.info(
+                "Reading %s in TI's axes (x right, y forward); --axes ros changes that.", path.name
+            )
         yield from read_csv(path, reading.axes or "ti", reading.columns)
     else:
         decoder = FrameDecoder(profile)
@@ -124,7 +143,10 @@ def _read(path: Path, reading: Reading, profile: Profile | None) -> Iterator[tup
 
 
 def _checked_times(frames: list[Timed], path: Path) -> list[Timed]:
-    if len(frames) > 2 and not 0 < (usual := np.median(np.diff([time for time, _ in frames]))) < SLOWEST_PERIOD:
+    if (
+        len(frames) > 2
+        and not 0 < (usual := np.median(np.diff([time for time, _ in frames]))) < SLOWEST_PERIOD
+    ):
         raise InputError(
             f"The frames of {path} are {usual:g} s apart. State the time's unit, as in 'time [ms]', or give --rate."
         )
@@ -138,4 +160,7 @@ def _timed_by_number(frames: list[RadarFrame], period: float) -> list[Timed]:
 
 def _rest(since: float, length: float) -> Iterator[Timed]:
     for offset in np.arange(USUAL_PERIOD, length, USUAL_PERIOD):
-        yield since + float(offset), RadarFrame(0, np.empty((0, 4), np.float32), np.empty(0, np.float32))
+        yield (
+            since + float(offset),
+            RadarFrame(0, np.empty((0, 4), np.float32), np.empty(0, np.float32)),
+        )

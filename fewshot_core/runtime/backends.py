@@ -23,7 +23,9 @@ _building = Lock()  # builds time their kernels, so they take turns
 def open_engine(network: Network, backend: Backend = "auto", threads: int = 0) -> Engine:
     """`auto` takes the fastest back end that works. A named one that does not work is an error."""
     if backend not in get_args(Backend):
-        raise InputError(f"There is no back end {backend!r}. Choose one of {', '.join(get_args(Backend))}.")
+        raise InputError(
+            f"There is no back end {backend!r}. Choose one of {', '.join(get_args(Backend))}."
+        )
     if backend != "auto":
         return _first_working(network, [backend], threads, ["It was asked for."])
     try:
@@ -31,7 +33,8 @@ def open_engine(network: Network, backend: Backend = "auto", threads: int = 0) -
     except BackendError as error:
         return _first_working(network, ["cuda", "cpu"], threads, [f"Not tensorrt: {error}."])
     return UpgradingEngine(
-        network, _first_working(network, ["cuda", "cpu"], threads, ["TensorRT is being made ready."])
+        network,
+        _first_working(network, ["cuda", "cpu"], threads, ["TensorRT is being made ready."]),
     )
 
 
@@ -54,13 +57,17 @@ class UpgradingEngine:
         try:
             with _building:
                 self._engine = _open(network, "tensorrt", 0)
-        except Exception as error:  # nobody waits on this thread, so whatever goes wrong must be told here
+        except (
+            Exception
+        ) as error:  # nobody waits on this thread, so whatever goes wrong must be told here
             log.warning("%s stays on %s. Not tensorrt: %s.", network.name, self.backend, error)
         else:
             log.info("%s now runs on tensorrt, the fastest.", network.name)
 
 
-def _first_working(network: Network, candidates: Sequence[Backend], threads: int, reasons: list[str]) -> Engine:
+def _first_working(
+    network: Network, candidates: Sequence[Backend], threads: int, reasons: list[str]
+) -> Engine:
     for candidate in candidates:
         try:
             engine = _open(network, candidate, threads)
@@ -81,14 +88,24 @@ def _say_once(message: str) -> None:
 def _open(network: Network, backend: Backend, threads: int) -> Engine:
     if backend == "cpu":
         return OnnxRuntimeEngine(network, "cpu", threads)
-    engine = TensorRtEngine(network) if backend == "tensorrt" else OnnxRuntimeEngine(network, "cuda", threads)
+    engine = (
+        TensorRtEngine(network)
+        if backend == "tensorrt"
+        else OnnxRuntimeEngine(network, "cuda", threads)
+    )
     _compare_with_cpu(engine, network)
     return engine
 
 
 def _compare_with_cpu(engine: Engine, network: Network) -> None:
     found = engine.run(**network.sample)
-    for name, expected in OnnxRuntimeEngine(replace(network, tolerates_rounding=False)).run(**network.sample).items():
-        error = abs(found[name] - expected).mean() / (abs(expected).mean() + np.finfo(np.float32).tiny)
+    for name, expected in (
+        OnnxRuntimeEngine(replace(network, tolerates_rounding=False)).run(**network.sample).items()
+    ):
+        error = abs(found[name] - expected).mean() / (
+            abs(expected).mean() + np.finfo(np.float32).tiny
+        )
         if not error <= TOLERANCE:
-            raise BackendError(f"its output {name!r} differs from the CPU's by {error:.0%} on the stored sample")
+            raise BackendError(
+                f"its output {name!r} differs from the CPU's by {error:.0%} on the stored sample"
+            )

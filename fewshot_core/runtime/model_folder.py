@@ -35,7 +35,9 @@ class ModelFolder:
         try:
             self.card = Card.model_validate_json(self._read("card.json"))
         except ValidationError as error:
-            raise ModelError(f"{self.path} holds no model of format {FORMAT}. Export it again. {error}") from error
+            raise ModelError(
+                f"{self.path} holds no model of format {FORMAT}. Export it again. {error}"
+            ) from error
         if self.card.kind != kind:
             raise ModelError(f"{self.path} is a model for {self.card.kind}. Give one for {kind}.")
 
@@ -44,7 +46,11 @@ class ModelFolder:
         graph = self._read(f"{name}.onnx")
         shapes, sample = self.card.networks[name], self.arrays(f"{name}.sample")
         return Network(
-            name, _filled(graph, weights) if weights else graph, shapes, sample, tolerates_rounding=bool(weights)
+            name,
+            _filled(graph, weights) if weights else graph,
+            shapes,
+            sample,
+            tolerates_rounding=bool(weights),
         )
 
     def arrays(self, name: str) -> dict[str, Array]:
@@ -55,7 +61,9 @@ class ModelFolder:
 
     def _file(self, name: str) -> Path:
         if not (self.path / name).is_file():
-            raise ModelError(f"{self.path} has no {name}. Give a whole model folder, or none for the shipped one.")
+            raise ModelError(
+                f"{self.path} has no {name}. Give a whole model folder, or none for the shipped one."
+            )
         return self.path / name
 
 

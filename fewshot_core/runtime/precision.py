@@ -11,7 +11,9 @@ from fewshot_core.arrays import Array, Floats
 from fewshot_core.runtime.engine import Network
 
 LARGEST = 63  # seven bits: with eight, the sums saturate on x86 CPUs that lack VNNI
-Rewrite = Callable[[NodeProto, Floats], tuple[list[NodeProto], dict[str, Array]]]  # new nodes, and their constants
+Rewrite = Callable[
+    [NodeProto, Floats], tuple[list[NodeProto], dict[str, Array]]
+]  # new nodes, and their constants
 
 
 def for_cpu(network: Network) -> Network:
@@ -24,7 +26,11 @@ def for_cpu(network: Network) -> Network:
             f"{product.name}.scale": scale,
         }
         inputs = [product.input[0], *constants]
-        return [helper.make_node("DynamicQuantizeMatMul", inputs, product.output, domain="com.microsoft")], constants
+        return [
+            helper.make_node(
+                "DynamicQuantizeMatMul", inputs, product.output, domain="com.microsoft"
+            )
+        ], constants
 
     return _rewritten(network, rewrite)
 
@@ -51,22 +57,32 @@ def _rewritten(network: Network, rewrite: Rewrite) -> Network:
     model = onnx.load_from_string(network.onnx)
     graph, weights = model.graph, {tensor.name: tensor for tensor in model.graph.initializer}
     transposed = {
-        node.output[0]: node.input[0] for node in graph.node if node.op_type == "Transpose" and node.input[0] in weights
+        node.output[0]: node.input[0]
+        for node in graph.node
+        if node.op_type == "Transpose" and node.input[0] in weights
     }
     nodes, constants = list[NodeProto](), dict[str, Array]()
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in transposed:
-            new_nodes, new_constants = rewrite(node, numpy_helper.to_array(weights.pop(transposed[node.input[1]])).T)
+            new_nodes, new_constants = rewrite(
+                node, numpy_helper.to_array(weights.pop(transposed[node.input[1]])).T
+            )
             nodes += new_nodes
             constants |= new_constants
         elif node.output[0] not in transposed:
             nodes.append(node)
-    tensors = [*weights.values(), *(numpy_helper.from_array(values, name) for name, values in constants.items())]
+    tensors = [
+        *weights.values(),
+        *(numpy_helper.from_array(values, name) for name, values in constants.items()),
+    ]
     opsets = [
         *model.opset_import,
         *(helper.make_opsetid(domain, 1) for domain in {node.domain for node in nodes} - {""}),
     ]
     rebuilt = helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors)
     return replace(
-        network, onnx=helper.make_model(rebuilt, opset_imports=opsets, ir_version=model.ir_version).SerializeToString()
+        network,
+        onnx=helper.make_model(
+            rebuilt, opset_imports=opsets, ir_version=model.ir_version
+        ).SerializeToString(),
     )

@@ -32,7 +32,14 @@ class TensorRtEngine:
             gpu = self._cuda.Device(0)
             self._context = gpu.retain_primary_context()  # the one that TensorRT itself uses
             with _current(self._context):
-                self._held = [_Execution(trt, self._cuda, for_gpu(network), f"{gpu.name()} {gpu.compute_capability()}")]
+                self._held = [
+                    _Execution(
+                        trt,
+                        self._cuda,
+                        for_gpu(network),
+                        f"{gpu.name()} {gpu.compute_capability()}",
+                    )
+                ]
         except (self._cuda.Error, OSError) as error:
             raise BackendError(f"CUDA could not set up {network.name}: {error}") from error
         weakref.finalize(self, _release, self._context, self._lock, self._held)
@@ -63,16 +70,23 @@ class _Execution:
         self._cuda, self._name = cuda, network.name
         logger = trt.Logger(trt.Logger.WARNING)
         runtime = trt.Runtime(logger)
-        engine = load_engine(trt, logger, runtime, network, gpu, user_cache_path("fewshot") / "engines")
+        engine = load_engine(
+            trt, logger, runtime, network, gpu, user_cache_path("fewshot") / "engines"
+        )
         self._context, self._stream = engine.create_execution_context(), cuda.Stream()
-        self._check(self._context is not None, "make an execution context (is the GPU's memory full?)")
+        self._check(
+            self._context is not None, "make an execution context (is the GPU's memory full?)"
+        )
         self._parents = (logger, runtime, engine)  # they must outlive the context
 
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
-        self._outputs = [name for name in names if engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT]
+        self._outputs = [
+            name for name in names if engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT
+        ]
         self._set_shapes({name: largest for name, (_, _, largest) in network.shapes.items()})
         self._buffers = {
-            name: _Buffer(cuda, self._shape(name), trt.nptype(engine.get_tensor_dtype(name))) for name in names
+            name: _Buffer(cuda, self._shape(name), trt.nptype(engine.get_tensor_dtype(name)))
+            for name in names
         }
         for name, buffer in self._buffers.items():
             self._check(self._context.set_tensor_address(name, int(buffer.device)), f"bind {name}")
@@ -92,7 +106,9 @@ class _Execution:
 
     def _set_shapes(self, shapes: dict[str, Shape]) -> None:
         for name, shape in shapes.items():
-            self._check(self._context.set_input_shape(name, shape), f"take the shape {shape} for {name}")
+            self._check(
+                self._context.set_input_shape(name, shape), f"take the shape {shape} for {name}"
+            )
 
     def _shape(self, name: str) -> Shape:
         return tuple(self._context.get_tensor_shape(name))
@@ -106,9 +122,13 @@ def gpu_libraries() -> tuple[Any, Any]:
     try:
         trt, cuda = importlib.import_module("tensorrt"), importlib.import_module("pycuda.driver")
     except ImportError as error:
-        raise BackendError(f"TensorRT and pycuda are not both installed ({error}; see docs/backends.md)") from error
+        raise BackendError(
+            f"TensorRT and pycuda are not both installed ({error}; see docs/backends.md)"
+        ) from error
     if int(trt.__version__.split(".")[0]) < OLDEST:
-        raise BackendError(f"TensorRT {trt.__version__} is too old (install {OLDEST} or later; JetPack 6.1 has it)")
+        raise BackendError(
+            f"TensorRT {trt.__version__} is too old (install {OLDEST} or later; JetPack 6.1 has it)"
+        )
     return trt, cuda
 
 

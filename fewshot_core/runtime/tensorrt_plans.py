@@ -35,13 +35,21 @@ def build_plan(trt: Any, logger: Any, network: Network) -> bytes:
     return bytes(plan)
 
 
-def load_engine(trt: Any, logger: Any, runtime: Any, network: Network, gpu: str, cache: Path) -> Any:
+def load_engine(
+    trt: Any, logger: Any, runtime: Any, network: Network, gpu: str, cache: Path
+) -> Any:
     """The cached engine, or a new one if there is none or TensorRT refuses it."""
-    key = hashlib.sha256(network.onnx + repr((trt.__version__, gpu, network.shapes)).encode()).hexdigest()
+    key = hashlib.sha256(
+        network.onnx + repr((trt.__version__, gpu, network.shapes)).encode()
+    ).hexdigest()
     path = cache / f"{network.name}-{key[:24]}.plan"
     if path.exists() and (engine := runtime.deserialize_cuda_engine(path.read_bytes())) is not None:
         return engine
-    log.info("Building the TensorRT engine for %s on %s. This happens once and can take minutes.", network.name, gpu)
+    log.info(
+        "Building the TensorRT engine for %s on %s. This happens once and can take minutes.",
+        network.name,
+        gpu,
+    )
     plan = build_plan(trt, logger, network)
     if (engine := runtime.deserialize_cuda_engine(plan)) is None:
         raise BackendError(f"TensorRT refused the engine that it built for {network.name}")
@@ -64,7 +72,9 @@ def _progress_monitor(trt: Any, name: str) -> Any:
         def step_complete(self, phase: str, step: int) -> bool:
             if time.monotonic() - self._reported >= SECONDS_BETWEEN_REPORTS:
                 self._reported = time.monotonic()
-                log.info("Building %s: %s, step %d of %d.", name, phase, step + 1, self._steps[phase])
+                log.info(
+                    "Building %s: %s, step %d of %d.", name, phase, step + 1, self._steps[phase]
+                )
             return threading.main_thread().is_alive()  # False cancels the build
 
         def phase_finish(self, phase: str) -> None:

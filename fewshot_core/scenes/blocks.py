@@ -11,7 +11,9 @@ from fewshot_core.runtime.engine import Engine
 Features = dict[str, Array]  # named [B, N, ...] arrays
 SMALLEST_BLOCK, LARGEST_BLOCK = 192, 2304
 BLOCKS_AT_ONCE = 8
-LARGEST_CORE = 1600  # the rest of a block is context borrowed from its neighbours, so borders leave no seam
+LARGEST_CORE = (
+    1600  # the rest of a block is context borrowed from its neighbours, so borders leave no seam
+)
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,19 @@ def cut_blocks(positions: Floats) -> Blocks:
         return Blocks(members[None], np.arange(len(members))[None] < len(positions))
     tree, cores = KDTree(positions), _split(positions, everything)
     blocks = [_with_context(tree, positions, core) for core in cores]
-    return Blocks(np.stack(blocks), np.stack([np.isin(*pair) for pair in zip(blocks, cores, strict=True)]))
+    return Blocks(
+        np.stack(blocks), np.stack([np.isin(*pair) for pair in zip(blocks, cores, strict=True)])
+    )
 
 
 def run_on_blocks(engine: Engine, blocks: Features, **shared: Array) -> Features:
     """A few blocks at a time, which bounds the memory of a run however large the cloud."""
     starts = range(0, len(next(iter(blocks.values()))), BLOCKS_AT_ONCE)
     runs = [
-        engine.run(**{name: array[start : start + BLOCKS_AT_ONCE] for name, array in blocks.items()}, **shared)
+        engine.run(
+            **{name: array[start : start + BLOCKS_AT_ONCE] for name, array in blocks.items()},
+            **shared,
+        )
         for start in starts
     ]
     return {name: np.concatenate([outputs[name] for outputs in runs]) for name in runs[0]}

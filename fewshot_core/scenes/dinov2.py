@@ -30,5 +30,7 @@ def _checked(path: Path) -> Path:
     if not path.is_file():
         raise ModelError(f"{path} does not exist. Copy {FILE} of {REPOSITORY} there.")
     if hashlib.sha256(path.read_bytes()).hexdigest() != SHA256:
-        raise ModelError(f"{path} is not {FILE} of {REPOSITORY}: its hash differs. Delete it and fetch it again.")
+        raise ModelError(
+            f"{path} is not {FILE} of {REPOSITORY}: its hash differs. Delete it and fetch it again."
+        )
     return path

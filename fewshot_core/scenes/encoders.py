@@ -18,10 +18,12 @@ from fewshot_core.scenes.patches import Picture, is_picture, network_image, wind
 from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
 
 log = logging.getLogger(__name__)
-NO_IMAGE_MODEL = "DINOv2's weights are missing, so cameras get the weaker point model. Run 'fewshot fetch'."
+NO_IMAGE_MODEL = (
+    "DINOv2's weights are missing, so cameras get the weaker point model. Run 'fewshot fetch'."
+)
 
 
-class Form(IntEnum):
+class Modality(IntEnum):
     """A cloud that can be read in one form can be read in the poorer ones too."""
 
     SHAPE = 0
@@ -30,7 +32,7 @@ class Form(IntEnum):
 
     @property
     def head(self) -> str:
-        return "camera" if self is Form.CAMERA else "points"
+        return "camera" if self is Modality.CAMERA else "points"
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,20 @@ class Scene:
     valid: Bools
     voxels: Voxels
     blocks: Blocks
-    richest: Form
+    richest: Modality
     patches: int  # into which its picture is cut
 
 
 class Encoders:
-    def __init__(self, folder: ModelFolder, backend: Backend, threads: int, dinov2: Path | None) -> None:
+    def __init__(
+        self, folder: ModelFolder, backend: Backend, threads: int, dinov2: Path | None
+    ) -> None:
         self.engines = {"points": open_engine(folder.network("points"), backend, threads)}
         wanted = "image" in folder.card.networks
         weights = find_weights(dinov2) if wanted else None
         if weights:
             self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
-        self.richest = Form.CAMERA if weights else Form.COLOUR
+        self.richest = Modality.CAMERA if weights else Modality.COLOUR
         self.warning = NO_IMAGE_MODEL if wanted and not weights else None
         if self.warning:
             log.warning(self.warning)
@@ -63,33 +67,49 @@ class Encoders:
         """None if the cloud has no point."""
         if not (valid := has_return(cloud)).any():
             return None
-        points = as_columns(cloud).T if valid.all() else as_columns(cloud).compress(valid.ravel(), axis=1).T
+        points = (
+            as_columns(cloud).T
+            if valid.all()
+            else as_columns(cloud).compress(valid.ravel(), axis=1).T
+        )
         some_colours = np.nan_to_num(points[:: len(points) // 4096 + 1, 3:])
         coloured = bool((some_colours != some_colours[0]).any())  # one flat colour is a filler
         voxels = voxelise(points if coloured else points[:, :3])
-        form = Form.SHAPE if not coloured else Form.CAMERA if is_picture(cloud) else Form.COLOUR
-        return Scene(cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest), patches)
+        form = (
+            Modality.SHAPE
+            if not coloured
+            else Modality.CAMERA
+            if is_picture(cloud)
+            else Modality.COLOUR
+        )
+        return Scene(
+            cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest), patches
+        )
 
-    def encode(self, scene: Scene, forms: set[Form]) -> dict[Form, Features]:
+    def encode(self, scene: Scene, forms: set[Modality]) -> dict[Modality, Features]:
         """For each form, the blocks' `encoded` [B, N, C] features and the `graph` of their [B, N, k] neighbours."""
         found, descriptors = {}, scene.voxels.descriptors
-        if Form.SHAPE in forms:
-            found[Form.SHAPE] = run_on_blocks(
+        if Modality.SHAPE in forms:
+            found[Modality.SHAPE] = run_on_blocks(
                 self.engines["points"], {"voxels": colourless(descriptors)[scene.blocks.members]}
             )
-        if forms - {Form.SHAPE}:
-            found[Form.COLOUR] = points = run_on_blocks(
+        if forms - {Modality.SHAPE}:
+            found[Modality.COLOUR] = points = run_on_blocks(
                 self.engines["points"], {"voxels": descriptors[scene.blocks.members]}
             )
-            if Form.CAMERA in forms and (picture := self.picture(scene)):
+            if Modality.CAMERA in forms and (picture := self.picture(scene)):
                 image = picture.lifted(scene.voxels.of_point)[scene.blocks.members]
-                found[Form.CAMERA] = points | {"encoded": np.concatenate([image, points["encoded"]], 2)}
+                found[Modality.CAMERA] = points | {
+                    "encoded": np.concatenate([image, points["encoded"]], 2)
+                }
         return {form: found[form] for form in forms}
 
     def picture(self, scene: Scene) -> Picture | None:
         """DINOv2's features, if the scene can be read as a camera's."""
-        if scene.richest is not Form.CAMERA:
+        if scene.richest is not Modality.CAMERA:
             return None
         shown = window(scene.valid)
         image = network_image(scene.cloud[shown][..., 3:], scene.patches)
-        return Picture(self.engines["image"].run(image=image)["patches"], scene.valid[shown], scene.patches)
+        return Picture(
+            self.engines["image"].run(image=image)["patches"], scene.valid[shown], scene.patches
+        )

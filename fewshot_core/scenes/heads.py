@@ -18,7 +18,8 @@ Prototypes = dict[str, Array]
 class Head:
     def __init__(self, folder: ModelFolder, name: str, backend: Backend, threads: int) -> None:
         self._refiner, self._support, self._query = (
-            open_engine(folder.network(f"{name}_{part}"), backend, threads) for part in ("refiner", "support", "query")
+            open_engine(folder.network(f"{name}_{part}"), backend, threads)
+            for part in ("refiner", "support", "query")
         )
 
     def refine(self, encoded: Features) -> Features:
@@ -29,6 +30,14 @@ class Head:
 
     def predict(self, refined: Features, classes: Sequence[Prototypes]) -> Floats:
         """[B, N, C] logits."""
-        groups = (classes[start : start + CLASSES_AT_ONCE] for start in range(0, len(classes), CLASSES_AT_ONCE))
-        stacked = ({name: np.concatenate([one[name] for one in group]) for name in group[0]} for group in groups)
-        return np.concatenate([run_on_blocks(self._query, refined, **taught)["logits"] for taught in stacked], 2)
+        groups = (
+            classes[start : start + CLASSES_AT_ONCE]
+            for start in range(0, len(classes), CLASSES_AT_ONCE)
+        )
+        stacked = (
+            {name: np.concatenate([one[name] for one in group]) for name in group[0]}
+            for group in groups
+        )
+        return np.concatenate(
+            [run_on_blocks(self._query, refined, **taught)["logits"] for taught in stacked], 2
+        )

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Bools, Floats, as_floats
-from fewshot_core.clouds.limits import check_points
 from fewshot_core.errors import InputError
+from fewshot_core.io.limits import check_points
 
 FARTHEST = 1e8  # metres from the origin; map coordinates stay below, and damaged floats do not
 

@@ -9,16 +9,27 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.clouds.poses import pose, transform
+from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.scenes.segmenter import Segmentation
 from fewshot_core.scenes.voxels import grid_keys, group_keys
 
 SAMPLED_POINTS, MOST_OBJECTS = 30_000, 200
-GAP, FEWEST_CELLS = 1.8, 12  # in cells half a voxel wide: between two objects, beyond a cell's own width; in one
+GAP, FEWEST_CELLS = (
+    1.8,
+    12,
+)  # in cells half a voxel wide: between two objects, beyond a cell's own width; in one
 SURE, HALO_MARGIN = 0.6, 0.15  # confidences
 YAWS = np.radians(np.arange(-45, 45, 5))
-CORNERS = np.array([[x, y, z] for z in (-0.5, 0.5) for x, y in [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]])
-EDGES = np.array([[(i, (i + 1) % 4), (i + 4, (i + 1) % 4 + 4), (i, i + 4)] for i in range(4)]).reshape(-1, 2)
+CORNERS = np.array(
+    [
+        [x, y, z]
+        for z in (-0.5, 0.5)
+        for x, y in [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]
+    ]
+)
+EDGES = np.array(
+    [[(i, (i + 1) % 4), (i + 4, (i + 1) % 4 + 4), (i, i + 4)] for i in range(4)]
+).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,15 @@ def find_objects(level: Floats, found: Segmentation) -> list[Object]:
     for number in np.argsort(-cells)[: min(np.count_nonzero(cells >= FEWEST_CELLS), MOST_OBJECTS)]:
         own = group == number
         taught = found.classes[labels[own][0] - 1]
-        objects.append(Object(taught.name, taught.label, float(confidence[own].mean()), *_box(xyz[own]), sample[own]))
+        objects.append(
+            Object(
+                taught.name,
+                taught.label,
+                float(confidence[own].mean()),
+                *_box(xyz[own]),
+                sample[own],
+            )
+        )
     return [one for one in objects if not _is_halo(one, objects)]
 
 
@@ -65,13 +84,19 @@ def _groups(xyz: Floats, labels: Ints, size: float) -> tuple[Ints, Ints]:
     cell, member = group_keys(group_keys(grid_keys(xyz.T, size))[0] * 2**16 + labels)
     apart = np.column_stack([xyz[member] / size, 100.0 * labels[member]])
     first, second = KDTree(apart).query_pairs(1 + GAP, output_type="ndarray").T
-    group = connected_components(csr_matrix((np.ones(len(first)), (first, second)), (len(member),) * 2), False)[1]
+    group = connected_components(
+        csr_matrix((np.ones(len(first)), (first, second)), (len(member),) * 2), False
+    )[1]
     return group[cell], np.bincount(group)
 
 
 def _box(xyz: Floats) -> tuple[Floats, Floats]:
     """The smallest footprint, leaving out the odd stray point."""
     turns = Rotation.from_rotvec(np.outer(YAWS, [0, 0, 1]))
-    low, high = np.percentile((xyz[:: len(xyz) // 1000 + 1] - xyz[0]) @ turns.as_matrix(), [0.5, 99.5], axis=1)
+    low, high = np.percentile(
+        (xyz[:: len(xyz) // 1000 + 1] - xyz[0]) @ turns.as_matrix(), [0.5, 99.5], axis=1
+    )
     best = int(np.prod(high - low + 0.01, axis=1).argmin())
-    return pose(xyz[0] + turns[best].apply((low[best] + high[best]) / 2), turns[best]), high[best] - low[best]
+    return pose(xyz[0] + turns[best].apply((low[best] + high[best]) / 2), turns[best]), high[
+        best
+    ] - low[best]

@@ -9,7 +9,10 @@ from scipy.sparse import csr_matrix
 from fewshot_core.arrays import Array, Bools, Floats, Ints
 
 PATCH = 14  # pixels
-PATCHES, STREAM_PATCHES = 768, 432  # 24 x 32 for an example from a 4:3 camera; 18 x 24, at half the cost, for a query
+PATCHES, STREAM_PATCHES = (
+    768,
+    432,
+)  # 24 x 32 for an example from a 4:3 camera; 18 x 24, at half the cost, for a query
 FEWEST_PER_SIDE, MOST_PER_SIDE = 12, 64
 
 
@@ -27,19 +30,30 @@ class Picture:
 
 def is_picture(cloud: Array) -> bool:
     """A LiDAR's cloud may be organised too, as a ribbon of a few rings."""
-    return cloud.ndim == 3 and min(cloud.shape[:2]) >= 48 and max(cloud.shape[:2]) <= 5 * min(cloud.shape[:2])
+    return (
+        cloud.ndim == 3
+        and min(cloud.shape[:2]) >= 48
+        and max(cloud.shape[:2]) <= 5 * min(cloud.shape[:2])
+    )
 
 
 def window(valid: Bools) -> tuple[slice, slice]:
     """The part of a picture that holds its returns, if that saves much: depth may see wider than colour."""
-    rows, columns = (slice(seen[0], seen[-1] + 1) for seen in (np.flatnonzero(valid.any(axis)) for axis in (1, 0)))
-    worthwhile = valid[rows, columns].size < 0.6 * valid.size and is_picture(valid[rows, columns, None])
+    rows, columns = (
+        slice(seen[0], seen[-1] + 1)
+        for seen in (np.flatnonzero(valid.any(axis)) for axis in (1, 0))
+    )
+    worthwhile = valid[rows, columns].size < 0.6 * valid.size and is_picture(
+        valid[rows, columns, None]
+    )
     return (rows, columns) if worthwhile else (slice(None), slice(None))
 
 
 def patch_grid(shape: tuple[int, ...], patches: int) -> tuple[int, int]:
     """Rows and columns of nearly square patches."""
-    rows = int(np.clip(round((patches * shape[0] / shape[1]) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE))
+    rows = int(
+        np.clip(round((patches * shape[0] / shape[1]) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE)
+    )
     return rows, max(patches // rows, FEWEST_PER_SIDE)
 
 

@@ -10,19 +10,19 @@ from scipy.special import expit
 
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import ModelError
-from fewshot_core.library.memory import Memory
+from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.store import Library, TaughtClass
 from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
 from fewshot_core.scenes.blocks import Features
-from fewshot_core.scenes.cutout import USUAL_EYE, Cutout
-from fewshot_core.scenes.encoders import Encoders, Form, Scene
-from fewshot_core.scenes.examples import Meaning, advise, as_example
+from fewshot_core.scenes.click_selection import USUAL_EYE, ClickSelection
+from fewshot_core.scenes.encoders import Encoders, Modality, Scene
+from fewshot_core.scenes.examples import MaskKind, advise, as_example
 from fewshot_core.scenes.inputs import checked_cloud
-from fewshot_core.scenes.learning import Learned, Learner
 from fewshot_core.scenes.patches import STREAM_PATCHES
-from fewshot_core.scenes.steady import Steadier
+from fewshot_core.scenes.support_encoder import Learned, SupportEncoder
+from fewshot_core.scenes.temporal_filter import TemporalFilter
 from fewshot_core.scenes.voxels import Voxels
 from fewshot_core.stopwatch import Stopwatch
 
@@ -49,14 +49,18 @@ class Segmenter:
         threshold: float | None = None,
     ) -> None:
         folder = ModelFolder("scenes", model)
-        self.encoders = Encoders(folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None)
-        self.learner = Learner(folder, self.encoders, backend, threads)
+        self.encoders = Encoders(
+            folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None
+        )
+        self.support_encoder = SupportEncoder(folder, self.encoders, backend, threads)
         self._folder = folder
         self._threads = threads
         self.threshold, self._thresholds = threshold, folder.card.thresholds
         self.library = Library("scenes", library)
-        self.memory = Memory(self.library, self.learner.embed, self.learner.learn)
-        self._steadier = Steadier()
+        self.prototypes = PrototypeCache(
+            self.library, self.support_encoder.embed, self.support_encoder.learn
+        )
+        self._temporal_filter = TemporalFilter()
 
     @property
     def classes(self) -> list[str]:
@@ -64,26 +68,34 @@ class Segmenter:
 
     def teach(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
         """Add an example in which `mask` marks every point of the class. Returns advice, if there is any."""
-        return self.add_example(name, cloud, mask, Meaning.ALL)
+        return self.add_example(name, cloud, mask, MaskKind.ALL)
 
-    def teach_click(self, name: str, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE) -> list[str]:
+    def teach_click(
+        self, name: str, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE
+    ) -> list[str]:
         """Add the thing under a click, x, y, z, as an example. Others of its kind may be in view."""
-        return self.add_example(name, cloud, self.cut_out(cloud, *clicks, eye=eye).mask, Meaning.SOME)
+        return self.add_example(
+            name, cloud, self.cut_out(cloud, *clicks, eye=eye).mask, MaskKind.SOME
+        )
 
     def teach_not(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
         """Correct a false detection: what `mask` marks is not of the class."""
-        return self.add_example(name, cloud, mask, Meaning.NOT)
+        return self.add_example(name, cloud, mask, MaskKind.NOT)
 
-    def add_example(self, name: str, cloud: ArrayLike, mask: ArrayLike, meaning: Meaning) -> list[str]:
+    def add_example(
+        self, name: str, cloud: ArrayLike, mask: ArrayLike, meaning: MaskKind
+    ) -> list[str]:
         example = as_example(cloud, mask, meaning)
-        if meaning is Meaning.NOT:
+        if meaning is MaskKind.NOT:
             self.library.find(name)
-        self.memory.add(name, [example])
+        self.prototypes.add(name, [example])
         return advise(example)
 
-    def cut_out(self, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE) -> Cutout:
+    def cut_out(
+        self, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE
+    ) -> ClickSelection:
         """What the clicks select in a level cloud, without what it stands on. `eye` is where the sensor is."""
-        cutout = Cutout(self._cutter, self.encoders, cloud, eye)
+        cutout = ClickSelection(self._cutter, self.encoders, cloud, eye)
         for click in clicks:
             cutout.click(click)
         return cutout
@@ -103,11 +115,13 @@ class Segmenter:
     def _cutter(self) -> Engine:
         """On the CPU, as clicks are few and the first should not wait for TensorRT to build."""
         if "cutter" not in self._folder.card.networks:
-            raise ModelError(f"{self._folder.path} was trained without a cutter. Teach by a box or a mask instead.")
+            raise ModelError(
+                f"{self._folder.path} was trained without a cutter. Teach by a box or a mask instead."
+            )
         return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self._threads)
 
     def _learned(self) -> dict[TaughtClass, Learned]:
-        return {taught: learned for taught, learned in self.memory.recall().items() if learned}
+        return {taught: learned for taught, learned in self.prototypes.recall().items() if learned}
 
     def _segment(self, cloud: ArrayLike, time: float | None) -> Segmentation:
         watch = Stopwatch()
@@ -116,30 +130,46 @@ class Segmenter:
         confidence = np.zeros(points.shape[:-1], np.float32)
         if scene := self.encoders.prepare(points, STREAM_PATCHES) if learned else None:
             watch.lap("voxels")
-            forms = [min(scene.richest, max(known)) for known in learned.values()]  # the richest that both have
-            refined = self.learner.refine(scene, set(forms))
+            forms = [
+                min(scene.richest, max(known)) for known in learned.values()
+            ]  # the richest that both have
+            refined = self.support_encoder.refine(scene, set(forms))
             watch.lap("features")
             logits = self._predict(scene, refined, list(learned.values()), forms)
             watch.lap("head")
             if time is not None:
-                logits = self._steadier.blend(time, list(learned), scene.voxels, logits)
-            labels[scene.valid], confidence[scene.valid] = self._label_points(scene.voxels, logits, forms)
+                logits = self._temporal_filter.blend(time, list(learned), scene.voxels, logits)
+            labels[scene.valid], confidence[scene.valid] = self._label_points(
+                scene.voxels, logits, forms
+            )
             watch.lap("labels")
-        return Segmentation(labels, confidence, tuple(learned), scene.voxels.size if scene else 0.0, watch.laps)
+        return Segmentation(
+            labels, confidence, tuple(learned), scene.voxels.size if scene else 0.0, watch.laps
+        )
 
     def _predict(
-        self, scene: Scene, refined: dict[Form, Features], classes: list[Learned], forms: list[Form]
+        self,
+        scene: Scene,
+        refined: dict[Modality, Features],
+        classes: list[Learned],
+        forms: list[Modality],
     ) -> Floats:
         """[V, C] logits."""
         logits = np.empty((len(scene.voxels), len(classes)), np.float32)
         for form, features in refined.items():
             columns = [column for column, its_form in enumerate(forms) if its_form is form]
-            found = self.learner.heads[form.head].predict(features, [classes[column][form] for column in columns])
+            found = self.support_encoder.heads[form.head].predict(
+                features, [classes[column][form] for column in columns]
+            )
             logits[:, columns] = scene.blocks.merge(found)
         return logits
 
-    def _label_points(self, voxels: Voxels, logits: Floats, forms: list[Form]) -> tuple[Array, Floats]:
-        thresholds = np.array([self.threshold or self._thresholds[form.name.lower()] for form in forms])
+    def _label_points(
+        self, voxels: Voxels, logits: Floats, forms: list[Modality]
+    ) -> tuple[Array, Floats]:
+        thresholds = np.array(
+            [self.threshold or self._thresholds[form.name.lower()] for form in forms]
+        )
         labels, confidence = choose_labels(expit(voxels.to_cells(logits)), thresholds)
         return labels.astype(np.uint16)[voxels.cell_of_point], confidence[voxels.cell_of_point]
 
@@ -147,4 +177,6 @@ class Segmenter:
 def choose_labels(chances: Floats, thresholds: Floats) -> tuple[Array, Floats]:
     best = np.where(chances >= thresholds, chances, 0)
     labelled = best.any(1)
-    return np.where(labelled, best.argmax(1) + 1, 0), np.where(labelled, best.max(1), 1 - chances.max(1))
+    return np.where(labelled, best.argmax(1) + 1, 0), np.where(
+        labelled, best.max(1), 1 - chances.max(1)
+    )

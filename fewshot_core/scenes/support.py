@@ -13,7 +13,10 @@ FOREGROUND_VOXELS, BACKGROUND_VOXELS = 128, 320  # kept of each example
 LARGEST_SUPPORT = 8192
 METRIC = 64  # the leading channels, in which prototypes are compared
 COUNTER_WEIGHT = 0.3  # of "not this", beside 1 for a whole example
-SUSPECT, CERTAIN = 0.6, 0.8  # likeness to the marked part, from which a voxel may be, and is, of its class
+SUSPECT, CERTAIN = (
+    0.6,
+    0.8,
+)  # likeness to the marked part, from which a voxel may be, and is, of its class
 USUAL_SHARE = 0.15  # of a view that one class fills
 
 
@@ -29,9 +32,15 @@ def choose_voxels(shares: Floats, rng: np.random.Generator) -> tuple[Ints, Float
     shares = shares / shares.max()  # an object may be smaller than any voxel
     inside, outside = np.flatnonzero(shares >= 0.5), np.flatnonzero(shares < 0.5)
     filled = len(inside) / len(shares)
-    sides = [(inside, FOREGROUND_VOXELS, np.sqrt(filled * USUAL_SHARE)), (outside, BACKGROUND_VOXELS, 1 - filled)]
+    sides = [
+        (inside, FOREGROUND_VOXELS, np.sqrt(filled * USUAL_SHARE)),
+        (outside, BACKGROUND_VOXELS, 1 - filled),
+    ]
     chosen = [rng.permutation(side)[:most] for side, most, _ in sides]
-    weights = [np.full(len(some), weight / max(len(some), 1)) for some, (*_, weight) in zip(chosen, sides, strict=True)]
+    weights = [
+        np.full(len(some), weight / max(len(some), 1))
+        for some, (*_, weight) in zip(chosen, sides, strict=True)
+    ]
     indices = np.concatenate(chosen)
     return indices, shares[indices].astype(np.float32), np.concatenate(weights).astype(np.float32)
 
@@ -39,7 +48,11 @@ def choose_voxels(shares: Floats, rng: np.random.Generator) -> tuple[Ints, Float
 def choose_counter_voxels(marked: Floats, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
     """As `choose_voxels`, for a Shot that shows only what is not of the class."""
     indices = rng.permutation(np.flatnonzero(marked >= marked.max() / 2))[:FOREGROUND_VOXELS]
-    return indices, np.zeros(len(indices), np.float32), np.full(len(indices), COUNTER_WEIGHT / len(indices), np.float32)
+    return (
+        indices,
+        np.zeros(len(indices), np.float32),
+        np.full(len(indices), COUNTER_WEIGHT / len(indices), np.float32),
+    )
 
 
 def completed(marked: Floats, features: Floats) -> Floats:
@@ -56,14 +69,23 @@ def support_inputs(shots: Sequence[Shot]) -> dict[str, Array]:
     features = np.concatenate([shot.features[::stride] for shot in shots])
     shares = np.concatenate([shot.shares[::stride] for shot in shots])
     weights = np.concatenate([shot.weights[::stride] for shot in shots]) * stride
-    return {"features": features, "shares": shares, "weights": weights, "groups": prototype_groups(features, shares)}
+    return {
+        "features": features,
+        "shares": shares,
+        "weights": weights,
+        "groups": prototype_groups(features, shares),
+    }
 
 
 def prototype_groups(features: Floats, shares: Floats) -> Floats:
     """The [PROTOTYPES, S] matrix that averages each prototype's voxels; the foreground's rows come first."""
-    metric = features[:, :METRIC] / (np.linalg.norm(features[:, :METRIC], axis=1, keepdims=True) + 1e-9)
+    metric = features[:, :METRIC] / (
+        np.linalg.norm(features[:, :METRIC], axis=1, keepdims=True) + 1e-9
+    )
     groups = np.zeros((PROTOTYPES, len(features)), np.float32)
-    for rows, side in zip(np.split(groups, [FOREGROUND_PROTOTYPES]), [shares >= 0.5, shares < 0.5], strict=True):
+    for rows, side in zip(
+        np.split(groups, [FOREGROUND_PROTOTYPES]), [shares >= 0.5, shares < 0.5], strict=True
+    ):
         if side.any():
             similarity = _similarity_to_seeds(metric[side], len(rows))
             rows[:, side] = similarity >= similarity.max(0) - 1e-6

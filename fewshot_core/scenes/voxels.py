@@ -9,7 +9,9 @@ from scipy.spatial import KDTree
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.errors import InputError
 
-SIZES = 0.02 * 2 ** (np.arange(13) / 4)  # a ladder up to 16 cm, so that a steady scene keeps its grid
+SIZES = 0.02 * 2 ** (
+    np.arange(13) / 4
+)  # a ladder up to 16 cm, so that a steady scene keeps its grid
 WANTED_VOXELS = 2048
 FEWEST_POINTS_PER_VOXEL = 3
 MOST_VOXELS = 400_000  # of the largest size they cover 10,000 square metres
@@ -18,7 +20,14 @@ CELLS_PER_EDGE = 3  # labels return to the points through cells this much finer 
 GRID_REACH = 2**20 - 1  # three axes of 21 bits make one key
 
 # The columns of `Voxels.descriptors`.
-POSITION, NORMAL, COLOUR, TEXTURE, HAS_COLOUR, SIZE = slice(0, 3), slice(3, 12), slice(12, 15), 15, 16, 17
+POSITION, NORMAL, COLOUR, TEXTURE, HAS_COLOUR, SIZE = (
+    slice(0, 3),
+    slice(3, 12),
+    slice(12, 15),
+    15,
+    16,
+    17,
+)
 DESCRIPTOR_WIDTH = 18
 
 
@@ -44,11 +53,17 @@ class Voxels:
 
     def to_cells(self, values: Floats) -> Floats:
         """Interpolate [V, K] values at the cells, favouring voxels of the cell's own colour."""
-        distance, nearest = KDTree(self.positions).query(self.cells[:, :3], k=range(1, min(4, len(self)) + 1))
+        distance, nearest = KDTree(self.positions).query(
+            self.cells[:, :3], k=range(1, min(4, len(self)) + 1)
+        )
         contrast = np.square(self.descriptors[nearest, COLOUR] - self.cells[:, None, 3:]).sum(-1)
         closeness = -2 * np.square(distance / self.size) - 25 * contrast
         weights = np.exp(closeness - closeness.max(1, keepdims=True))
-        return np.einsum("cn,cnk->ck", (weights / weights.sum(1, keepdims=True)).astype(np.float32), values[nearest])
+        return np.einsum(
+            "cn,cnk->ck",
+            (weights / weights.sum(1, keepdims=True)).astype(np.float32),
+            values[nearest],
+        )
 
 
 def voxelise(points: Floats, size: float | None = None) -> Voxels:
@@ -60,7 +75,9 @@ def voxelise(points: Floats, size: float | None = None) -> Voxels:
     xyz = np.empty((3, len(points)), np.float32)
     np.subtract(points[:, :3].T, origin[:, None].astype(points.dtype), out=xyz)
     cell_of_point, member = group_keys(grid_keys(xyz, size / CELLS_PER_EDGE))
-    of_point = group_keys(grid_keys(xyz[:, member], size / CELLS_PER_EDGE, CELLS_PER_EDGE))[0][cell_of_point]
+    of_point = group_keys(grid_keys(xyz[:, member], size / CELLS_PER_EDGE, CELLS_PER_EDGE))[0][
+        cell_of_point
+    ]
     if of_point.max() >= MOST_VOXELS:
         raise InputError(
             f"The cloud fills {of_point.max() + 1:,} voxels; the limit is {MOST_VOXELS:,}, or 10,000 square metres of"
@@ -111,7 +128,9 @@ def grid_keys(xyz: Floats, size: float, merged: int = 1) -> Ints:
 
 def group_keys(keys: Ints) -> tuple[Ints, Ints]:
     """Number the distinct keys: each one's group, and one member of each group."""
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])  # a sensor's neighbouring points mostly share a cell
+    starts = np.flatnonzero(
+        np.r_[True, keys[1:] != keys[:-1]]
+    )  # a sensor's neighbouring points mostly share a cell
     distinct, group = np.unique(keys[starts], return_inverse=True)
     member = np.empty(len(distinct), np.intp)
     member[group] = starts
@@ -119,13 +138,18 @@ def group_keys(keys: Ints) -> tuple[Ints, Ints]:
 
 
 def group_means(columns: Floats, group: Ints) -> Floats:
-    return np.stack([np.bincount(group, column) for column in columns], 1) / np.bincount(group)[:, None]
+    return (
+        np.stack([np.bincount(group, column) for column in columns], 1)
+        / np.bincount(group)[:, None]
+    )
 
 
 def scatter_of(columns: Floats, means: Floats, group: Ints) -> tuple[Floats, Floats]:
     """Each group's [3, 3] covariance of position, and the spread of its colour."""
     x, y, z, *colour = columns - means.T.astype(np.float32)[:, group]
-    moments = group_means(np.stack([x * x, x * y, x * z, y * y, y * z, z * z, np.square(colour).sum(0)]), group)
+    moments = group_means(
+        np.stack([x * x, x * y, x * z, y * y, y * z, z * z, np.square(colour).sum(0)]), group
+    )
     return moments[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].reshape(-1, 3, 3), np.sqrt(moments[:, 6])
 
 

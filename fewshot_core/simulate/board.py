@@ -49,7 +49,11 @@ class EmulatedBoard:
     """A context manager. While it streams it sends what it was given to play, and else empty frames."""
 
     def __init__(
-        self, folder: Path, period: float = 0.1, single_port: bool = False, firmware: Firmware | None = None
+        self,
+        folder: Path,
+        period: float = 0.1,
+        single_port: bool = False,
+        firmware: Firmware | None = None,
     ) -> None:
         self.command_port = str(folder / "command")
         self.data_port = self.command_port if single_port else str(folder / "data")
@@ -102,7 +106,10 @@ class EmulatedBoard:
             elif time.monotonic() >= due:
                 frame = self._queue[0] if (queued := bool(self._queue)) else NO_POINTS
                 number, due = number + 1, due + self.period
-                data.write(frame if isinstance(frame, bytes) else encode_frame(number, frame), patience=float(queued))
+                data.write(
+                    frame if isinstance(frame, bytes) else encode_frame(number, frame),
+                    patience=float(queued),
+                )
                 if queued:
                     self._queue.popleft()
         for port in {command, data}:

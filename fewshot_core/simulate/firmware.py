@@ -9,7 +9,14 @@ KNOWN = """
     extendedMaxVelocity bpmCfg lvdsStreamCfg compRangeBiasAndRxChanPhase measureRangeBiasAndRxChanPhase
     CQRxSatMonitor CQSigImgMonitor analogMonitor aoaFovCfg cfarFovCfg calibData configDataPort
 """.split()
-ARGUMENT_COUNTS = {"profileCfg": 14, "chirpCfg": 8, "guiMonitor": 7, "cfarCfg": 9, "clutterRemoval": 2, "adcbufCfg": 5}
+ARGUMENT_COUNTS = {
+    "profileCfg": 14,
+    "chirpCfg": 8,
+    "guiMonitor": 7,
+    "cfarCfg": 9,
+    "clutterRemoval": 2,
+    "adcbufCfg": 5,
+}
 FIXED_BY_FIRST_START = ("channelCfg", "adcCfg", "lowPower")
 
 
@@ -28,7 +35,9 @@ class Firmware:
 
     def take(self, typed: bytes) -> bytes:
         *lines, self.pending = (self.pending + typed).split(b"\n")
-        return "".join(self._answer(line.decode("latin-1").strip()) for line in lines).encode("latin-1")
+        return "".join(self._answer(line.decode("latin-1").strip()) for line in lines).encode(
+            "latin-1"
+        )
 
     def _answer(self, line: str) -> str:
         self.hung |= self.hangs_at is not None and line.split()[:1] == [self.hangs_at]
@@ -40,7 +49,11 @@ class Firmware:
 
     def _obey(self, line: str, name: str, *arguments: str) -> list[str]:
         if name == "version":
-            return ["Platform                : xWR68xx", "mmWave SDK Version      : 03.05.00.04", "Done"]
+            return [
+                "Platform                : xWR68xx",
+                "mmWave SDK Version      : 03.05.00.04",
+                "Done",
+            ]
         if not name.isalnum() or (self.strict and name not in KNOWN):
             return [f"'{name}' is not recognized as a CLI command"]
         if self.strict and len(arguments) != ARGUMENT_COUNTS.get(name, len(arguments)):

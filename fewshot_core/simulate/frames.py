@@ -17,13 +17,26 @@ USUAL_SNR, NOISE = 15.0, 40.0  # dB
 def encode_frame(number: int, points: Floats, intensity: Floats | None = None) -> bytes:
     """`points` are [N, 4] in ROS axes."""
     x, y, z, velocity = points.T
-    snr = np.full(len(points), USUAL_SNR) if intensity is None else np.nan_to_num(intensity, nan=USUAL_SNR)
+    snr = (
+        np.full(len(points), USUAL_SNR)
+        if intensity is None
+        else np.nan_to_num(intensity, nan=USUAL_SNR)
+    )
     side_info = np.column_stack([snr, np.full(len(points), NOISE)]).clip(-3000, 3000) * 10
-    payloads = {POINTS: np.column_stack([-y, x, z, velocity]).astype("<f4"), SIDE_INFO: side_info.round().astype("<i2")}
-    tlvs = [struct.pack("<2I", kind, array.nbytes) + array.tobytes() for kind, array in payloads.items() if len(points)]
+    payloads = {
+        POINTS: np.column_stack([-y, x, z, velocity]).astype("<f4"),
+        SIDE_INFO: side_info.round().astype("<i2"),
+    }
+    tlvs = [
+        struct.pack("<2I", kind, array.nbytes) + array.tobytes()
+        for kind, array in payloads.items()
+        if len(points)
+    ]
     body = b"".join(tlvs)
     length = -(-(HEADER_SIZE + len(body)) // PADDING) * PADDING
-    header = MAGIC + struct.pack("<8I", VERSION, length, PLATFORM, number % 2**32, 0, len(points), len(tlvs), 0)
+    header = MAGIC + struct.pack(
+        "<8I", VERSION, length, PLATFORM, number % 2**32, 0, len(points), len(tlvs), 0
+    )
     return (header + body).ljust(length, b"\0")
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Array, Floats
-from fewshot_core.clouds.depth import Camera
-from fewshot_core.clouds.mount import Mount
-from fewshot_core.clouds.poses import pose, transform
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.mount import Mount
+from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.simulate.solids import meet_box
 
 CAMERA, SHAPE = Camera(fx=270.0, fy=270.0, cx=159.5, cy=119.5), (240, 320)
@@ -17,11 +17,19 @@ Part = tuple[tuple[float, float, float], tuple[float, float, float]]  # centre a
 
 
 def _legs(length: float, width: float, height: float) -> list[Part]:
-    return [((x * length, y * width, height / 2), (0.05, 0.05, height)) for x in (-0.45, 0.45) for y in (-0.45, 0.45)]
+    return [
+        ((x * length, y * width, height / 2), (0.05, 0.05, height))
+        for x in (-0.45, 0.45)
+        for y in (-0.45, 0.45)
+    ]
 
 
 FURNITURE: dict[str, list[Part]] = {
-    "chair": [((0, 0, 0.46), (0.46, 0.46, 0.06)), ((0.21, 0, 0.75), (0.05, 0.46, 0.5)), *_legs(0.46, 0.46, 0.44)],
+    "chair": [
+        ((0, 0, 0.46), (0.46, 0.46, 0.06)),
+        ((0.21, 0, 0.75), (0.05, 0.46, 0.5)),
+        *_legs(0.46, 0.46, 0.44),
+    ],
     "table": [((0, 0, 0.74), (0.8, 1.2, 0.06)), *_legs(0.8, 1.2, 0.72)],
     "sofa": [
         ((0, 0, 0.22), (0.85, 1.7, 0.44)),
@@ -29,7 +37,12 @@ FURNITURE: dict[str, list[Part]] = {
         *(((0, side * 0.8, 0.32), (0.87, 0.2, 0.64)) for side in (-1, 1)),
     ],
 }
-COLOURS = {"chair": (0.2, 0.35, 0.6), "table": (0.55, 0.35, 0.2), "sofa": (0.55, 0.2, 0.22), "wall": (0.85, 0.83, 0.76)}
+COLOURS = {
+    "chair": (0.2, 0.35, 0.6),
+    "table": (0.55, 0.35, 0.2),
+    "sofa": (0.55, 0.2, 0.22),
+    "wall": (0.85, 0.83, 0.76),
+}
 
 
 @dataclass(frozen=True)
@@ -41,11 +54,16 @@ class View:
     def cloud(self) -> Floats:
         """Level [H, W, 6]."""
         return np.dstack(
-            [transform(MOUNT.to_level(), _camera(self.depth.shape).unproject(self.depth)), self.colours]
+            [
+                transform(MOUNT.to_level(), _camera(self.depth.shape).unproject(self.depth)),
+                self.colours,
+            ]
         ).astype(np.float32)
 
 
-def furnished_room(seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), scale: int = 1) -> View:
+def furnished_room(
+    seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), scale: int = 1
+) -> View:
     """Each seed gives other places, sizes and shades. `scale` multiplies the camera's resolution."""
     shape = (scale * SHAPE[0], scale * SHAPE[1])
     rng = np.random.default_rng(seed)
@@ -72,10 +90,13 @@ def furnished_room(seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), sca
     depths, lights = (np.stack(values) for values in zip(*hits, strict=True))
     first, names = depths.argmin(0), [name for name, *_ in solids]
     colours = (
-        np.array([shades[name] for name in names])[first] * np.take_along_axis(lights, first[None], 0)[0, ..., None]
+        np.array([shades[name] for name in names])[first]
+        * np.take_along_axis(lights, first[None], 0)[0, ..., None]
     )
     depth = depths.min(0) * (1 + rng.normal(0, 0.001, shape))
-    return View(depth, (colours + rng.normal(0, 0.01, colours.shape)).clip(0, 1), np.array(names)[first])
+    return View(
+        depth, (colours + rng.normal(0, 0.01, colours.shape)).clip(0, 1), np.array(names)[first]
+    )
 
 
 def _camera(shape: tuple[int, ...]) -> Camera:

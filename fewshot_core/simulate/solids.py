@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.clouds.poses import transform
+from fewshot_core.geometry.poses import transform
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,13 @@ class Solid:
         own_start, own_rays = transform(np.linalg.inv(self.place), start), rays @ self.place[:3, :3]
         if self.shape == "box":
             return meet_box(own_start, own_rays, self.size)[0]
-        return meet_vessel(own_start, own_rays, (self.size[0] / 2, self.size[1] / 2), self.size[2], self.shape == "can")
+        return meet_vessel(
+            own_start,
+            own_rays,
+            (self.size[0] / 2, self.size[1] / 2),
+            self.size[2],
+            self.shape == "can",
+        )
 
 
 def meet_box(start: Floats, rays: Floats, size: Floats) -> tuple[Floats, Ints]:
@@ -31,7 +37,9 @@ def meet_box(start: Floats, rays: Floats, size: Floats) -> tuple[Floats, Ints]:
     return np.where((enters < leaves) & (enters > 0), enters, np.inf), (middle - half).argmax(-1)
 
 
-def meet_vessel(start: Floats, rays: Floats, radii: tuple[float, float], height: float, lid: bool) -> Floats:
+def meet_vessel(
+    start: Floats, rays: Floats, radii: tuple[float, float], height: float, lid: bool
+) -> Floats:
     """A can, cup or bowl around the origin, with the radii of its bottom and its top."""
     slope = (radii[1] - radii[0]) / height
     radius, widening = np.mean(radii) + slope * start[2], slope * rays[..., 2]
@@ -39,10 +47,16 @@ def meet_vessel(start: Floats, rays: Floats, radii: tuple[float, float], height:
     b, c = rays[..., :2] @ start[:2] - radius * widening, start[:2] @ start[:2] - radius**2
     with np.errstate(invalid="ignore", divide="ignore"):
         walls = [(-b + sign * np.sqrt(b * b - a * c)) / a for sign in (-1, 1)]
-        meetings = [np.where(abs(start[2] + far * rays[..., 2]) < height / 2, far, np.inf) for far in walls]
+        meetings = [
+            np.where(abs(start[2] + far * rays[..., 2]) < height / 2, far, np.inf) for far in walls
+        ]
         for level, rim in [(0.003 - height / 2, radii[0]), (height / 2, radii[1])][: 1 + lid]:
             far = (level - start[2]) / rays[..., 2]
             meetings.append(
-                np.where(np.square(start[:2] + far[..., None] * rays[..., :2]).sum(-1) < rim**2, far, np.inf)
+                np.where(
+                    np.square(start[:2] + far[..., None] * rays[..., :2]).sum(-1) < rim**2,
+                    far,
+                    np.inf,
+                )
             )
     return np.where(np.array(meetings) > 0, meetings, np.inf).min(0)

@@ -49,14 +49,21 @@ def write_model(folder: Path, weights: nn.Module, graphs: dict[str, Graph], **ca
         save({name: value.contiguous() for name, value in weights.state_dict().items()})
     )
     networks = {name: _shape_ranges(graph) for name, graph in graphs.items()}
-    (folder / "card.json").write_text(Card(format=FORMAT, networks=networks, **card).model_dump_json(indent=1) + "\n")
+    (folder / "card.json").write_text(
+        Card(format=FORMAT, networks=networks, **card).model_dump_json(indent=1) + "\n"
+    )
 
 
 def _traced(graph: Graph) -> onnx.ModelProto:
-    varying = {name: {i: axis.name for i, axis in enumerate(axes) if axis} for name, axes in graph.axes.items()}
+    varying = {
+        name: {i: axis.name for i, axis in enumerate(axes) if axis}
+        for name, axes in graph.axes.items()
+    }
     buffer = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracer warns of every Python number, and of its own age
+        warnings.simplefilter(
+            "ignore"
+        )  # the tracer warns of every Python number, and of its own age
         torch.onnx.export(
             graph.module.cpu().eval(),
             tuple(map(torch.from_numpy, graph.sample.values())),
@@ -82,7 +89,11 @@ def _shape_ranges(graph: Graph) -> dict[str, ShapeRange]:
     def shape(name: str, which: str) -> tuple[int, ...]:
         axes = dict(enumerate(graph.axes.get(name, ())))
         return tuple(
-            getattr(axes[i], which) if axes.get(i) else size for i, size in enumerate(graph.sample[name].shape)
+            getattr(axes[i], which) if axes.get(i) else size
+            for i, size in enumerate(graph.sample[name].shape)
         )
 
-    return {name: (shape(name, "smallest"), shape(name, "usual"), shape(name, "largest")) for name in graph.sample}
+    return {
+        name: (shape(name, "smallest"), shape(name, "usual"), shape(name, "largest"))
+        for name in graph.sample
+    }

@@ -19,7 +19,9 @@ from fewshot_core.settings import Settings
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_CHECKPOINTS = 60
-Loss = Callable[[np.random.Generator, float], Tensor]  # this step's randomness and the share of steps done
+Loss = Callable[
+    [np.random.Generator, float], Tensor
+]  # this step's randomness and the share of steps done
 
 
 class Schedule(Settings):
@@ -48,12 +50,21 @@ def rank() -> int:
 
 def mixed_precision() -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    native = torch.cuda.is_bf16_supported() if device().type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    native = (
+        torch.cuda.is_bf16_supported()
+        if device().type == "cuda"
+        else torch.cpu._is_avx512_bf16_supported()
+    )
     return torch.autocast(device().type, torch.bfloat16, enabled=native)
 
 
 def fit(
-    network: nn.Module, loss: Loss, schedule: Schedule, checkpoint: Path, seed: int, slow: Iterable[nn.Parameter] = ()
+    network: nn.Module,
+    loss: Loss,
+    schedule: Schedule,
+    checkpoint: Path,
+    seed: int,
+    slow: Iterable[nn.Parameter] = (),
 ) -> None:
     """Train to the end of the schedule, from the checkpoint if there is one. `slow` learns at a tenth of the rate."""
     _join_peers()
@@ -65,9 +76,17 @@ def fit(
         value = loss(np.random.default_rng([seed, rank(), step]), step / schedule.steps)
         _descend(network, value, optimisers, schedule.factor(step))
         losses.append(value.item())
-        if rank() == 0 and (time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS or step + 1 == schedule.steps):
+        if rank() == 0 and (
+            time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS or step + 1 == schedule.steps
+        ):
             _save(network, optimisers, step + 1, checkpoint)
-            log.info("%s: step %d of %d, loss %.4f", checkpoint.stem, step + 1, schedule.steps, np.mean(losses))
+            log.info(
+                "%s: step %d of %d, loss %.4f",
+                checkpoint.stem,
+                step + 1,
+                schedule.steps,
+                np.mean(losses),
+            )
             losses, saved = [], time.monotonic()
     if distributed.is_initialized():
         for statistics in network.buffers():  # each process has kept its own
@@ -80,7 +99,9 @@ def _join_peers() -> None:
         distributed.init_process_group("nccl" if device().type == "cuda" else "gloo")
 
 
-def _optimisers(network: nn.Module, schedule: Schedule, slow: set[nn.Parameter]) -> list[torch.optim.Optimizer]:
+def _optimisers(
+    network: nn.Module, schedule: Schedule, slow: set[nn.Parameter]
+) -> list[torch.optim.Optimizer]:
     def groups(parameters: list[nn.Parameter], decay: float) -> list[dict[str, object]]:
         return [
             {"params": chosen, "peak": schedule.rate * pace, "weight_decay": decay}
@@ -97,12 +118,16 @@ def _optimisers(network: nn.Module, schedule: Schedule, slow: set[nn.Parameter])
     return [muon, torch.optim.AdamW(others)]
 
 
-def _descend(network: nn.Module, loss: Tensor, optimisers: list[torch.optim.Optimizer], factor: float) -> None:
+def _descend(
+    network: nn.Module, loss: Tensor, optimisers: list[torch.optim.Optimizer], factor: float
+) -> None:
     network.zero_grad()
     loss.backward()
     if distributed.is_initialized():
         for parameter in filter(lambda p: p.requires_grad, network.parameters()):
-            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+            parameter.grad = (
+                torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+            )
             distributed.all_reduce(parameter.grad.div_(distributed.get_world_size()))
     nn.utils.clip_grad_norm_(network.parameters(), 2.0, error_if_nonfinite=True)
     for optimiser in optimisers:
@@ -111,13 +136,20 @@ def _descend(network: nn.Module, loss: Tensor, optimisers: list[torch.optim.Opti
         optimiser.step()
 
 
-def _save(network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, checkpoint: Path) -> None:
-    tensors = {f"network/{name}": value for name, value in network.state_dict().items()} | {"step": torch.tensor(step)}
+def _save(
+    network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, checkpoint: Path
+) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()} | {
+        "step": torch.tensor(step)
+    }
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    save_file({name: value.contiguous() for name, value in tensors.items()}, checkpoint.with_suffix(".part"))
+    save_file(
+        {name: value.contiguous() for name, value in tensors.items()},
+        checkpoint.with_suffix(".part"),
+    )
     checkpoint.with_suffix(".part").replace(checkpoint)
 
 
@@ -134,4 +166,8 @@ def _resume(network: nn.Module, optimisers: list[torch.optim.Optimizer], checkpo
 
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): value
+        for name, value in tensors.items()
+        if name.startswith(prefix)
+    }

@@ -24,19 +24,28 @@ class Recipe(Settings):
         return {name for entry in self.without for name in self.folds.get(entry, [entry])}
 
     def check_left_out(self, known: set[str]) -> None:
-        if unknown := [entry for entry in self.without if entry not in known and entry not in self.folds]:
+        if unknown := [
+            entry for entry in self.without if entry not in known and entry not in self.folds
+        ]:
             choices = ", ".join([*self.folds, *sorted(known)])
-            raise InputError(f"Cannot train without {', '.join(unknown)}. The folds and classes are {choices}.")
+            raise InputError(
+                f"Cannot train without {', '.join(unknown)}. The folds and classes are {choices}."
+            )
 
     def card(self, command: str) -> dict[str, Any]:
         recipe = self.model_dump(mode="json", exclude={"credits", "thresholds", "seed"})
-        return self.model_dump(include={"credits", "thresholds", "seed"}) | {"command": command, "recipe": recipe}
+        return self.model_dump(include={"credits", "thresholds", "seed"}) | {
+            "command": command,
+            "recipe": recipe,
+        }
 
 
 def find_config(name: str) -> Path:
     shipped = {path.stem: path for path in sorted(CONFIGS.glob("*.yaml"))}
     if name not in shipped and not Path(name).is_file():
-        raise InputError(f"There is no config {name!r}. Give a YAML file, or one of {', '.join(shipped)}.")
+        raise InputError(
+            f"There is no config {name!r}. Give a YAML file, or one of {', '.join(shipped)}."
+        )
     return shipped.get(name, Path(name))
 
 

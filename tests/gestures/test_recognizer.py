@@ -26,7 +26,9 @@ def test_point_order_direction_clock_and_still_clutter_do_not_matter(taught, rng
     clip = performance("hail", rng)
     changed = np.r_[clip, [[3, 1, 0, 0, 0.3]] * 50, [[np.nan] * 5]] + [0, 0, 0, 0, 1.7e9]
     changed[:, :3] = Rotation.from_euler("z", 40, degrees=True).apply(changed[:, :3])
-    assert dict(taught.rank(rng.permutation(changed))) == pytest.approx(dict(taught.rank(clip)), abs=0.01)
+    assert dict(taught.rank(rng.permutation(changed))) == pytest.approx(
+        dict(taught.rank(clip)), abs=0.01
+    )
 
 
 def test_it_starts_empty_and_writes_nothing(tmp_path, monkeypatch, rng):
@@ -48,7 +50,18 @@ def test_what_is_taught_survives_a_restart(tmp_path, rng):
 
 def test_ready_made_gestures_can_be_switched_off_or_replaced(rng):
     recognizer = GestureRecognizer(builtin=True)
-    assert set(recognizer.classes) == {"push", "pull", "circle", "lift", "clap", "up", "down", "z", "knock", "yawn"}
+    assert set(recognizer.classes) == {
+        "push",
+        "pull",
+        "circle",
+        "lift",
+        "clap",
+        "up",
+        "down",
+        "z",
+        "knock",
+        "yawn",
+    }
     recognizer.forget("yawn")
     recognizer.teach("clap", *(performance("sweep", rng) for _ in range(3)))
     assert len(recognizer.classes) == 9
@@ -62,8 +75,13 @@ def test_teaching_answers_back(rng):
     recognizer = GestureRecognizer()
     assert "3 to 5 times" in recognizer.teach("hail", performance("hail", rng))[0]
     assert recognizer.teach("hail", performance("hail", rng), performance("hail", rng)) == []
-    assert "very like 'hail'" in recognizer.teach("twin", *(performance("hail", rng) for _ in range(3)))[0]
-    assert "Example 4 of 'hail' disagrees" in recognizer.teach("hail", performance("beckon", rng))[0]
+    assert (
+        "very like 'hail'"
+        in recognizer.teach("twin", *(performance("hail", rng) for _ in range(3)))[0]
+    )
+    assert (
+        "Example 4 of 'hail' disagrees" in recognizer.teach("hail", performance("beckon", rng))[0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,7 +103,9 @@ def test_an_unusable_clip_is_refused_and_nothing_is_stored(taught, rng, clip, ca
 
 @given(
     arrays(
-        np.float32, st.tuples(st.integers(0, 12), st.just(4)), elements=st.floats(-4, 4, width=32) | st.floats(width=32)
+        np.float32,
+        st.tuples(st.integers(0, 12), st.just(4)),
+        elements=st.floats(-4, 4, width=32) | st.floats(width=32),
     )
 )
 def test_rank_never_rejects(taught, points):

@@ -6,7 +6,7 @@ from support.radar import made
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import InputError
-from fewshot_core.gestures.lesson import repetitions_in
+from fewshot_core.gestures.repetitions import repetitions_in
 from fewshot_core.radar import RadarFrame
 from fewshot_core.simulate.radar import Stage
 from fewshot_core.simulate.show import GESTURES, performance
@@ -17,7 +17,11 @@ NOTHING = np.empty((0, 4))
 
 def play(recognizer, frames, period=0.1, start=0.0):
     recognizer.spotter.reset()
-    return [event for number, points in enumerate(frames) for event in recognizer.push(start + number * period, points)]
+    return [
+        event
+        for number, points in enumerate(frames)
+        for event in recognizer.push(start + number * period, points)
+    ]
 
 
 def names(events):
@@ -35,16 +39,22 @@ def passing(places, velocity, spread, rng, count=12):
         xyz = np.repeat(places + np.multiply(velocity, step / 10), count, axis=0) + rng.normal(
             0, spread, (count * len(places), 3)
         )
-        frames.append(np.c_[xyz, np.round(xyz @ velocity / np.linalg.norm(xyz, axis=1) / 0.356) * 0.356])
+        frames.append(
+            np.c_[xyz, np.round(xyz @ velocity / np.linalg.norm(xyz, axis=1) / 0.356) * 0.356]
+        )
     return frames + [NOTHING] * 10
 
 
 def test_one_event_for_one_gesture_with_its_place_and_length(taught):
     frames = made("hail", seed=3, stage=Stage(distance=2, azimuth=0.5))
     (event,) = play(taught, frames, start=1.7e9)
-    moving = [number / 10 for number, points in enumerate(frames) if np.count_nonzero(points[:, 3]) >= 3]
+    moving = [
+        number / 10 for number, points in enumerate(frames) if np.count_nonzero(points[:, 3]) >= 3
+    ]
     assert event.name == "hail"
-    assert (event.time - 1.7e9, event.duration) == pytest.approx((moving[-1], moving[-1] - moving[0]), abs=0.35)
+    assert (event.time - 1.7e9, event.duration) == pytest.approx(
+        (moving[-1], moving[-1] - moving[0]), abs=0.35
+    )
     assert event.position[:2] == pytest.approx((2 * np.cos(0.5), 2 * np.sin(0.5)), abs=0.4)
 
 
@@ -69,12 +79,15 @@ def test_an_untaught_gesture_is_rejected():
     recognizer, rng = GestureRecognizer(), np.random.default_rng(0)
     assert play(recognizer, made("hail")) == []
     recognizer.teach("hail", *(performance("hail", rng) for _ in range(5)))
-    assert names(play(recognizer, made("beckon", 2) + made("hail", seed=5) + made("sweep", 2))) == ["hail"]
+    assert names(play(recognizer, made("beckon", 2) + made("hail", seed=5) + made("sweep", 2))) == [
+        "hail"
+    ]
 
 
 def test_two_people_are_followed_separately(taught):
     left, right = (
-        made(name, seed=6, stage=Stage(distance=2, azimuth=side)) for name, side in [("hail", 0.35), ("beckon", -0.35)]
+        made(name, seed=6, stage=Stage(distance=2, azimuth=side))
+        for name, side in [("hail", 0.35), ("beckon", -0.35)]
     )
     assert {event.name: event.position[1] > 0 for event in play(taught, together(left, right))} == {
         "hail": True,
@@ -90,7 +103,9 @@ def test_a_passer_by_neither_spoils_a_gesture_nor_makes_one(taught):
 @pytest.mark.parametrize("speed", [0.3, -0.3, 0.6])
 def test_driving_never_makes_a_gesture(speed):
     rng, recognizer = np.random.default_rng(0), GestureRecognizer(builtin=True, threshold=1e-9)
-    room = passing(rng.uniform([2.5, -2, -0.5], [6, 2, 0.5], (12, 3)), [-speed, 0, 0], 0.05, rng, count=4)
+    room = passing(
+        rng.uniform([2.5, -2, -0.5], [6, 2, 0.5], (12, 3)), [-speed, 0, 0], 0.05, rng, count=4
+    )
     assert play(recognizer, room[:15]) == []
     assert recognizer.spotter.radar_is_moving
     assert play(recognizer, room[:15] + [NOTHING] * 10) == []
@@ -100,15 +115,17 @@ def test_driving_never_makes_a_gesture(speed):
 def test_a_clock_that_jumps_does_not_join_gestures(taught):
     frames = made("beckon", seed=8)
     play(taught, made("hail")[:6], start=500)
-    assert names(event for number, points in enumerate(frames) for event in taught.push(number / 10, points)) == [
-        "beckon"
-    ]
+    assert names(
+        event for number, points in enumerate(frames) for event in taught.push(number / 10, points)
+    ) == ["beckon"]
 
 
 def test_a_lesson_leaves_out_the_walk_to_ones_place_and_needs_no_empty_frames():
     walk = passing(np.array([[0.6, 2, 0]]), [0.25, -0.5, 0], 0.1, np.random.default_rng(0))
     timed = [
-        (n / 10, RadarFrame(n, points, points[:, 0])) for n, points in enumerate(walk + made("hail", 4)) if len(points)
+        (n / 10, RadarFrame(n, points, points[:, 0]))
+        for n, points in enumerate(walk + made("hail", 4))
+        if len(points)
     ]
     assert len(repetitions_in(timed, "the test")) == 4
 
@@ -121,18 +138,27 @@ def test_a_taught_gesture_takes_over_from_the_ready_made_one_that_it_resembles(d
 
     def heard(recording):
         return set(
-            names(play(recognizer, [recording.points[recording.frame == n] for n in range(recording.spans[5, 0])]))
+            names(
+                play(
+                    recognizer,
+                    [recording.points[recording.frame == n] for n in range(recording.spans[5, 0])],
+                )
+            )
         )
 
     assert heard(own) == {"pull"} <= heard(others)
-    assert "'come' is very like 'pull', which gives way to it." in recognizer.teach("come", *taught.clips()[:5])
+    assert "'come' is very like 'pull', which gives way to it." in recognizer.teach(
+        "come", *taught.clips()[:5]
+    )
     assert heard(own) == {"come"}
     assert not heard(others) & {"pull", "push"}  # nor does the next nearest step in
 
 
 def test_real_everyday_motion_stays_silent(data):
     (recording,) = read_recordings(data / "gestures/daily-val.npz")
-    frames = np.split(recording.points, np.searchsorted(recording.frame, np.arange(1, recording.frame[-1])))
+    frames = np.split(
+        recording.points, np.searchsorted(recording.frame, np.arange(1, recording.frame[-1]))
+    )
     assert len(play(GestureRecognizer(builtin=True), frames)) <= 1
 
 
@@ -144,4 +170,6 @@ def test_frames_past_the_highest_rate_are_refused_and_the_rest_still_count():
         except InputError as error:
             refused += "faster than 200" in str(error)
     assert refused == pytest.approx(2000, abs=60)
-    assert [recognizer.push(20 + number / 200, np.empty((0, 4))) for number in range(999)] == [[]] * 999
+    assert [recognizer.push(20 + number / 200, np.empty((0, 4))) for number in range(999)] == [
+        []
+    ] * 999

@@ -30,7 +30,11 @@ def example(number, size=20_000):
 
 def contents(path):
     with closing(Library("scenes", path)) as library:
-        return [int(library.example(number)["values"][-1]) for one in library.classes() for number in one.examples]
+        return [
+            int(library.example(number)["values"][-1])
+            for one in library.classes()
+            for number in one.examples
+        ]
 
 
 class Child:
@@ -73,7 +77,9 @@ def test_two_hundred_kills_lose_no_acknowledged_example(tmp_path):
         interrupted += Path(f"{path}-journal").exists()
         stored = set(contents(path))
         assert acknowledged <= stored
-        assert all(number ^ 1 in stored for number in stored), "a lesson is stored whole or not at all"
+        assert all(number ^ 1 in stored for number in stored), (
+            "a lesson is stored whole or not at all"
+        )
     assert interrupted
 
 
@@ -104,7 +110,9 @@ def lock_the_folder(folder):
     return lambda: (os.seteuid(user), folder.chmod(0o755))
 
 
-@pytest.mark.parametrize(("obstruct", "remedy"), [(fill_the_disk, "space"), (lock_the_folder, "writable")])
+@pytest.mark.parametrize(
+    ("obstruct", "remedy"), [(fill_the_disk, "space"), (lock_the_folder, "writable")]
+)
 def test_an_obstacle_fails_that_one_call(obstruct, remedy):
     def teach(say):
         library = Library("scenes", Path(folder, "library.db"))
@@ -129,7 +137,9 @@ def test_a_file_that_was_moved_away_takes_no_more_examples(tmp_path):
         library.add("chair", [example(2)])
 
 
-@pytest.mark.parametrize("damage", ["cut short", "one byte left", "a page wiped", "a bit in an example"])
+@pytest.mark.parametrize(
+    "damage", ["cut short", "one byte left", "a page wiped", "a bit in an example"]
+)
 def test_damage_is_named_and_the_file_left_as_it_is(tmp_path, damage):
     with closing(Library("scenes", path := tmp_path / "library.db")) as library:
         library.add("chair", [example(0x0A0B0C0D)] * 3)
@@ -146,7 +156,9 @@ def test_damage_is_named_and_the_file_left_as_it_is(tmp_path, damage):
 
 def test_every_format_has_a_stored_library():
     versions = [
-        sqlite3.connect(f"file:{path}?mode=ro", uri=True).execute("PRAGMA user_version").fetchone()[0]
+        sqlite3.connect(f"file:{path}?mode=ro", uri=True)
+        .execute("PRAGMA user_version")
+        .fetchone()[0]
         for path in STORED
     ]
     assert versions == list(range(1, FORMAT + 1))
@@ -157,7 +169,9 @@ def test_every_format_has_a_stored_library():
 def test_a_stored_library_opens_whole_and_works_with_any_model(tmp_path, stored, other_models):
     """Never change these files. They hold simulated examples, as each format's version of fewshot stored them."""
     path, models = shutil.copy(stored, tmp_path), Path(__file__).parents[2] / "benchmarks/models"
-    recognizer = GestureRecognizer(models / "gestures-without-A" if other_models else None, library=path)
+    recognizer = GestureRecognizer(
+        models / "gestures-without-A" if other_models else None, library=path
+    )
     segmenter = Segmenter(models / "scenes-without-0" if other_models else None, library=path)
     classes = recognizer.library.classes() + segmenter.library.classes()
     assert Counter({(one.name, one.label): len(one.examples) for one in classes}) == {
@@ -166,7 +180,10 @@ def test_a_stored_library_opens_whole_and_works_with_any_model(tmp_path, stored,
     assert recognizer.rank(performance("beckon", np.random.default_rng(5)))[0][0] == "beckon"
     room = furnished_room(3)
     labels = segmenter.segment(room.cloud()).labels
-    assert [(labels[room.things == name] == label).mean() > 0.6 for label, name in [(1, "sofa"), (2, "floor")]] == [
-        True
-    ] * 2
-    assert [one.name for one in segmenter.library.classes(forgotten=True)] == ["chair"] * (stored.stem != "format-1")
+    assert [
+        (labels[room.things == name] == label).mean() > 0.6
+        for label, name in [(1, "sofa"), (2, "floor")]
+    ] == [True] * 2
+    assert [one.name for one in segmenter.library.classes(forgotten=True)] == ["chair"] * (
+        stored.stem != "format-1"
+    )

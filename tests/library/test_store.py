@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_core.errors import InputError, LibraryError
-from fewshot_core.library.memory import Memory
+from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.store import MOST_EXAMPLES, Library, checked_name
 
 EXAMPLE = {"values": np.arange(3.0)}
@@ -36,7 +36,9 @@ def test_a_label_is_never_changed_or_given_to_another_class():
 
 
 @given(
-    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=20).filter(str.strip)
+    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=20).filter(
+        str.strip
+    )
     | st.just("'; DROP TABLE classes; --")
 )
 def test_any_name_is_only_text(name):
@@ -70,7 +72,10 @@ def test_a_refused_call_changes_nothing():
     [
         ("PRAGMA user_version = 3", "format 3"),
         ("PRAGMA application_id = 0", "another program"),
-        ("CREATE TRIGGER t AFTER INSERT ON examples BEGIN DELETE FROM examples; END", "does not have the tables"),
+        (
+            "CREATE TRIGGER t AFTER INSERT ON examples BEGIN DELETE FROM examples; END",
+            "does not have the tables",
+        ),
         (None, "not a database"),
     ],
 )
@@ -119,8 +124,8 @@ def test_a_hurried_memory_drops_and_renames_at_once_and_embeds_when_asked(tmp_pa
     writer = Library("scenes", tmp_path / "library.db")
     for name in "ab":
         writer.add(name, [EXAMPLE])
-    memory = Memory(Library("scenes", writer.path), dict, len)
-    memory.hurried = True
+    memory = PrototypeCache(Library("scenes", writer.path), dict, len)
+    memory.in_background = True
     writer.forget("a")
     writer.rename("b", "c")
     writer.add("c", [EXAMPLE])
@@ -131,7 +136,9 @@ def test_a_hurried_memory_drops_and_renames_at_once_and_embeds_when_asked(tmp_pa
 
 def test_recall_does_not_wait_for_teaching():
     learning, may_finish = Event(), Event()
-    memory = Memory(Library("scenes"), dict, lambda examples: learning.set() or may_finish.wait())
+    memory = PrototypeCache(
+        Library("scenes"), dict, lambda examples: learning.set() or may_finish.wait()
+    )
     teacher = Thread(target=memory.add, args=("chair", [EXAMPLE]))
     teacher.start()
     learning.wait()
@@ -143,7 +150,7 @@ def test_recall_does_not_wait_for_teaching():
 
 def test_memory_follows_other_writers_and_embeds_each_example_once(tmp_path):
     writer, embedded = Library("scenes", tmp_path / "library.db"), []
-    memory = Memory(Library("scenes", writer.path), embedded.append, len)
+    memory = PrototypeCache(Library("scenes", writer.path), embedded.append, len)
     for count in (1, 2):
         writer.add("chair", [EXAMPLE])
         assert list(memory.recall().values()) == [count]

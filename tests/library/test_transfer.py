@@ -28,7 +28,9 @@ def npz(**arrays):
 
 def bomb():
     with (
-        zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(
+            buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as archive,
         archive.open("xyz.npy", "w") as member,
     ):
         for _ in range(260):
@@ -38,7 +40,11 @@ def bomb():
 
 @pytest.mark.parametrize("kind", CHECKS)
 def test_export_and_import_move_classes_and_never_double_them(tmp_path, kind):
-    before, first, second = STORED.read_bytes(), editor(tmp_path / "a.db", kind), editor(tmp_path / "b.db", kind)
+    before, first, second = (
+        STORED.read_bytes(),
+        editor(tmp_path / "a.db", kind),
+        editor(tmp_path / "b.db", kind),
+    )
     first.import_from(STORED, [])
     assert "Imported 0" in first.import_from(STORED, [])
     (_, name, count), _ = first.classes()
@@ -60,17 +66,27 @@ class Trap:
         (lambda: npz(xyz=np.array(["text"])), "other than numbers"),
         (lambda: npz(xyz=XYZ), "not a view with a mask"),
         (lambda: npz(xyz=XYZ, colours=XYZ, mask=np.ones(9, bool)), "documented types"),
-        (lambda: npz(xyz=XYZ, colours=XYZ.astype("u1"), mask=np.zeros(9, bool)), "selects no point"),
-        (lambda: npz(xyz=XYZ, colours=XYZ.astype("u1"), mask=np.ones(9, bool), meaning=7), "not a valid Meaning"),
+        (
+            lambda: npz(xyz=XYZ, colours=XYZ.astype("u1"), mask=np.zeros(9, bool)),
+            "selects no point",
+        ),
+        (
+            lambda: npz(xyz=XYZ, colours=XYZ.astype("u1"), mask=np.ones(9, bool), meaning=7),
+            "not a valid MaskKind",
+        ),
         (lambda: "text", "damaged"),
         (bomb, "the limit is 256"),
     ],
 )
-def test_an_imported_library_is_only_data_and_comes_whole_or_not_at_all(tmp_path, monkeypatch, arrays, cause):
+def test_an_imported_library_is_only_data_and_comes_whole_or_not_at_all(
+    tmp_path, monkeypatch, arrays, cause
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "gift.db").write_bytes(STORED.read_bytes())
     with sqlite3.connect(tmp_path / "gift.db") as gift:
-        gift.execute("INSERT INTO examples (kind, label, arrays) VALUES ('scenes', 3, ?)", [arrays()])
+        gift.execute(
+            "INSERT INTO examples (kind, label, arrays) VALUES ('scenes', 3, ?)", [arrays()]
+        )
     mine = editor(tmp_path / "mine.db")
     with pytest.raises(InputError, match=f"Nothing was imported.*{cause}"):
         mine.import_from(tmp_path / "gift.db", [])

@@ -24,7 +24,13 @@ def floats(*values):
 
 
 LAYOUTS = {
-    "sdk3": (packed_frame([(6, bytes(24)), (1, floats(1, 3**0.5, 0, 0.5)), (7, struct.pack("<2h", 200, 5))]), FLAT, 20),
+    "sdk3": (
+        packed_frame(
+            [(6, bytes(24)), (1, floats(1, 3**0.5, 0, 0.5)), (7, struct.pack("<2h", 200, 5))]
+        ),
+        FLAT,
+        20,
+    ),
     "sdk3 without side info": (packed_frame([(1, floats(1, 3**0.5, 0, 0.5))]), FLAT, np.nan),
     "sdk2 on 1443": (
         packed_frame([(1, struct.pack("<2H6h", 1, 9, 40, 3, 99, 512, 887, 0))], 36, 2, 0xA1443),
@@ -43,9 +49,21 @@ LAYOUTS = {
         20,
     ),
     "48-byte header": (packed_frame([(6, TRACKED), (7, bytes(112))], 48), RAISED, 20),
-    "52-byte header": (packed_frame([(6, floats(2, np.pi / 6, 0.2, 0.5, 100) * 4)], 52), RAISED, 20),
-    "52-byte header, flat": (packed_frame([(6, floats(2, np.pi / 6, 0.5, 100) * 5)], 52, 2, 0xA1642), FLAT, 20),
-    "52-byte header, no SNR": (packed_frame([(6, floats(2, np.pi / 6, 0.2, 0.5) * 5)], 52), RAISED, np.nan),
+    "52-byte header": (
+        packed_frame([(6, floats(2, np.pi / 6, 0.2, 0.5, 100) * 4)], 52),
+        RAISED,
+        20,
+    ),
+    "52-byte header, flat": (
+        packed_frame([(6, floats(2, np.pi / 6, 0.5, 100) * 5)], 52, 2, 0xA1642),
+        FLAT,
+        20,
+    ),
+    "52-byte header, no SNR": (
+        packed_frame([(6, floats(2, np.pi / 6, 0.2, 0.5) * 5)], 52),
+        RAISED,
+        np.nan,
+    ),
 }
 MIXED = b"".join([*FRAMES, *(frame for frame, *_ in LAYOUTS.values())])
 
@@ -66,9 +84,14 @@ def test_real_captures_match_in_any_chunking(data, chunk):
     expectations = json.loads((folder / "expected.json").read_text())
     assert len(expectations) == 9
     for name, expected in expectations.items():
-        stream, decoder = (folder / name).read_bytes(), FrameDecoder(expected["cfg"] and folder / expected["cfg"])
+        stream, decoder = (
+            (folder / name).read_bytes(),
+            FrameDecoder(expected["cfg"] and folder / expected["cfg"]),
+        )
         frames = [
-            frame for start in range(0, len(stream), chunk) for frame in decoder.feed(stream[start : start + chunk])
+            frame
+            for start in range(0, len(stream), chunk)
+            for frame in decoder.feed(stream[start : start + chunk])
         ]
         points = np.concatenate([frame.points for frame in frames])
         assert (len(frames), len(points), frames[0].number) == (
@@ -78,7 +101,9 @@ def test_real_captures_match_in_any_chunking(data, chunk):
         )
         np.testing.assert_allclose(points[:3], np.array(expected["first_points"], float), atol=1e-4)
         np.testing.assert_allclose(
-            [points[:, 3].min(), points[:, 3].max()], expected["velocity_range"] or np.nan, atol=1e-4
+            [points[:, 3].min(), points[:, 3].max()],
+            expected["velocity_range"] or np.nan,
+            atol=1e-4,
         )
 
 
@@ -107,7 +132,9 @@ def test_a_cut_frame_costs_only_itself_and_is_counted(victim, kept):
     frames, counts = decoded(
         b"".join(frame[:kept] if number == victim else frame for number, frame in enumerate(FRAMES))
     )
-    assert [frame.number for frame in frames] == [number for number in range(12) if number != victim]
+    assert [frame.number for frame in frames] == [
+        number for number in range(12) if number != victim
+    ]
     assert (counts.damaged, counts.lost) == (1, 1)
 
 
@@ -133,12 +160,18 @@ def test_fuzzed_bytes_never_raise_and_the_decoder_recovers():
     for _ in range(3000):
         stream = np.frombuffer(MIXED, np.uint8).copy()
         stream[rng.integers(len(stream), size=40)] = rng.choice([0, 1, 10, 127, 128, 255], 40)
-        assert all(frame.points.shape == (len(frame.intensity), 4) for frame in decoder.feed(stream.tobytes()))
+        assert all(
+            frame.points.shape == (len(frame.intensity), 4)
+            for frame in decoder.feed(stream.tobytes())
+        )
     assert decoder.feed(FRAMES[3])[-1].number == 3
 
 
 def test_endless_junk_takes_bounded_memory():
-    decoder, huge = FrameDecoder(), MAGIC + struct.pack("<8I", 3 << 24, LONGEST_FRAME, 0xA6843, 1, 0, 0, 2**32 - 1, 0)
+    decoder, huge = (
+        FrameDecoder(),
+        MAGIC + struct.pack("<8I", 3 << 24, LONGEST_FRAME, 0xA6843, 1, 0, 0, 2**32 - 1, 0),
+    )
     tracemalloc.start()
     for count in range(1000):
         assert decoder.feed(bytes(20_000) + (huge if count % 100 == 0 else b"")) == []

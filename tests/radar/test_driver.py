@@ -56,7 +56,10 @@ def test_a_stalled_board_is_configured_again(running):
 
 def test_an_hour_of_frames_at_30_hz_loses_none_and_keeps_memory_flat(running):
     board, driver = running
-    board.sends_empty_frames, board.period = False, 0.0  # the hour is played as fast as the pty takes it
+    board.sends_empty_frames, board.period = (
+        False,
+        0.0,
+    )  # the hour is played as fast as the pty takes it
     points, start, blocks = np.ones((20, 4)), driver.counts.frames, []
     for sixth in range(1, 7):
         board.play([points] * 18_000)
@@ -88,14 +91,18 @@ def test_stamps_rise_even_when_frames_come_faster_than_the_profile_says():
 
 def stamped(arrivals, period):
     stamper = Stamper(period)
-    return np.concatenate([stamper.stamp(numbered(number), time) for number, time in enumerate(arrivals)])
+    return np.concatenate(
+        [stamper.stamp(numbered(number), time) for number, time in enumerate(arrivals)]
+    )
 
 
 @pytest.mark.parametrize("period", [0.1, None])
 @pytest.mark.parametrize("stall", [0.05, 0.3, 0.8, 1.5])
 def test_frames_that_a_busy_host_reads_late_keep_the_times_at_which_they_were_sent(period, stall):
     sent = 100 + 0.1 * np.arange(80)
-    arrivals = np.maximum(sent, (sent >= sent[40]) * (sent[40] + stall + 0.002 * (np.arange(80) - 40)))
+    arrivals = np.maximum(
+        sent, (sent >= sent[40]) * (sent[40] + stall + 0.002 * (np.arange(80) - 40))
+    )
     assert stamped(arrivals, period) == pytest.approx(sent, abs=0.001)
 
 
@@ -105,7 +112,9 @@ def test_stamps_follow_a_clock_that_is_set_or_a_board_that_pauses(change):
     assert stamped(arrivals, 0.1)[24:] == pytest.approx(arrivals[24:], abs=0.001)
 
 
-@given(st.lists(st.floats(0.001, 2), min_size=2, max_size=60), st.sampled_from([0.03, 0.1, 1.0, None]))
+@given(
+    st.lists(st.floats(0.001, 2), min_size=2, max_size=60), st.sampled_from([0.03, 0.1, 1.0, None])
+)
 def test_stamps_rise_and_lie_between_an_earlier_arrival_and_their_own(gaps, period):
     arrivals = np.cumsum(gaps)
     stamps = stamped(arrivals, period)

@@ -34,7 +34,9 @@ def edited(tmp_path):
 
 def receive(board, profile=PROFILE, **settings):
     """Connects, and returns the link's summary once a known point has come through."""
-    chosen = LinkSettings(**{"command_port": board.command_port, "data_port": board.data_port} | settings)
+    chosen = LinkSettings(
+        **{"command_port": board.command_port, "data_port": board.data_port} | settings
+    )
     with RadarLink(chosen, FrameDecoder(profile)) as link:
         board.play([POINT])
         while not any(np.array_equal(frame.points, POINT) for frame in link.read()[1]):
@@ -103,7 +105,9 @@ def test_a_rejected_line_is_quoted_with_the_reply_and_the_sdk(board, edited, old
 
 def test_an_assertion_is_told_from_a_refusal(board, edited):
     receive(board)
-    with pytest.raises(RadarError, match=r"assertion at 'channelCfg 15 5 0' \(line 7 .*Exception.*Reset the board"):
+    with pytest.raises(
+        RadarError, match=r"assertion at 'channelCfg 15 5 0' \(line 7 .*Exception.*Reset the board"
+    ):
         receive(board, edited("15 7 0", "15 5 0"))
 
 
@@ -116,7 +120,13 @@ def test_silence_names_the_line(board):
 @pytest.mark.parametrize("profile", [PROFILE, None])
 def test_swapped_ports(board, profile):
     with pytest.raises(RadarError, match=f"swapped. Set command_port to {board.command_port}"):
-        receive(board, profile, command_port=board.data_port, data_port=board.command_port, stall_time=0.5)
+        receive(
+            board,
+            profile,
+            command_port=board.data_port,
+            data_port=board.command_port,
+            stall_time=0.5,
+        )
 
 
 def test_wrong_baud_rate(board):
@@ -131,7 +141,10 @@ def test_flashing_mode(board):
 
 
 def test_port_in_use(board):
-    with serial.Serial(board.data_port, exclusive=True), pytest.raises(RadarError, match="in use by another program"):
+    with (
+        serial.Serial(board.data_port, exclusive=True),
+        pytest.raises(RadarError, match="in use by another program"),
+    ):
         receive(board)
 
 
@@ -150,13 +163,19 @@ def test_missing_port(board):
 
 
 def usb(device, identity, location):
-    return SimpleNamespace(device=device, vid=identity[0], pid=identity[1], location=location, serial_number="R0061")
+    return SimpleNamespace(
+        device=device, vid=identity[0], pid=identity[1], location=location, serial_number="R0061"
+    )
 
 
 @pytest.mark.parametrize("bridge", [ports.XDS110, ports.CP2105])
 def test_ports_are_found_by_usb_identity(board, monkeypatch, bridge):
     gps = usb("gps", (0x1546, 0x01A8), "1-1:1.0")
-    plugged = [usb(board.data_port, bridge, "1-2:1.3"), gps, usb(board.command_port, bridge, "1-2:1.0")]
+    plugged = [
+        usb(board.data_port, bridge, "1-2:1.3"),
+        gps,
+        usb(board.command_port, bridge, "1-2:1.0"),
+    ]
     monkeypatch.setattr(ports, "comports", lambda: plugged)
     assert board.data_port in receive(board, command_port="", data_port="")
 

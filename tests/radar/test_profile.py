@@ -24,7 +24,9 @@ def profile_of(tmp_path):
 def test_shipped_profiles_match_the_training_data(board):
     profile = read_profile(CALIBRATION / f"{board}-gestures.cfg")
     (chirps,) = profile.subframes
-    assert (chirps.fastest, chirps.velocity_step, profile.period) == pytest.approx((5.7, 0.356, 0.1), rel=0.005)
+    assert (chirps.fastest, chirps.velocity_step, profile.period) == pytest.approx(
+        (5.7, 0.356, 0.1), rel=0.005
+    )
     assert profile.find("clutterRemoval").arguments[-1] == "1"
     assert profile.unfit_for_gestures() == []
 
@@ -34,8 +36,13 @@ def test_real_profiles_load(data):
     assert len(profiles) == 8
     assert all(profile.script()[-1].name == "sensorStart" for profile in profiles.values())
     (chirps,) = profiles["sdk3-iwr6843"].subframes  # TI's tool wrote these figures into the file
-    assert (chirps.range_step, chirps.farthest, chirps.fastest) == pytest.approx((0.044, 9.02, 1), rel=0.04)
-    assert (profiles["lsdk5-iwrl6432"].single_port, profiles["lsdk5-iwrl6432"].data_baud) == (True, 1_250_000)
+    assert (chirps.range_step, chirps.farthest, chirps.fastest) == pytest.approx(
+        (0.044, 9.02, 1), rel=0.04
+    )
+    assert (profiles["lsdk5-iwrl6432"].single_port, profiles["lsdk5-iwrl6432"].data_baud) == (
+        True,
+        1_250_000,
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,7 +60,9 @@ def test_real_profiles_load(data):
     ids=range(8),
 )
 def test_a_profile_means_the_same_however_it_was_saved(profile_of, text):
-    assert [line.text for line in profile_of(text).script()] == [line.text for line in read_profile(PROFILE).script()]
+    assert [line.text for line in profile_of(text).script()] == [
+        line.text for line in read_profile(PROFILE).script()
+    ]
 
 
 def test_unknown_commands_are_passed_on(profile_of):
@@ -63,7 +72,9 @@ def test_unknown_commands_are_passed_on(profile_of):
 def test_each_subframe_has_its_own_velocity_step(profile_of):
     frames = "advFrameCfg 2 0 0 1 0\nsubFrameCfg 0 0 0 3 32 40 0 1 1 40\nsubFrameCfg 1 0 0 3 64 60 0 1 1 60"
     profile = profile_of(CLEAN.replace("frameCfg 0 2 32 0 100 1 0", frames))
-    assert [chirps.velocity_step for chirps in profile.subframes] == pytest.approx([0.356, 0.178], rel=0.005)
+    assert [chirps.velocity_step for chirps in profile.subframes] == pytest.approx(
+        [0.356, 0.178], rel=0.005
+    )
     assert profile.period == pytest.approx(0.1)
 
 
@@ -98,7 +109,11 @@ def test_mistakes_are_named(profile_of, old, new, cause):
         profile_of(CLEAN.replace(old, new))
 
 
-WORDS = "\n".join(line for line in CLEAN.splitlines() if not line.startswith("%")).replace("\n", " \n ").split(" ")
+WORDS = (
+    "\n".join(line for line in CLEAN.splitlines() if not line.startswith("%"))
+    .replace("\n", " \n ")
+    .split(" ")
+)
 odd_words = st.sampled_from(
     ["", "0", "-1", "1e-9", "9e8", "1e999", "nan", "\n", "advFrameCfg", "chirpComnCfg"]
 ) | st.text(max_size=3)

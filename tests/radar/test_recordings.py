@@ -38,7 +38,9 @@ FORMS = {
     + "".join('"' + row.replace(",", '","').replace(".", ",") + '"\n' for row in ROWS.split()),
     "tabs": (HEADER + ROWS).replace(",", "\t"),
     "spaces after commas": (HEADER + ROWS).replace(",", ", "),
-    "title and empty rows": "Radar log, Tuesday\n,,,,,,\n\n" + HEADER + ROWS.replace("\n", "\n,,,,,,\n\n"),
+    "title and empty rows": "Radar log, Tuesday\n,,,,,,\n\n"
+    + HEADER
+    + ROWS.replace("\n", "\n,,,,,,\n\n"),
     "header repeated": HEADER + ROWS.replace("13,", HEADER + "13,"),
     "other units": "time (ms),x [cm],y_mm,Z [m],velocity [km/h]\n"
     "0,25,1500,-.5,1.2816\n0,50,1250,0,-2.5632\n300,0,2000,.125,0",
@@ -86,7 +88,9 @@ def test_an_unclear_log_is_refused_with_the_cause(log_of, text, cause):
 def test_real_logs_load_whole(data):
     paths = sorted((data / "radar/csv").glob("*.csv"))
     assert [len(all_points(read_recording(path))) for path in paths] == [1334, 1269, 1253, 703, 625]
-    np.testing.assert_allclose(all_points(read_recording(paths[0]))[0], [1.2412, -0.19727, -0.078125, 0.356], rtol=1e-6)
+    np.testing.assert_allclose(
+        all_points(read_recording(paths[0]))[0], [1.2412, -0.19727, -0.078125, 0.356], rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("out", ["out.csv", "out_bag"])
@@ -102,10 +106,22 @@ def test_decode_keeps_every_frame_and_overwrites_nothing(fewshot, tmp_path, out)
 
 def test_emulate_check_and_record_work_together(fewshot, tmp_path):
     (tmp_path / "in.dat").write_bytes(capture(made("hail")))
-    command = [sys.executable, "-m", "fewshot_core", "radar", "emulate", tmp_path / "in.dat", "--loop", "--rate", "50"]
+    command = [
+        sys.executable,
+        "-m",
+        "fewshot_core",
+        "radar",
+        "emulate",
+        tmp_path / "in.dat",
+        "--loop",
+        "--rate",
+        "50",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as emulator:
         try:
-            command_port, data_port = (word.split(":=")[1] for word in emulator.stdout.readline().split())
+            command_port, data_port = (
+                word.split(":=")[1] for word in emulator.stdout.readline().split()
+            )
             board = ["--profile", PROFILE, "--command-port", command_port, "--data-port", data_port]
             report = fewshot("radar", "check", *board, "--seconds", 0.5)
             fewshot("radar", "record", "hail.dat", *board, "--seconds", 3)

@@ -29,7 +29,9 @@ def diagnosis(rig):
     from diagnostic_msgs.msg import DiagnosticArray
 
     statuses = []
-    rig.node.create_subscription(DiagnosticArray, "/diagnostics", lambda report: statuses.extend(report.status), 100)
+    rig.node.create_subscription(
+        DiagnosticArray, "/diagnostics", lambda report: statuses.extend(report.status), 100
+    )
 
     def wait(node, words):
         statuses.clear()
@@ -49,7 +51,9 @@ def live(rig, tmp_path):
     def run(*words, fails=None, meanwhile=None):
         with (log := tmp_path / "said.txt").open("w") as said:
             command = [sys.executable, "-m", "fewshot_core", *map(str, words)]
-            process = subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=said, stderr=said)
+            process = subprocess.Popen(
+                command, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=said, stderr=said
+            )
         try:
             if meanwhile:
                 meanwhile(process, log.read_text)
@@ -58,7 +62,9 @@ def live(rig, tmp_path):
             process.kill()
         text = log.read_text()
         assert "Traceback" not in text, text
-        assert (process.returncode != 0 and fails in text) if fails else process.returncode == 0, text
+        assert (process.returncode != 0 and fails in text) if fails else process.returncode == 0, (
+            text
+        )
         return text
 
     return run

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fewshot_core.clouds.bag_writer import new_bag
-from fewshot_core.clouds.fields import cloud_fields, radar_fields, with_fields
+from fewshot_core.io.bag_writer import new_bag
+from fewshot_core.io.fields import cloud_fields, radar_fields, with_fields
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 import numpy as np
@@ -35,7 +35,10 @@ def started():
     def start(*command):
         processes.append(
             subprocess.Popen(
-                [sys.executable, "-u", *map(str, command)], stdout=subprocess.PIPE, text=True, start_new_session=True
+                [sys.executable, "-u", *map(str, command)],
+                stdout=subprocess.PIPE,
+                text=True,
+                start_new_session=True,
             )
         )
         return processes[-1]
@@ -51,28 +54,53 @@ def started():
 def ros2(rig, started):
     """`ros2 launch`, in the rig's namespace."""
     pytest.importorskip("ros2launch")
-    command = ["-c", "import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())", "launch", "fewshot_ros"]
-    return lambda file, *arguments: started(*command, f"{file}.launch.py", f"namespace:={rig.namespace}", *arguments)
+    command = [
+        "-c",
+        "import sys, ros2cli.cli; sys.exit(ros2cli.cli.main())",
+        "launch",
+        "fewshot_ros",
+    ]
+    return lambda file, *arguments: started(
+        *command, f"{file}.launch.py", f"namespace:={rig.namespace}", *arguments
+    )
 
 
 @pytest.mark.parametrize(
-    ("file", "nodes"), [("radar", ["radar", "gestures"]), ("scenes", ["segmentation"]), ("fewshot", list(SETTINGS))]
+    ("file", "nodes"),
+    [("radar", ["radar", "gestures"]), ("scenes", ["segmentation"]), ("fewshot", list(SETTINGS))],
 )
 def test_launch_files_start_their_nodes(board, diagnosis, ros2, file, nodes):
-    ros2(file, "points:=/lidar", f"command_port:={board.command_port}", f"data_port:={board.data_port}")
+    ros2(
+        file,
+        "points:=/lidar",
+        f"command_port:={board.command_port}",
+        f"data_port:={board.data_port}",
+    )
     for node in nodes:
         diagnosis(
-            node, {"radar": "SDK 03.05", "gestures": "Watching", "segmentation": "Nothing publishes /lidar"}[node]
+            node,
+            {
+                "radar": "SDK 03.05",
+                "gestures": "Watching",
+                "segmentation": "Nothing publishes /lidar",
+            }[node],
         )
 
 
 def test_a_launch_argument_beats_the_parameter_file_which_beats_the_defaults(rig, ros2):
-    own = {"profile": str(ROOT / "calibration/iwr1843-gestures.cfg"), "command_port": "from file", "frame_id": "chest"}
+    own = {
+        "profile": str(ROOT / "calibration/iwr1843-gestures.cfg"),
+        "command_port": "from file",
+        "frame_id": "chest",
+    }
     (rig.folder / "own.yaml").write_text(yaml.safe_dump({"/**/radar": {"ros__parameters": own}}))
     ros2("radar", f"params_file:={rig.folder}/own.yaml", "command_port:=123", "backend:=cpu")
 
     def values(node, *names):
-        return [value.string_value for value in rig.call(GetParameters, f"{node}/get_parameters", names=names).values]
+        return [
+            value.string_value
+            for value in rig.call(GetParameters, f"{node}/get_parameters", names=names).values
+        ]
 
     assert values("radar", *own) == [own["profile"], "123", "chest"]
     assert values("gestures", "backend") == ["cpu"]
@@ -92,9 +120,14 @@ def test_a_preset_listens_where_the_sensors_driver_publishes(rig, ros2, sensor, 
     ros2("scenes", f"sensor:={sensor}", "read_only:=true", f"params_file:={rig.folder}/own.yaml")
     rig.wait(
         topic,
-        lambda: any(one.node_namespace == rig.namespace for one in rig.node.get_subscriptions_info_by_topic(topic)),
+        lambda: any(
+            one.node_namespace == rig.namespace
+            for one in rig.node.get_subscriptions_info_by_topic(topic)
+        ),
     )
-    read_only, wanted = rig.call(GetParameters, "segmentation/get_parameters", names=["read_only", "filter"]).values
+    read_only, wanted = rig.call(
+        GetParameters, "segmentation/get_parameters", names=["read_only", "filter"]
+    ).values
     assert (read_only.bool_value, wanted.string_array_value) == (True, ["12", "chair"])
 
 
@@ -109,10 +142,15 @@ def test_a_bag_replaces_the_sensors(rig, tmp_path):
         bag.add_cloud("/ti", 1.0, "radar", radar_fields(np.ones((3, 4)), np.ones(3)))
     context = LaunchContext()
     context.launch_configurations["bag"] = str(tmp_path / "walk")
-    *nodes, player = [action.visit(context) for action in launching.describe(*SETTINGS).entities][-1]
+    *nodes, player = [action.visit(context) for action in launching.describe(*SETTINGS).entities][
+        -1
+    ]
     for node in nodes:
         node._perform_substitutions(context)
-    assert [node.expanded_remapping_rules for node in nodes] == [[("radar/points", "/ti")], [("points", "/lidar")]]
+    assert [node.expanded_remapping_rules for node in nodes] == [
+        [("radar/points", "/ti")],
+        [("points", "/lidar")],
+    ]
     assert [perform_substitutions(context, word) for word in player.cmd][3:] == [
         str(tmp_path / "walk"),
         "--clock",
@@ -122,7 +160,10 @@ def test_a_bag_replaces_the_sensors(rig, tmp_path):
 
 def test_a_launch_names_a_misspelt_key_and_its_file(rig, ros2):
     (rig.folder / "own.yaml").write_text("/**/gestures: {ros__parameters: {treshold: 0.5}}")
-    assert "own.yaml. treshold" in ros2("radar", f"params_file:={rig.folder}/own.yaml").communicate()[0]
+    assert (
+        "own.yaml. treshold"
+        in ros2("radar", f"params_file:={rig.folder}/own.yaml").communicate()[0]
+    )
 
 
 def test_the_example_subscriber(rig, started):

@@ -11,8 +11,8 @@ from PIL import Image as Picture
 from support.radar import PROFILE, made
 
 from fewshot_core import GestureRecognizer, Segmenter
-from fewshot_core.clouds.fields import cloud_fields, cloud_of
-from fewshot_core.clouds.pointcloud2 import decode_points
+from fewshot_core.io.fields import cloud_fields, cloud_of
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.room import CAMERA, furnished_room
 from fewshot_core.simulate.show import performance
@@ -35,14 +35,22 @@ POINTS = cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2])
 
 
 def test_a_lifecycle_manager_takes_each_node_through_its_states(rig, board, diagnosis):
-    rig.start("radar", autostart=False, command_port=board.command_port, data_port=board.data_port, profile=PROFILE)
+    rig.start(
+        "radar",
+        autostart=False,
+        command_port=board.command_port,
+        data_port=board.data_port,
+        profile=PROFILE,
+    )
     for node in ("gestures", "segmentation"):
         rig.start(node, autostart=False)
 
     def change(*labels):
         for label in labels:
             for node in rig.processes:
-                assert rig.call(ChangeState, f"{node}/change_state", transition=Transition(label=label)).success
+                assert rig.call(
+                    ChangeState, f"{node}/change_state", transition=Transition(label=label)
+                ).success
 
     diagnosis("gestures", "Unconfigured")
     change("configure")
@@ -67,7 +75,9 @@ def test_a_lifecycle_manager_takes_each_node_through_its_states(rig, board, diag
     change("configure", "activate")
     assert len(rig.call(ListClasses, "gesture/list").classes) == 10
     results, clouds = rig.collect(PointCloud2, "segmentation"), rig.publisher(PointCloud2, "points")
-    rig.node.create_timer(0.5, lambda: clouds.publish(cloud_message(Header(frame_id="eye"), POINTS)))
+    rig.node.create_timer(
+        0.5, lambda: clouds.publish(cloud_message(Header(frame_id="eye"), POINTS))
+    )
     rig.wait("a view", lambda: results)
     change("shutdown")
     assert rig.call(GetState, "radar/get_state").current_state.label == "finalized"
@@ -93,17 +103,28 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(rig):
         for side, (gesture, points) in shown.items():
             events[side] = rig.collect(Gesture, f"{side}/gesture")
             views[side] = rig.collect(PointCloud2, f"{side}/segmentation")
-            camera, cloud = rig.publisher(PointCloud2, f"{side}/points"), cloud_message(Header(frame_id=side), points)
+            camera, cloud = (
+                rig.publisher(PointCloud2, f"{side}/points"),
+                cloud_message(Header(frame_id=side), points),
+            )
             rig.node.create_timer(1.0, lambda camera=camera, cloud=cloud: camera.publish(cloud))
-            GestureRecognizer(library=library).teach(gesture, *(performance(gesture, rng) for _ in range(5)))
+            GestureRecognizer(library=library).teach(
+                gesture, *(performance(gesture, rng) for _ in range(5))
+            )
         Segmenter(library=library).teach("floor", ROOM.cloud(), ROOM.things == "floor")
         for side, (gesture, points) in shown.items():
             labelled = rig.wait(
                 "labels",
-                lambda side=side: views[side] and decode_points(views[side][-1])["label"].any() and views[side][-1],
+                lambda side=side: (
+                    views[side]
+                    and decode_points(views[side][-1])["label"].any()
+                    and views[side][-1]
+                ),
             )
             assert (labelled.header.frame_id, labelled.height) == (side, len(points))
-            boards[side].play(made(gesture, 30))  # the first may pass before its node has found the radar
+            boards[side].play(
+                made(gesture, 30)
+            )  # the first may pass before its node has found the radar
         rig.wait("both gestures", lambda: all(events.values()))
         assert [{(one.name, one.header.frame_id) for one in events[side]} for side in shown] == [
             {("hail", "left")},
@@ -114,14 +135,18 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(rig):
 def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(rig):
     def compressed(pixels, stated, kind, lead=b""):
         Picture.fromarray(pixels).save(buffer := io.BytesIO(), kind)
-        (message := CompressedImage(header=header, format=stated)).data.frombytes(lead + buffer.getvalue())
+        (message := CompressedImage(header=header, format=stated)).data.frombytes(
+            lead + buffer.getvalue()
+        )
         return message
 
     station = SceneStation(rig)
     header, colours = station.header("camera"), (ROOM.colours * 255).astype("u1")
     messages = {
         "depth/camera_info": camera_message(header, CAMERA, ROOM.depth.shape),
-        "color/image": compressed(colours.repeat(2, 0).repeat(2, 1), "rgb8; jpeg compressed bgr8", "JPEG"),
+        "color/image": compressed(
+            colours.repeat(2, 0).repeat(2, 1), "rgb8; jpeg compressed bgr8", "JPEG"
+        ),
         "depth/image/compressedDepth": compressed(
             (ROOM.depth * 1000).round().astype("u2"), "16UC1; compressedDepth png", "PNG", bytes(12)
         ),
@@ -134,16 +159,26 @@ def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(r
 def test_a_wrong_type_and_a_subscribers_qos_are_reported_with_their_remedy(rig, diagnosis):
     rig.start("segmentation")
     rig.node.create_publisher(LaserScan, "points", 1)
-    diagnosis("segmentation", "carries sensor_msgs/msg/LaserScan, not sensor_msgs/msg/PointCloud2. Remap")
+    diagnosis(
+        "segmentation", "carries sensor_msgs/msg/LaserScan, not sensor_msgs/msg/PointCloud2. Remap"
+    )
     rig.node.create_subscription(PointCloud2, "segmentation", print, LATCHED)
-    assert "default QoS" in diagnosis("segmentation", f"hears nothing of {rig.namespace}/segmentation").message
+    assert (
+        "default QoS"
+        in diagnosis("segmentation", f"hears nothing of {rig.namespace}/segmentation").message
+    )
     assert "LaserScan" in rig.log("segmentation")
 
 
 def test_parameters_have_ranges_and_no_caller_can_change_a_path(rig):
     rig.start("segmentation")
-    (rate,) = rig.call(DescribeParameters, "segmentation/describe_parameters", names=["max_rate"]).descriptors
-    assert ("Views a second" in rate.description, rate.floating_point_range[0].to_value) == (True, 1000)
+    (rate,) = rig.call(
+        DescribeParameters, "segmentation/describe_parameters", names=["max_rate"]
+    ).descriptors
+    assert ("Views a second" in rate.description, rate.floating_point_range[0].to_value) == (
+        True,
+        1000,
+    )
     values = [
         ("max_rate", 2),
         ("filter", ["a"]),
@@ -160,7 +195,9 @@ def test_parameters_have_ranges_and_no_caller_can_change_a_path(rig):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_the_start_ends_a_node_cleanly(rig, how):
     for node in ("radar", "gestures", "segmentation"):
-        rig.start(node, **({"command_port": "absent", "data_port": "absent"} if node == "radar" else {}))
+        rig.start(
+            node, **({"command_port": "absent", "data_port": "absent"} if node == "radar" else {})
+        )
         threads = Path(f"/proc/{rig.processes[node].pid}/task")
         rig.wait("its first thread", lambda threads=threads: len(list(threads.iterdir())) > 1)
         assert (rig.stop(node, how), "Traceback" in rig.log(node)) == (0, False)
@@ -168,8 +205,14 @@ def test_a_signal_during_the_start_ends_a_node_cleanly(rig, how):
 
 def test_a_short_soak():
     script = Path(__file__).parents[2] / "benchmarks/soak.py"
-    done = subprocess.run([sys.executable, script, "--rounds", "2"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, script, "--rounds", "2"], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads(done.stdout)
-    assert (report["stale results"], report["tracebacks"], set(report["exit codes"].values())) == (0, 0, {0})
+    assert (report["stale results"], report["tracebacks"], set(report["exit codes"].values())) == (
+        0,
+        0,
+        {0},
+    )
     assert min(report["views"], report["examples taught"], report["engine failures reported"]) > 0

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from support.radar import capture, made
 
 from fewshot_core import GestureRecognizer
-from fewshot_core.clouds.fields import radar_fields, with_fields
+from fewshot_core.io.fields import radar_fields, with_fields
 from fewshot_core.simulate.show import performance
 from fewshot_core.training.gestures.recordings import read_recordings
 
@@ -28,11 +28,15 @@ from std_msgs.msg import Header
 
 def teach_offline(rig, name):
     rng = np.random.default_rng(9)
-    GestureRecognizer(library=rig.folder / "library.db").teach(name, *(performance(name, rng) for _ in range(5)))
+    GestureRecognizer(library=rig.folder / "library.db").teach(
+        name, *(performance(name, rng) for _ in range(5))
+    )
 
 
 def publish(publisher, frames, start):
-    headers = [Header(stamp=stamp(start + number / 10), frame_id="chest") for number in range(len(frames))]
+    headers = [
+        Header(stamp=stamp(start + number / 10), frame_id="chest") for number in range(len(frames))
+    ]
     for header, points in zip(headers, frames, strict=True):
         publisher.publish(cloud_message(header, radar_fields(points, points[:, 0])))
     return headers
@@ -51,7 +55,10 @@ def test_teach_recognise_restart_and_forget(rig, diagnosis):
 
     def begin(name, repetitions=3):
         goal = TeachGesture.Goal(name=name, repetitions=repetitions)
-        return rig.result("the goal", teach.send_goal_async(goal, lambda message: seen.append(message.feedback.seen)))
+        return rig.result(
+            "the goal",
+            teach.send_goal_async(goal, lambda message: seen.append(message.feedback.seen)),
+        )
 
     def outcome(goal):
         return rig.result("the result", goal.get_result_async()).result
@@ -66,7 +73,9 @@ def test_teach_recognise_restart_and_forget(rig, diagnosis):
     goal = begin("hail")
     rig.wait("the lesson", lambda: seen)
     publish(radar, made("hail", 3), 100)
-    rig.wait("the feedback", lambda: seen == [0, 1, 2, 3])  # first, as rclpy drops what it reads after the result
+    rig.wait(
+        "the feedback", lambda: seen == [0, 1, 2, 3]
+    )  # first, as rclpy drops what it reads after the result
     assert outcome(goal).success
     assert (events, len(listed(rig)), listed(rig)["hail"]) == ([], 10, 3)
 
@@ -81,7 +90,10 @@ def test_teach_recognise_restart_and_forget(rig, diagnosis):
     rig.start("gestures", ready_made=False)
     diagnosis("gestures", "")
     assert listed(rig) == {"hail": 3}
-    assert [rig.call(Forget, "gesture/forget", name="hail").success for _ in range(2)] == [True, False]
+    assert [rig.call(Forget, "gesture/forget", name="hail").success for _ in range(2)] == [
+        True,
+        False,
+    ]
     assert listed(rig) == {}
 
 
@@ -90,13 +102,18 @@ def test_another_drivers_clouds(rig):
     teach_offline(rig, "hail")
     rig.start("gestures", ready_made=False)
     events = rig.collect(Gesture, "gesture")
-    radar = rig.publisher(PointCloud2, "radar/points", QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT))
+    radar = rig.publisher(
+        PointCloud2, "radar/points", QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+    )
     for seed in range(5):  # best effort may lose frames
         for points in made("hail", seed=seed):
             x, y, z, velocity = points.astype(np.float32).T
             if len(points):
                 radar.publish(
-                    cloud_message(Header(), with_fields(x=x, y=y, z=z, flag=x.astype(np.uint8), doppler=velocity))
+                    cloud_message(
+                        Header(),
+                        with_fields(x=x, y=y, z=z, flag=x.astype(np.uint8), doppler=velocity),
+                    )
                 )
             rig.pause(0.1)
         if events:
@@ -125,7 +142,10 @@ def test_frames_that_wait_in_the_nodes_queue_are_not_taken_for_silence(rig, diag
     rig.start("gestures", ready_made=False)
     events, radar = rig.collect(Gesture, "gesture"), rig.publisher(PointCloud2, "radar/points")
     diagnosis("gestures", "is silent")
-    frames, node = [points for points in made("sweep") if len(points) >= 3], rig.processes["gestures"]
+    frames, node = (
+        [points for points in made("sweep") if len(points) >= 3],
+        rig.processes["gestures"],
+    )
     node.send_signal(signal.SIGSTOP)
     publish(radar, frames, 100)
     for _ in range(5):  # between these it gets through a few frames
@@ -147,7 +167,9 @@ def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagno
 
     driving = Odometry()
     driving.twist.twist.linear.x = 0.3
-    timer = rig.node.create_timer(0.05, lambda: (odometry.publish(driving), publish(radar, frames[-1:], 50)))
+    timer = rig.node.create_timer(
+        0.05, lambda: (odometry.publish(driving), publish(radar, frames[-1:], 50))
+    )
     diagnosis("gestures", "odometry says")
     publish(radar, frames, 100)
     diagnosis("gestures", "odometry says")
@@ -159,13 +181,22 @@ def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagno
 
 
 def test_a_real_recording_through_the_pty_gives_the_right_events(data, rig, board):
-    recordings = [one for one in read_recordings(data / "gestures/mhomeges-test.npz") if len(one.spans) >= 10]
-    teacher, frames, names = GestureRecognizer(library=rig.folder / "library.db"), [], ["push", "circle", "up"]
+    recordings = [
+        one for one in read_recordings(data / "gestures/mhomeges-test.npz") if len(one.spans) >= 10
+    ]
+    teacher, frames, names = (
+        GestureRecognizer(library=rig.folder / "library.db"),
+        [],
+        ["push", "circle", "up"],
+    )
     for name in names:
-        taught, played, *_ = (one for one in recordings if (one.person, one.gesture) == (recordings[0].person, name))
+        taught, played, *_ = (
+            one for one in recordings if (one.person, one.gesture) == (recordings[0].person, name)
+        )
         teacher.teach(name, *taught.clips()[:5])
         frames += [
-            played.points[played.frame == number] for number in range(played.spans[0, 0], played.spans[1, 1] + 10)
+            played.points[played.frame == number]
+            for number in range(played.spans[0, 0], played.spans[1, 1] + 10)
         ]
     events = RadarStation(rig, board, ready_made=False).play(frames)
     assert [event.name for event in events] == ["push", "push", "circle", "circle", "up", "up"]
@@ -174,5 +205,7 @@ def test_a_real_recording_through_the_pty_gives_the_right_events(data, rig, boar
 def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
     (tmp_path / "lesson.dat").write_bytes(capture(made("beckon", 4)))
     (tmp_path / "later.dat").write_bytes(capture(made("hail") + made("beckon", seed=5)))
-    printed = fewshot("gestures", "later.dat", "--teach", "come=lesson.dat", module="fewshot_ros.replay")
+    printed = fewshot(
+        "gestures", "later.dat", "--teach", "come=lesson.dat", module="fewshot_ros.replay"
+    )
     assert json.loads(printed)["name"] == "come"

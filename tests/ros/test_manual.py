@@ -11,11 +11,11 @@ import pytest
 import yaml
 from support.radar import CALIBRATION, made
 
-from fewshot_core.clouds.bag_writer import new_bag
-from fewshot_core.clouds.fields import cloud_fields
-from fewshot_core.clouds.mount import Mount, read_mount
-from fewshot_core.clouds.poses import transform
 from fewshot_core.errors import FewshotError
+from fewshot_core.geometry.mount import Mount, read_mount
+from fewshot_core.geometry.poses import transform
+from fewshot_core.io.bag_writer import new_bag
+from fewshot_core.io.fields import cloud_fields
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import CAMERA, furnished_room
 
@@ -36,7 +36,9 @@ TOPICS = {
     "color": "color/image",
     "color_info": "color/camera_info",
 }
-OF_ROS_ITSELF = r"/(rosout|parameter_events|\w+/(transition_event|\w+_parameter\w*|\w+_state|get_\w+))$"
+OF_ROS_ITSELF = (
+    r"/(rosout|parameter_events|\w+/(transition_event|\w+_parameter\w*|\w+_state|get_\w+))$"
+)
 at_the_root = pytest.mark.parametrize("rig", [["/"]], indirect=True, ids=[""])
 
 
@@ -68,9 +70,13 @@ def test_the_reference_lists_exactly_what_the_nodes_have(rig, board):
         assert declared - {"use_sim_time", "start_type_description_service"} == defaults.keys()
         assert settings(**shipped[f"/**/{node}"]["ros__parameters"]) == settings()
 
-        stated = {(way, "/" + name.lstrip("/"), kind) for way, name, kind, _ in rows("Topics", node)}
+        stated = {
+            (way, "/" + name.lstrip("/"), kind) for way, name, kind, _ in rows("Topics", node)
+        }
         stated |= {("service", f"/{name}", kind) for name, kind, _ in rows("Services", node)}
-        stated -= {("in", "/tf", "TFMessage")} if node == "segmentation" else set()  # it has no fixed_frame here
+        stated -= (
+            {("in", "/tf", "TFMessage")} if node == "segmentation" else set()
+        )  # it has no fixed_frame here
 
         def offered(node=node):
             ways = {
@@ -79,16 +85,26 @@ def test_the_reference_lists_exactly_what_the_nodes_have(rig, board):
                 "service": graph.get_service_names_and_types_by_node,
             }
             found = {
-                (way, name.removesuffix("/_action/send_goal"), kinds[0].split("/")[-1].removesuffix("_SendGoal"))
+                (
+                    way,
+                    name.removesuffix("/_action/send_goal"),
+                    kinds[0].split("/")[-1].removesuffix("_SendGoal"),
+                )
                 for way, ask in ways.items()
                 for name, kinds in ask(node, "/")
             }
-            return {one for one in found if "/_action/" not in one[1] and not re.match(OF_ROS_ITSELF, one[1])}
+            return {
+                one
+                for one in found
+                if "/_action/" not in one[1] and not re.match(OF_ROS_ITSELF, one[1])
+            }
 
         with contextlib.suppress(FewshotError):
             rig.wait("discovery", lambda stated=stated: offered() == stated, patience=15)
         assert offered() == stated
-    assert all(f"`{name}`" in section("reference.md", "Parameters").partition("|")[0] for name in LIVE)
+    assert all(
+        f"`{name}`" in section("reference.md", "Parameters").partition("|")[0] for name in LIVE
+    )
 
 
 class Reader:
@@ -96,11 +112,15 @@ class Reader:
 
     def __init__(self, rig, board, live, folder):
         self.rig, self.board, self.live, self.folder, self.said = rig, board, live, folder, []
-        self.points = cloud_fields(transform(np.linalg.inv(LIDAR.to_level()), ROOM.cloud()[::2, :, :3].reshape(-1, 3)))
+        self.points = cloud_fields(
+            transform(np.linalg.inv(LIDAR.to_level()), ROOM.cloud()[::2, :, :3].reshape(-1, 3))
+        )
 
     def follow(self, title):
         for block in re.findall(r"(?s)```bash\n(.*?)```", section("walkthroughs.md", title)):
-            for program, *words in filter(None, (shlex.split(line, comments=True) for line in block.splitlines())):
+            for program, *words in filter(
+                None, (shlex.split(line, comments=True) for line in block.splitlines())
+            ):
                 if program == "fewshot":
                     self.said.append(self.fewshot(*words))
                 elif words[:2] != ["launch", "realsense2_camera"]:
@@ -127,7 +147,10 @@ class Reader:
             assert (CALIBRATION / f"{given['board']}-gestures.cfg").exists()
             RadarStation(self.rig, self.board, library="")
             return
-        topics, mount = PRESETS[given["sensor"]], self.folder / given["mount"] if "mount" in given else ""
+        topics, mount = (
+            PRESETS[given["sensor"]],
+            self.folder / given["mount"] if "mount" in given else "",
+        )
         remaps = {TOPICS[argument]: topic for argument, topic in topics.items()}
         self.station = SceneStation(self.rig, remaps=remaps, library="", mount=mount)
         publishers = {
@@ -136,7 +159,12 @@ class Reader:
             if key in topics
         }
         self.sensor = self.rig.node.create_timer(
-            0.7, lambda: [publishers[key].publish(message) for key, message in self.messages().items() if key in topics]
+            0.7,
+            lambda: [
+                publishers[key].publish(message)
+                for key, message in self.messages().items()
+                if key in topics
+            ],
         )
         self.rig.wait("a view", lambda: self.station.results)
 
@@ -154,12 +182,17 @@ class Reader:
         }
 
     def topic(self, verb, topic, once):
-        heard = self.rig.collect({"/gesture": Gesture, "/segmentation/objects": Objects}[topic], topic)
+        heard = self.rig.collect(
+            {"/gesture": Gesture, "/segmentation/objects": Objects}[topic], topic
+        )
         self.board.play(made("hail", 3, seed=5))
         self.said.append(
-            self.rig.wait(topic, lambda: [one for message in heard for one in getattr(message, "objects", [message])])[
-                0
-            ].name
+            self.rig.wait(
+                topic,
+                lambda: [
+                    one for message in heard for one in getattr(message, "objects", [message])
+                ],
+            )[0].name
         )
 
     def bag(self, verb, flag, name, topic):
@@ -176,7 +209,11 @@ def reader(rig, board, live, tmp_path):
 @at_the_root
 def test_the_rgbd_walkthrough(reader):
     taught, found, corrected, undone, listed = reader.follow("An RGB-D camera")
-    assert ("Learned an example" in taught, "are not 'chair'" in corrected, "example 2" in undone) == (True,) * 3
+    assert (
+        "Learned an example" in taught,
+        "are not 'chair'" in corrected,
+        "example 2" in undone,
+    ) == (True,) * 3
     assert (found, listed) == ("chair", "1\tchair\t1 examples\n")
 
 
@@ -184,10 +221,13 @@ def test_the_rgbd_walkthrough(reader):
 def test_the_lidar_walkthrough(reader, tmp_path):
     *_, labelled = reader.follow("A LiDAR")
     assert read_mount(tmp_path / "lidar.yaml").height == pytest.approx(LIDAR.height, abs=0.02)
-    assert json.loads(labelled.splitlines()[-1])["points"] == pytest.approx((ROOM.things == "floor").sum(), rel=0.15)
-    assert [(tmp_path / name).stat().st_size > 99 for name in ("labelled.mcap", "objects.csv", "hall.gif")] == [
-        True
-    ] * 3
+    assert json.loads(labelled.splitlines()[-1])["points"] == pytest.approx(
+        (ROOM.things == "floor").sum(), rel=0.15
+    )
+    assert [
+        (tmp_path / name).stat().st_size > 99
+        for name in ("labelled.mcap", "objects.csv", "hall.gif")
+    ] == [True] * 3
 
 
 @at_the_root

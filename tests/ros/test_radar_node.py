@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support.radar import PROFILE
 
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.stamps import seconds
+from fewshot_core.geometry.stamps import seconds
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.simulate.frames import encode_frame
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
@@ -14,7 +14,13 @@ from sensor_msgs.msg import PointCloud2
 
 def test_frames_are_published_through_damage_and_an_unplug(rig, board, diagnosis):
     board.unplug()
-    rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=PROFILE, frame_id="chest")
+    rig.start(
+        "radar",
+        command_port=board.command_port,
+        data_port=board.data_port,
+        profile=PROFILE,
+        frame_id="chest",
+    )
     frames = rig.collect(PointCloud2, "radar/points")
     assert diagnosis("radar", "does not exist").level == b"\x02"
     for _ in range(2):
@@ -26,7 +32,9 @@ def test_frames_are_published_through_damage_and_an_unplug(rig, board, diagnosis
         assert decode_points(cloud).tolist() == [(2, 0.5, 0.25, -1, 15)]
         assert decode_points(cloud).dtype.names == ("x", "y", "z", "velocity", "intensity")
         assert cloud.header.frame_id == "chest"
-        assert seconds(cloud.header.stamp) == pytest.approx(rig.node.get_clock().now().nanoseconds / 1e9, abs=60)
+        assert seconds(cloud.header.stamp) == pytest.approx(
+            rig.node.get_clock().now().nanoseconds / 1e9, abs=60
+        )
         figures = {pair.key: float(pair.value) for pair in diagnosis("radar", "SDK").values}
         assert figures["damaged"] == figures["lost"] == figures["connections"]
         assert figures["rate"] > 0

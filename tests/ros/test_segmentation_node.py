@@ -5,13 +5,13 @@ import pytest
 from PIL import Image as Picture
 from scipy.spatial.transform import Rotation
 
-from fewshot_core.clouds.depth import Camera
-from fewshot_core.clouds.fields import cloud_of, packed_rgb, with_fields
-from fewshot_core.clouds.files import write_points
-from fewshot_core.clouds.floor import find_floor
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.poses import transform
-from fewshot_core.clouds.recordings import Recording
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.floor import find_floor
+from fewshot_core.geometry.poses import transform
+from fewshot_core.io.fields import cloud_of, packed_rgb, with_fields
+from fewshot_core.io.files import write_points
+from fewshot_core.io.pointcloud2 import decode_points
+from fewshot_core.io.recordings import Recording
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
@@ -42,17 +42,26 @@ def test_teach_label_forget_and_restart(rig, diagnosis):
     station = SceneStation(rig)
     classes = rig.collect(Classes, "segmentation/classes", LATCHED)
     diagnosis("segmentation", "Nothing publishes")
-    assert "no current view" in station.teach("chair", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+    assert (
+        "no current view" in station.teach("chair", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+    )
     assert not station.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)["label"].any()
 
     assert "selects no point" in station.teach_mask("nothing", TAUGHT.things == "").message
     assert "Nothing is selected" in station.teach("nothing").message
     assert station.teach_mask("table", TAUGHT.things == "table").success
-    labelled = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "sofa").astype(np.uint8))
+    labelled = as_points(
+        CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "sofa").astype(np.uint8)
+    )
     assert station.teach("sofa", cloud=cloud_message(station.header("camera"), labelled)).success
     assert rig.call(Forget, "segmentation/forget", name="table").success
     (sofa,) = rig.wait(
-        "the classes", lambda: classes and [one.name for one in classes[-1].classes] == ["sofa"] and classes[-1].classes
+        "the classes",
+        lambda: (
+            classes
+            and [one.name for one in classes[-1].classes] == ["sofa"]
+            and classes[-1].classes
+        ),
     )
 
     assert rig.stop("segmentation") == 0
@@ -63,7 +72,9 @@ def test_teach_label_forget_and_restart(rig, diagnosis):
     assert iou(points["label"] == 2, NEW.things == "sofa") > 0.7
     np.testing.assert_allclose(points["z"], NEW.depth, rtol=1e-6)
     colours = cloud_of(points)[..., 3:]
-    assert np.allclose(colours[points["label"] == 2], [sofa.color.r, sofa.color.g, sofa.color.b], atol=0.01)
+    assert np.allclose(
+        colours[points["label"] == 2], [sofa.color.r, sofa.color.g, sofa.color.b], atol=0.01
+    )
     assert colours[points["label"] == 0].max() < 0.5
 
 
@@ -71,41 +82,70 @@ def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
     station = SceneStation(rig, fixed_frame="floor")
     plain = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours)[["x", "y", "z"]][::2, ::2].ravel()
     station.show_cloud(plain, "eye")
-    assert "from 'eye' to 'floor'" in station.teach("floor", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+    assert (
+        "from 'eye' to 'floor'"
+        in station.teach("floor", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+    )
     mount = TransformStamped(header=station.header("floor"), child_frame_id="eye")
     turn = mount.transform.rotation
-    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(MOUNT.to_level()[:3, :3]).as_quat().tolist()
+    turn.x, turn.y, turn.z, turn.w = (
+        Rotation.from_matrix(MOUNT.to_level()[:3, :3]).as_quat().tolist()
+    )
     mount.transform.translation.z = MOUNT.height
     rig.publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[mount]))
     station.show_cloud(plain, "eye")
 
     x, y, z = transform(np.linalg.inv(MOUNT.to_level()), np.zeros(3)).tolist()
-    assert station.teach("floor", box_center=Point(x=x, y=y, z=z), box_size=Vector3(x=20.0, y=20.0, z=0.05)).success
+    assert station.teach(
+        "floor", box_center=Point(x=x, y=y, z=z), box_size=Vector3(x=20.0, y=20.0, z=0.05)
+    ).success
 
     short = cloud_message(station.header("eye"), plain)
     short.width += 1
-    for message, cause in [(short, "needs"), (cloud_message(station.header("eye"), plain[["x", "y"]]), "field 'z'")]:
+    for message, cause in [
+        (short, "needs"),
+        (cloud_message(station.header("eye"), plain[["x", "y"]]), "field 'z'"),
+    ]:
         station.publish({"points": message})
         assert diagnosis("segmentation", cause).level == b"\x02"
     missing = np.full(50, np.nan, np.float32)
-    assert station.show_cloud(with_fields(x=missing, y=missing, z=missing), "eye")["label"].tolist() == [0] * 50
+    assert (
+        station.show_cloud(with_fields(x=missing, y=missing, z=missing), "eye")["label"].tolist()
+        == [0] * 50
+    )
     station.publish({"points": (empty := PointCloud2(header=station.header("eye")))})
     rig.wait("an empty result", lambda: station.results[-1].header == empty.header)
     assert decode_points(station.results[-1]).size == 0
-    assert iou(station.show_cloud(plain, "eye")["label"] == 1, TAUGHT.things[::2, ::2].ravel() == "floor") > 0.85
+    assert (
+        iou(
+            station.show_cloud(plain, "eye")["label"] == 1,
+            TAUGHT.things[::2, ::2].ravel() == "floor",
+        )
+        > 0.85
+    )
 
-    changes = [Parameter("threshold", value=value).to_parameter_msg() for value in (7.0, 0.99999999)]
+    changes = [
+        Parameter("threshold", value=value).to_parameter_msg() for value in (7.0, 0.99999999)
+    ]
     assert [
-        one.successful for one in rig.call(SetParameters, "segmentation/set_parameters", parameters=changes).results
+        one.successful
+        for one in rig.call(
+            SetParameters, "segmentation/set_parameters", parameters=changes
+        ).results
     ] == [False, True]
     assert not station.show_cloud(plain, "eye")["label"].any()
 
 
 def test_max_range_and_max_rate_leave_room_for_the_robot(rig, diagnosis):
     station = SceneStation(rig, max_range=3, max_rate=0.01, threads=1)
-    points = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "floor").astype(np.uint8))
+    points = as_points(
+        CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "floor").astype(np.uint8)
+    )
     assert station.teach("floor", cloud=cloud_message(station.header("camera"), points)).success
-    found, near = station.show_cloud(points), np.linalg.norm(CAMERA.unproject(TAUGHT.depth), axis=2) < 3.001
+    found, near = (
+        station.show_cloud(points),
+        np.linalg.norm(CAMERA.unproject(TAUGHT.depth), axis=2) < 3.001,
+    )
     assert iou(found["label"] == 1, near & (TAUGHT.things == "floor")) > 0.85
     assert not found["label"][~near].any()
     for _ in range(3):
@@ -126,7 +166,9 @@ def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
         return (read(name, "label.png") == label).mean() > share
 
     rooms = {
-        view["place"]: name for name, view in index["views"].items() if shows(name, bed, 0.15) and shows(name, 2, 0.1)
+        view["place"]: name
+        for name, view in index["views"].items()
+        if shows(name, bed, 0.15) and shows(name, 2, 0.1)
     }
     *examples, query = (
         (read(name, "depth.png") / 1000, read(name, "jpg") / 255, read(name, "label.png") == bed)
@@ -146,11 +188,16 @@ def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
 def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, rig):
     """These scans have no labels, so the ground is what lies near the fitted floor plane."""
     taught, shown = (
-        Recording(data / "sensors" / name).view().fields for name in ("bags/lidar32_sqlite3", "ply/lidar_scan.ply")
+        Recording(data / "sensors" / name).view().fields
+        for name in ("bags/lidar32_sqlite3", "ply/lidar_scan.ply")
     )
-    heights = [transform(find_floor(cloud), cloud)[:, 2] for cloud in map(cloud_of, (taught, shown))]
+    heights = [
+        transform(find_floor(cloud), cloud)[:, 2] for cloud in map(cloud_of, (taught, shown))
+    ]
     station = SceneStation(rig)
-    labelled = with_fields(**{name: taught[name] for name in "xyz"}, label=(heights[0] < 0.12).astype(np.uint8))
+    labelled = with_fields(
+        **{name: taught[name] for name in "xyz"}, label=(heights[0] < 0.12).astype(np.uint8)
+    )
     assert station.teach("ground", cloud=cloud_message(station.header("lidar"), labelled)).success
     assert iou(station.show_cloud(shown)["label"] == 1, heights[1] < 0.12) > 0.7
 
@@ -159,10 +206,18 @@ def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
     for name, room in {"taught": TAUGHT, "new": NEW}.items():
         write_points(
             tmp_path / f"{name}.ply",
-            as_points(CAMERA, room.depth, room.colours, label=(room.things == "sofa").astype(np.uint8)),
+            as_points(
+                CAMERA, room.depth, room.colours, label=(room.things == "sofa").astype(np.uint8)
+            ),
         )
     printed = fewshot(
-        "scenes", "new.ply", "--teach", "sofa=taught.ply", "--picture", "out.png", module="fewshot_ros.replay"
+        "scenes",
+        "new.ply",
+        "--teach",
+        "sofa=taught.ply",
+        "--picture",
+        "out.png",
+        module="fewshot_ros.replay",
     )
     assert json.loads(printed)["sofa"] == pytest.approx((NEW.things == "sofa").sum(), rel=0.35)
     assert Picture.open(tmp_path / "out.png").size == (800, 600)

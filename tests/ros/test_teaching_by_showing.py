@@ -6,17 +6,26 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support.radar import capture, made
 
-from fewshot_core.clouds.fields import cloud_fields, radar_fields
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.poses import pose, transform
-from fewshot_core.clouds.transforms import pose_of
+from fewshot_core.geometry.poses import pose, transform
+from fewshot_core.geometry.transforms import pose_of
+from fewshot_core.io.fields import cloud_fields, radar_fields
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.library.store import Library
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Gesture
-from fewshot_msgs.srv import ExportClasses, Forget, ImportClasses, ListClasses, Rename, Restore, TeachObject, Undo
+from fewshot_msgs.srv import (
+    ExportClasses,
+    Forget,
+    ImportClasses,
+    ListClasses,
+    Rename,
+    Restore,
+    TeachObject,
+    Undo,
+)
 from fewshot_ros.inputs import LATCHED
 from fewshot_ros.messages import cloud_message, point_message, stamp, transform_message
 from fewshot_ros.stations import SceneStation
@@ -40,45 +49,84 @@ def count(*names, room=ROOM):
 
 def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, diagnosis, live):
     station, floor = SceneStation(rig, filter=["couch"]), f"{rig.namespace[1:]}/fewshot_floor"
-    hints, markers = rig.collect(Marker, "segmentation/hint"), rig.collect(MarkerArray, "segmentation/markers")
-    filtered, frames = rig.collect(PointCloud2, "segmentation/filtered"), rig.collect(TFMessage, "/tf_static", LATCHED)
+    hints, markers = (
+        rig.collect(Marker, "segmentation/hint"),
+        rig.collect(MarkerArray, "segmentation/markers"),
+    )
+    filtered, frames = (
+        rig.collect(PointCloud2, "segmentation/filtered"),
+        rig.collect(TFMessage, "/tf_static", LATCHED),
+    )
     station.show_images(CAMERA, ROOM.depth, ROOM.colours)
     (level,) = rig.wait(
         "the floor's frame",
-        lambda: [one for message in frames for one in message.transforms if one.child_frame_id == floor],
+        lambda: [
+            one for message in frames for one in message.transforms if one.child_frame_id == floor
+        ],
     )
     assert level.header.frame_id == "camera"
     np.testing.assert_allclose(pose_of(level.transform) @ MOUNT.to_level(), np.eye(4), atol=0.02)
 
-    for frame, point, hint in [(floor, [0, 0, 9], "Click on the cloud"), ("map", on("sofa"), "from 'map' to 'camera'")]:
-        station.publish({"clicked_point": PointStamped(header=Header(frame_id=frame), point=point_message(point))})
+    for frame, point, hint in [
+        (floor, [0, 0, 9], "Click on the cloud"),
+        ("map", on("sofa"), "from 'map' to 'camera'"),
+    ]:
+        station.publish(
+            {
+                "clicked_point": PointStamped(
+                    header=Header(frame_id=frame), point=point_message(point)
+                )
+            }
+        )
         rig.wait(hint, lambda hint=hint: hints and hint in hints[-1].text)
     assert len(station.click(on("chair"), floor)) == count("chair")
-    station.show_images(CAMERA, NEW.depth, NEW.colours)  # the selection stays in the view of its first click
+    station.show_images(
+        CAMERA, NEW.depth, NEW.colours
+    )  # the selection stays in the view of its first click
     assert len(station.click(on("sofa"), floor)) == count("chair", "sofa")
     preview = station.click(on("chair"), floor)
-    assert (len(preview), np.median(preview["x"])) == (count("sofa"), pytest.approx(on("sofa")[0], abs=0.5))
-    assert "Learned an example of 'sofa'" in live("scenes", "teach", "sofa", "--node", rig.namespace)
+    assert (len(preview), np.median(preview["x"])) == (
+        count("sofa"),
+        pytest.approx(on("sofa")[0], abs=0.5),
+    )
+    assert "Learned an example of 'sofa'" in live(
+        "scenes", "teach", "sofa", "--node", rig.namespace
+    )
     assert "Nothing is selected" in station.teach("again").message
     station.click(on("floor"), floor)
     assert rig.call(Trigger, "segmentation/clear").success
     rig.wait("an empty preview", lambda: not station.previews[-1].width)
 
     live("scenes", "rename", "sofa", "couch", "--library", rig.folder / "library.db")
-    assert station.show_images(CAMERA, NEW.depth, NEW.colours)["label"].sum() == count("sofa", room=NEW)
+    assert station.show_images(CAMERA, NEW.depth, NEW.colours)["label"].sum() == count(
+        "sofa", room=NEW
+    )
     header = station.results[-1].header
     rig.wait(
-        "the rest", lambda: station.objects[-1].header == filtered[-1].header == markers[-1].markers[0].header == header
+        "the rest",
+        lambda: (
+            station.objects[-1].header
+            == filtered[-1].header
+            == markers[-1].markers[0].header
+            == header
+        ),
     )
     couch, seen = station.objects[-1].objects[0], CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
     assert (couch.name, couch.id, couch.confidence > 0.5) == ("couch", 1, True)
-    place = pose_of(SimpleNamespace(translation=couch.center.position, rotation=couch.center.orientation))
+    place = pose_of(
+        SimpleNamespace(translation=couch.center.position, rotation=couch.center.orientation)
+    )
     assert (
-        abs(transform(np.linalg.inv(place), seen)) < np.array([couch.size.x, couch.size.y, couch.size.z]) / 2 + 0.1
+        abs(transform(np.linalg.inv(place), seen))
+        < np.array([couch.size.x, couch.size.y, couch.size.z]) / 2 + 0.1
     ).all(1).mean() > 0.85
     assert (MOUNT.to_level() @ place)[2, 2] == pytest.approx(1, abs=0.01)
     drawn = {marker.ns: marker for marker in reversed(markers[-1].markers)}
-    assert (drawn["legend"].text, drawn["names"].text[:6], len(drawn["boxes"].points)) == ("couch", "couch ", 24)
+    assert (drawn["legend"].text, drawn["names"].text[:6], len(drawn["boxes"].points)) == (
+        "couch",
+        "couch ",
+        24,
+    )
     assert (decode_points(filtered[-1])["label"] == 1).all()
     assert filtered[-1].width == count("sofa", room=NEW)
     diagnosis("segmentation", "up from the floor in view")
@@ -86,13 +134,20 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, d
 
 def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
     station = SceneStation(rig, fixed_frame="odom", use_sim_time=True)
-    points, moves = cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2]), rig.publisher(TFMessage, "/tf")
+    points, moves = (
+        cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2]),
+        rig.publisher(TFMessage, "/tf"),
+    )
 
     def show(time, x):
         header = Header(stamp=stamp(time), frame_id="eye")
         place = pose([x, 0, 0], Rotation.identity()) @ MOUNT.to_level()
         moves.publish(
-            TFMessage(transforms=[transform_message(Header(stamp=header.stamp, frame_id="odom"), "eye", place)])
+            TFMessage(
+                transforms=[
+                    transform_message(Header(stamp=header.stamp, frame_id="odom"), "eye", place)
+                ]
+            )
         )
         return station.show(header, {"points": cloud_message(header, points)})
 
@@ -107,14 +162,18 @@ def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
 def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
     rig.start("front/gestures", ready_made=False, allow_export=True)
     node = ["--node", f"{rig.namespace}/front/gestures"]
-    radar, events = rig.publisher(PointCloud2, "front/radar/points"), rig.collect(Gesture, "front/gesture")
+    radar, events = (
+        rig.publisher(PointCloud2, "front/radar/points"),
+        rig.collect(Gesture, "front/gesture"),
+    )
     markers = rig.collect(MarkerArray, "front/gesture/markers")
 
     def perform(times, start):
         for number, points in enumerate(made("hail", times, seed=start)):
             radar.publish(
                 cloud_message(
-                    Header(stamp=stamp(start + number / 10), frame_id="r"), radar_fields(points, points[:, 0])
+                    Header(stamp=stamp(start + number / 10), frame_id="r"),
+                    radar_fields(points, points[:, 0]),
                 )
             )
 
@@ -129,12 +188,16 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
         perform(1, 110)
 
     live("gestures", "teach", "hail", *node, meanwhile=interrupt, fails="Nothing was stored")
-    assert "Learned 'hail' from 3" in live("gestures", "teach", "hail", "--repetitions", 3, *node, meanwhile=follow)
+    assert "Learned 'hail' from 3" in live(
+        "gestures", "teach", "hail", "--repetitions", 3, *node, meanwhile=follow
+    )
 
     live("gestures", "rename", "hail", "hello", *node)
     perform(1, 200)
     (event,) = rig.wait("the gesture", lambda: events)
-    drawn = rig.wait("its marker", lambda: markers and len(markers[-1].markers) == 3 and markers[-1].markers)
+    drawn = rig.wait(
+        "its marker", lambda: markers and len(markers[-1].markers) == 3 and markers[-1].markers
+    )
     assert (event.name, drawn[2].text, drawn[1].ns) == ("hello", "hello", "trail")
     assert drawn[2].pose.position.x == pytest.approx(event.position.x)
 
@@ -144,32 +207,62 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
     assert rig.call(Forget, "front/gesture/forget", name="hello").success
     assert live("gestures", "list", "--forgotten", *node) == "1\thello\t4 examples\n"
     assert "Restored 3" in rig.call(Restore, "front/gesture/restore", name="hello").message
-    assert "what was sent" in rig.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
+    assert (
+        "what was sent"
+        in rig.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
+    )
 
 
 def test_two_nodes_and_the_command_line_write_at_once(rig, live, tmp_path):
     (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
-    sofa = cloud_fields(ROOM.cloud()[::4, ::4, :3], label=(ROOM.things[::4, ::4] == "sofa").astype("u1"))
+    sofa = cloud_fields(
+        ROOM.cloud()[::4, ::4, :3], label=(ROOM.things[::4, ::4] == "sofa").astype("u1")
+    )
     request, answers = TeachObject.Request(name="sofa", cloud=cloud_message(Header(), sofa)), []
     for side in ("left", "right"):
         rig.start(f"{side}/segmentation")
 
     def teach_on_both(process=None, _=None):
         while len(answers) < 4 or (process and process.poll() is None and len(answers) < 100):
-            sent = [rig.send(TeachObject, f"{side}/segmentation/teach", request) for side in ("left", "right")]
+            sent = [
+                rig.send(TeachObject, f"{side}/segmentation/teach", request)
+                for side in ("left", "right")
+            ]
             answers.extend(rig.result("teach", one).success for one in sent)
 
     teach_on_both()
-    live("gestures", "teach", "hail", "hail.dat", "--library", rig.folder / "library.db", meanwhile=teach_on_both)
-    stored = [len(Library(kind, rig.folder / "library.db").classes()[0].examples) for kind in ("scenes", "gestures")]
+    live(
+        "gestures",
+        "teach",
+        "hail",
+        "hail.dat",
+        "--library",
+        rig.folder / "library.db",
+        meanwhile=teach_on_both,
+    )
+    stored = [
+        len(Library(kind, rig.folder / "library.db").classes()[0].examples)
+        for kind in ("scenes", "gestures")
+    ]
     assert (set(answers), stored) == ({True}, [len(answers), 3])
 
 
 def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(rig):
     station = SceneStation(rig, read_only=True)
-    changes = {Forget: "forget", Rename: "rename", Undo: "undo", Restore: "restore", ImportClasses: "import"}
-    answers = [station.teach("chair"), *(rig.call(kind, f"segmentation/{name}") for kind, name in changes.items())]
-    assert [(answer.success, "read_only" in answer.message) for answer in answers] == [(False, True)] * 6
+    changes = {
+        Forget: "forget",
+        Rename: "rename",
+        Undo: "undo",
+        Restore: "restore",
+        ImportClasses: "import",
+    }
+    answers = [
+        station.teach("chair"),
+        *(rig.call(kind, f"segmentation/{name}") for kind, name in changes.items()),
+    ]
+    assert [(answer.success, "read_only" in answer.message) for answer in answers] == [
+        (False, True)
+    ] * 6
     export = rig.call(ExportClasses, "segmentation/export")
     assert (export.success, len(export.data), "allow_export" in export.message) == (False, 0, True)
     assert rig.call(ListClasses, "segmentation/list").success

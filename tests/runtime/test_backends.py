@@ -21,7 +21,10 @@ from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
 
 NETWORK = ModelFolder("gestures").network("encoder")
-INPUTS = [batched([in_steps(as_seen(checked_clip(performance(name, np.random.default_rng(0)))))]) for name in GESTURES]
+INPUTS = [
+    batched([in_steps(as_seen(checked_clip(performance(name, np.random.default_rng(0)))))])
+    for name in GESTURES
+]
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def test_tensorrt_gives_the_cpus_results_from_any_thread_and_cleans_up(trt):
         np.testing.assert_allclose(result["embedding"], cpu.run(**inputs)["embedding"], atol=1e-5)
     del engine
     gc.collect()
-    assert (trt.cuda.memory, trt.cuda.freed_without_context, trt.cuda.depth) == ({}, 0, 0)
+    assert (trt.cuda.prototypes, trt.cuda.freed_without_context, trt.cuda.depth) == ({}, 0, 0)
 
 
 def test_auto_serves_while_tensorrt_builds_and_shows_its_progress(trt, caplog, monkeypatch):
@@ -62,12 +65,17 @@ def test_auto_serves_while_tensorrt_builds_and_shows_its_progress(trt, caplog, m
 def test_scenes_of_any_size_stay_within_the_engines_shapes(trt, monkeypatch):
     monkeypatch.setattr(encoders, "find_weights", lambda _: None)
     room = furnished_room(0)
-    view, hall = room.cloud().reshape(-1, 6), np.random.default_rng(0).random((25_000, 3)) * [22, 22, 0.01]
+    view, hall = (
+        room.cloud().reshape(-1, 6),
+        np.random.default_rng(0).random((25_000, 3)) * [22, 22, 0.01],
+    )
     segmenters = [Segmenter(backend=backend) for backend in ("tensorrt", "cpu")]
     for segmenter in segmenters:
         segmenter.teach("floor", view, room.things.ravel() == "floor")
     for cloud in (view, view[:1], hall):
-        np.testing.assert_array_equal(*(segmenter.segment(cloud).labels for segmenter in segmenters))
+        np.testing.assert_array_equal(
+            *(segmenter.segment(cloud).labels for segmenter in segmenters)
+        )
 
 
 def test_a_program_that_ends_does_not_wait_for_a_build(tmp_path):
@@ -81,7 +89,11 @@ GestureRecognizer()
 """
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run(
-        [sys.executable, "-c", program], cwd=Path(__file__).parents[1], env=environment, timeout=120, check=True
+        [sys.executable, "-c", program],
+        cwd=Path(__file__).parents[1],
+        env=environment,
+        timeout=120,
+        check=True,
     )
     assert list(tmp_path.rglob("*.plan")) == []
 

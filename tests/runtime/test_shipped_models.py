@@ -45,8 +45,14 @@ def test_every_shipped_network_builds_in_tensorrt(build, network):
 def test_lower_precision_keeps_dinov2s_features(dinov2):
     network = ModelFolder("scenes").network("image", dinov2)
     image = network_image(furnished_room(0).colours)
-    forms = [replace(network, tolerates_rounding=False), network, replace(for_gpu(network), tolerates_rounding=False)]
-    exact, eight_bit, half = (unit(open_engine(form, "cpu").run(image=image)["patches"]) for form in forms)
+    forms = [
+        replace(network, tolerates_rounding=False),
+        network,
+        replace(for_gpu(network), tolerates_rounding=False),
+    ]
+    exact, eight_bit, half = (
+        unit(open_engine(form, "cpu").run(image=image)["patches"]) for form in forms
+    )
     assert 0.95 < (exact * eight_bit).sum(1).mean() < 0.9999 < (exact * half).sum(1).mean()
 
 
@@ -81,9 +87,16 @@ def test_what_the_gate_misses(network):
     assert onnx.TensorProto.DOUBLE not in {
         value.type.tensor_type.elem_type for value in [*graph.value_info, *graph.input]
     }
-    smallest = {name: array[tuple(map(slice, network.shapes[name][0]))] for name, array in network.sample.items()}
-    smallest = {name: array % 3 if array.dtype == np.int64 else array for name, array in smallest.items()}
-    assert all(np.isfinite(output).all() for output in open_engine(network, "cpu").run(**smallest).values())
+    smallest = {
+        name: array[tuple(map(slice, network.shapes[name][0]))]
+        for name, array in network.sample.items()
+    }
+    smallest = {
+        name: array % 3 if array.dtype == np.int64 else array for name, array in smallest.items()
+    }
+    assert all(
+        np.isfinite(output).all() for output in open_engine(network, "cpu").run(**smallest).values()
+    )
 
 
 @pytest.mark.parametrize("folder", [*SHIPPED.iterdir(), *FOLD_MODELS], ids=lambda path: path.name)
@@ -101,16 +114,25 @@ def test_model_folders_are_small_whole_and_honest(folder):
 @pytest.mark.parametrize(
     "backend",
     [
-        pytest.param("tensorrt", marks=pytest.mark.skipif(not find_spec("pycuda"), reason="needs TensorRT and pycuda")),
         pytest.param(
-            "cuda", marks=pytest.mark.skipif(onnxruntime.get_device() != "GPU", reason="needs onnxruntime-gpu")
+            "tensorrt",
+            marks=pytest.mark.skipif(not find_spec("pycuda"), reason="needs TensorRT and pycuda"),
+        ),
+        pytest.param(
+            "cuda",
+            marks=pytest.mark.skipif(
+                onnxruntime.get_device() != "GPU", reason="needs onnxruntime-gpu"
+            ),
         ),
     ],
 )
 def test_a_real_gpu_agrees_with_the_cpu(network, backend):
     found, expected = (
         engine.run(**network.sample)
-        for engine in (open_engine(network, backend), open_engine(replace(network, tolerates_rounding=False), "cpu"))
+        for engine in (
+            open_engine(network, backend),
+            open_engine(replace(network, tolerates_rounding=False), "cpu"),
+        )
     )
     for name in expected:
         assert np.isclose(found[name], expected[name], rtol=0.02, atol=0.02).mean() > 0.98

@@ -41,7 +41,10 @@ def test_further_clicks_add_and_remove(segmenter):
     assert iou(cutout.mask, np.isin(ROOM.things, ["chair", "sofa"])) > 0.7
     cutout.click(on("chair"))
     assert iou(cutout.mask, ROOM.things == "sofa") > 0.7
-    whole, far_end = cutout.mask, np.argmax(np.linalg.norm(CLOUD[cutout.mask][:, :3] - on("sofa"), axis=1))
+    whole, far_end = (
+        cutout.mask,
+        np.argmax(np.linalg.norm(CLOUD[cutout.mask][:, :3] - on("sofa"), axis=1)),
+    )
     cutout.click(CLOUD[whole][far_end, :3])
     assert (0.3 < cutout.mask.sum() / whole.sum() < 1, cutout.mask[whole][far_end]) == (True, False)
 
@@ -52,7 +55,11 @@ def test_a_floor_that_a_stray_click_added_goes_with_another_click_anywhere_on_it
     cutout.click(on("floor"))
     assert cutout.mask[floor].mean() > 0.5
     cutout.click(
-        CLOUD[middle_of(floor & cutout.mask & (np.linalg.norm(CLOUD[..., :3] - on("floor"), axis=2) > 0.5))][:3]
+        CLOUD[
+            middle_of(
+                floor & cutout.mask & (np.linalg.norm(CLOUD[..., :3] - on("floor"), axis=2) > 0.5)
+            )
+        ][:3]
     )
     assert (cutout.mask == sofa).all()
 
@@ -66,7 +73,8 @@ def test_a_click_that_just_misses_the_selections_edge_does_not_add_the_whole_flo
 
 
 @pytest.mark.parametrize(
-    ("click", "cause"), [([0, 0, 9], "Click on the cloud"), ([1, 2], "three numbers"), ([np.nan] * 3, "has a return")]
+    ("click", "cause"),
+    [([0, 0, 9], "Click on the cloud"), ([1, 2], "three numbers"), ([np.nan] * 3, "has a return")],
 )
 def test_a_click_that_misses_says_so(segmenter, click, cause):
     with pytest.raises(InputError, match=cause):
@@ -74,7 +82,13 @@ def test_a_click_that_misses_says_so(segmenter, click, cause):
 
 
 @settings(max_examples=25)
-@given(arrays(np.float32, st.tuples(st.integers(1, 40), st.just(3)), elements=st.floats(1, 9, width=32) | st.just(1e4)))
+@given(
+    arrays(
+        np.float32,
+        st.tuples(st.integers(1, 40), st.just(3)),
+        elements=st.floats(1, 9, width=32) | st.just(1e4),
+    )
+)
 def test_a_click_on_any_point_selects_it_and_a_second_takes_it_back(segmenter, cloud):
     cutout = segmenter.cut_out(cloud, cloud[0])
     assert cutout.mask[0]
@@ -114,13 +128,21 @@ def test_real_objects_on_a_table(segmenter, data):
     view = LevelRecording(data / "sensors/pcd/mosd_learn34.pcd").view(0)
     things = view.raw.fields["label"] // 10
     for truth in (things == number for number in np.unique(things)[1:]):
-        assert iou(segmenter.cut_out(view.cloud, view.cloud[middle_of(truth)][:3], eye=view.eye).mask, truth) > 0.8
+        assert (
+            iou(
+                segmenter.cut_out(view.cloud, view.cloud[middle_of(truth)][:3], eye=view.eye).mask,
+                truth,
+            )
+            > 0.8
+        )
 
 
 def test_the_ground_in_a_real_lidar_scan(segmenter, data):
     view = LevelRecording(data / "sensors/bags/lidar32_sqlite3").view(0)
     ground = abs(view.cloud[:, 2]) < 0.1
-    near = np.flatnonzero(ground)[np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()[ground.sum() // 4]]
+    near = np.flatnonzero(ground)[
+        np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()[ground.sum() // 4]
+    ]
     mask = segmenter.cut_out(view.cloud, view.cloud[near], eye=view.eye).mask
     assert (mask.sum() > 500, (view.cloud[mask, 2] < 0.2).mean() > 0.9) == (True, True)
 
@@ -131,5 +153,11 @@ def test_labels_that_spill_behind_a_thing_make_no_object():
         np.concatenate([cube + np.array([x, 0, 0]) for x in range(4)]),
         (TaughtClass("a", 1, ()), TaughtClass("b", 2, ())),
     )
-    found = Segmentation(np.repeat([1, 1, 1, 2], 3000), np.repeat([0.9, 0.65, 0.5, 0.4], 3000), classes, 0.05, {})
-    assert sorted(round(one.place[0, 3], 1) for one in find_objects(cloud, found)) == [0.2, 1.2, 3.2]
+    found = Segmentation(
+        np.repeat([1, 1, 1, 2], 3000), np.repeat([0.9, 0.65, 0.5, 0.4], 3000), classes, 0.05, {}
+    )
+    assert sorted(round(one.place[0, 3], 1) for one in find_objects(cloud, found)) == [
+        0.2,
+        1.2,
+        3.2,
+    ]

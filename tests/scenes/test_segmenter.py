@@ -27,7 +27,9 @@ def taught():
 
 
 def ious(labels, things=ROOM.things):
-    pairs = [(labels.ravel() == label, things.ravel() == name) for label, name in enumerate(NAMES, 1)]
+    pairs = [
+        (labels.ravel() == label, things.ravel() == name) for label, name in enumerate(NAMES, 1)
+    ]
     return np.array([(marked & truth).sum() / (marked | truth).sum() for marked, truth in pairs])
 
 
@@ -41,7 +43,10 @@ def test_classes_taught_on_a_camera_are_found_in_another_room_by_any_sensor(taug
 
 
 def test_a_room_without_them_stays_unmarked(taught):
-    assert np.isin(taught.segment(furnished_room(4, furniture=()).cloud()).labels, [1, 2, 3]).mean() < 0.02
+    assert (
+        np.isin(taught.segment(furnished_room(4, furniture=()).cloud()).labels, [1, 2, 3]).mean()
+        < 0.02
+    )
 
 
 def test_labels_follow_their_points_and_missing_returns_are_background(taught):
@@ -63,7 +68,9 @@ def test_a_hall_of_many_blocks_is_labelled_without_seams(taught):
     assert (taught.segment(hall).labels[: len(floor)] == NAMES.index("floor") + 1).mean() > 0.97
 
 
-@pytest.mark.parametrize("cloud", [np.empty((0, 3)), [], np.full((48, 64, 6), np.nan), np.zeros((5, 6))], ids=range(4))
+@pytest.mark.parametrize(
+    "cloud", [np.empty((0, 3)), [], np.full((48, 64, 6), np.nan), np.zeros((5, 6))], ids=range(4)
+)
 def test_an_empty_cloud_gives_an_empty_result(taught, cloud):
     labels = taught.segment(cloud).labels
     assert (labels.shape, labels.any()) == (np.shape(cloud)[:-1] or (0,), False)
@@ -72,7 +79,9 @@ def test_an_empty_cloud_gives_an_empty_result(taught, cloud):
 @settings(max_examples=30)
 @given(
     arrays(
-        np.float32, st.tuples(st.integers(1, 30), st.just(3)), elements=st.floats(-9, 9, width=32) | st.floats(width=32)
+        np.float32,
+        st.tuples(st.integers(1, 30), st.just(3)),
+        elements=st.floats(-9, 9, width=32) | st.floats(width=32),
     )
 )
 def test_any_points_get_a_label_and_a_confidence(taught, cloud):
@@ -127,7 +136,7 @@ def test_without_dinov2_the_point_model_runs_and_says_so(monkeypatch, caplog):
 
 
 def test_dinov2_from_a_users_folder_is_checked_by_hash(tmp_path, dinov2):
-    assert Segmenter(dinov2=dinov2.parent).encoders.richest is encoders.Form.CAMERA
+    assert Segmenter(dinov2=dinov2.parent).encoders.richest is encoders.Modality.CAMERA
     (tmp_path / "model.safetensors").write_bytes(b"something else")
     with pytest.raises(ModelError, match="hash differs"):
         Segmenter(dinov2=tmp_path)
@@ -137,7 +146,9 @@ def test_a_stream_flickers_less_and_a_removed_object_loses_its_label(taught):
     rng = np.random.default_rng(0)
     clouds = [SMALL[:, :3] + rng.normal(0, 0.015, (len(SMALL), 3)) for _ in range(10)]
     alone = np.array([taught.segment(cloud).labels for cloud in clouds])
-    steadied = np.array([taught.push(number / 10, cloud).labels for number, cloud in enumerate(clouds)])
+    steadied = np.array(
+        [taught.push(number / 10, cloud).labels for number, cloud in enumerate(clouds)]
+    )
     assert (steadied[4:] != steadied[3:-1]).mean() < 0.8 * (alone[4:] != alone[3:-1]).mean()
 
     emptied = furnished_room(3, ("table", "sofa")).cloud()[::3, ::3, :3].reshape(-1, 3)

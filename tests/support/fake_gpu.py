@@ -13,7 +13,7 @@ class Cuda:
         pass
 
     def __init__(self):
-        self.memory, self.pinned, self.freed_without_context = {}, [], 0
+        self.prototypes, self.pinned, self.freed_without_context = {}, [], 0
         self.initialised, self._thread = False, threading.local()
 
     @property
@@ -30,7 +30,9 @@ class Cuda:
         assert self.initialised
         context = SimpleNamespace(push=lambda: self._step(1), pop=lambda: self._step(-1))
         return SimpleNamespace(
-            name=lambda: "Fake", compute_capability=lambda: (8, 7), retain_primary_context=lambda: context
+            name=lambda: "Fake",
+            compute_capability=lambda: (8, 7),
+            retain_primary_context=lambda: context,
         )
 
     def _step(self, change):
@@ -51,31 +53,35 @@ class Cuda:
 
     def memcpy_htod_async(self, device, host, stream):
         self._check_copy(device, host)
-        stream.work.append(lambda: self.memory.update({int(device): host.tobytes()}))
+        stream.work.append(lambda: self.prototypes.update({int(device): host.tobytes()}))
 
     def memcpy_dtoh_async(self, host, device, stream):
         self._check_copy(device, host)
         stream.work.append(
-            lambda: np.copyto(host, np.frombuffer(self.memory[int(device)], host.dtype).reshape(host.shape))
+            lambda: np.copyto(
+                host, np.frombuffer(self.prototypes[int(device)], host.dtype).reshape(host.shape)
+            )
         )
 
     def _check_copy(self, device, host):
         self.require_context()
         assert host.nbytes <= device.size
-        assert any(host.base is pinned for pinned in self.pinned), "an asynchronous copy needs pinned memory"
+        assert any(host.base is pinned for pinned in self.pinned), (
+            "an asynchronous copy needs pinned memory"
+        )
 
 
 class Allocation:
     def __init__(self, cuda, size):
         self._cuda, self.size = cuda, size
-        cuda.memory[int(self)] = b""
+        cuda.prototypes[int(self)] = b""
 
     def __int__(self):
         return id(self)
 
     def __del__(self):
         self._cuda.freed_without_context += not self._cuda.depth
-        del self._cuda.memory[int(self)]
+        del self._cuda.prototypes[int(self)]
 
 
 class Stream:
@@ -122,7 +128,9 @@ class TensorRt:
             self.builds += 1
             return json.dumps(config.ranges).encode() + b"\n" + network.onnx
 
-        config = SimpleNamespace(add_optimization_profile=lambda _: setattr(config, "ranges", ranges))
+        config = SimpleNamespace(
+            add_optimization_profile=lambda _: setattr(config, "ranges", ranges)
+        )
         return SimpleNamespace(
             create_network=lambda _: SimpleNamespace(),
             create_builder_config=lambda: config,
@@ -135,7 +143,9 @@ class TensorRt:
 
     def Runtime(self, _):
         return SimpleNamespace(
-            deserialize_cuda_engine=lambda plan: Engine(self, plan) if plan.startswith(b"{") else None
+            deserialize_cuda_engine=lambda plan: (
+                Engine(self, plan) if plan.startswith(b"{") else None
+            )
         )
 
     def nptype(self, kind):
@@ -148,8 +158,15 @@ class Engine:
     def __init__(self, trt, plan):
         trt.cuda.require_context()
         ranges, onnx = plan.split(b"\n", 1)
-        self._trt, self._ranges, self._session = trt, json.loads(ranges), onnxruntime.InferenceSession(onnx)
-        self._types = {tensor.name: tensor.type for tensor in self._session.get_inputs() + self._session.get_outputs()}
+        self._trt, self._ranges, self._session = (
+            trt,
+            json.loads(ranges),
+            onnxruntime.InferenceSession(onnx),
+        )
+        self._types = {
+            tensor.name: tensor.type
+            for tensor in self._session.get_inputs() + self._session.get_outputs()
+        }
         self.num_io_tensors, self._shapes, self._addresses = len(self._types), {}, {}
 
     def create_execution_context(self):
@@ -167,7 +184,9 @@ class Engine:
     def set_input_shape(self, name, shape):
         smallest, _, largest = self._ranges[name]
         self._shapes[name] = shape
-        return all(low <= size <= high for low, size, high in zip(smallest, shape, largest, strict=True))
+        return all(
+            low <= size <= high for low, size, high in zip(smallest, shape, largest, strict=True)
+        )
 
     def set_tensor_address(self, name, address):
         self._addresses[name] = address
@@ -176,7 +195,10 @@ class Engine:
     def get_tensor_shape(self, name):
         if name in self._ranges:
             return self._shapes[name]
-        zeros = {key: np.zeros(self._shapes[key], self._trt.nptype(self._types[key])) for key in self._ranges}
+        zeros = {
+            key: np.zeros(self._shapes[key], self._trt.nptype(self._types[key]))
+            for key in self._ranges
+        }
         return self._session.run([name], zeros)[0].shape
 
     def execute_async_v3(self, stream):
@@ -185,10 +207,16 @@ class Engine:
         return self._addresses.keys() == self._types.keys()
 
     def _execute(self):
-        memory = self._trt.cuda.memory
+        memory = self._trt.cuda.prototypes
         inputs = {
-            name: np.frombuffer(memory[self._addresses[name]], self._trt.nptype(self._types[name])).reshape(shape)
+            name: np.frombuffer(
+                memory[self._addresses[name]], self._trt.nptype(self._types[name])
+            ).reshape(shape)
             for name, shape in self._shapes.items()
         }
-        for tensor, value in zip(self._session.get_outputs(), self._session.run(None, inputs), strict=True):
-            memory[self._addresses[tensor.name]] = (value + value.dtype.type(self._trt.error)).tobytes()
+        for tensor, value in zip(
+            self._session.get_outputs(), self._session.run(None, inputs), strict=True
+        ):
+            memory[self._addresses[tensor.name]] = (
+                value + value.dtype.type(self._trt.error)
+            ).tobytes()

@@ -11,8 +11,8 @@ from fewshot_core.simulate.room import furnished_room
 torch = pytest.importorskip("torch")
 from safetensors.torch import load_file  # noqa: E402
 
+from fewshot_core.networks import denet  # noqa: E402
 from fewshot_core.training import graphs  # noqa: E402
-from fewshot_core.training.scenes import denet  # noqa: E402
 from fewshot_core.training.scenes.model import SceneModel  # noqa: E402
 
 
@@ -24,7 +24,12 @@ def test_the_shipped_weights_are_those_of_the_onnx_files():
     blocks = voxels.descriptors[cut_blocks(voxels.positions).members]
     with torch.no_grad():
         expected = model.encoder(torch.from_numpy(blocks))[0].numpy()
-    assert abs(open_engine(folder.network("points"), "cpu").run(voxels=blocks)["encoded"] - expected).mean() < 1e-3
+    assert (
+        abs(
+            open_engine(folder.network("points"), "cpu").run(voxels=blocks)["encoded"] - expected
+        ).mean()
+        < 1e-3
+    )
 
 
 def test_propagation_approaches_the_dense_inverse():
@@ -34,20 +39,27 @@ def test_propagation_approaches_the_dense_inverse():
     np.add.at(dense, (np.arange(50)[:, None], graph), affinity)
     exact = (1 - graphs.SPREAD) * np.linalg.solve(np.eye(50) - graphs.SPREAD * dense, votes)
     np.testing.assert_allclose(
-        graphs.propagate(*(torch.from_numpy(x[None]) for x in (votes, graph, affinity)), denet.PROPAGATION_STEPS)[0],
+        graphs.propagate(
+            *(torch.from_numpy(x[None]) for x in (votes, graph, affinity)), denet.PROPAGATION_STEPS
+        )[0],
         exact,
         atol=0.01,
     )
 
 
 def test_purification_drops_a_prototype_on_the_wrong_side_but_never_a_whole_side():
-    foreground, (thing, other) = torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES, torch.eye(METRIC)[:2]
+    foreground, (thing, other) = (
+        torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES,
+        torch.eye(METRIC)[:2],
+    )
     metric, logits = torch.stack([thing, other])[None], torch.tensor([[[3.0], [-3.0]]])
     prototypes = torch.where(foreground[:, None], thing, other)[None, None].clone()
     prototypes[0, 0, 5] = other
 
     def dropped(logits):
-        return denet.purify(metric, prototypes, logits, foreground.float(), torch.zeros(1, 1, PROTOTYPES))[0, 0]
+        return denet.purify(
+            metric, prototypes, logits, foreground.float(), torch.zeros(1, 1, PROTOTYPES)
+        )[0, 0]
 
     assert dropped(logits).nonzero().ravel().tolist() == [5]
     assert not dropped(-logits.abs()).any()

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from fewshot_core import GestureRecognizer, Segmenter
-from fewshot_core.clouds.fields import with_fields
-from fewshot_core.clouds.files import write_points
 from fewshot_core.errors import InputError
+from fewshot_core.io.fields import with_fields
+from fewshot_core.io.files import write_points
 from fewshot_core.settings import read_settings
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
@@ -62,7 +62,9 @@ def write_rooms(folder, layout):
             zip(["red", "green", "blue"], (255 * cloud[:, 3:].T).astype("u1"), strict=True)
         )
         names = {"scannet": NYU_40}.get(layout, THINGS)
-        labelled = with_fields(**fields, label=np.array([1 + names.index(thing) for thing in things], "u2"))
+        labelled = with_fields(
+            **fields, label=np.array([1 + names.index(thing) for thing in things], "u2")
+        )
         if layout == "clouds":
             write_points(folder / f"room{seed}.ply", labelled)
             (folder / "classes.json").write_text(json.dumps(THINGS))
@@ -73,7 +75,11 @@ def write_rooms(folder, layout):
         else:
             (annotations := folder / f"Area_1/office_{seed}/Annotations").mkdir(parents=True)
             for thing in THINGS:
-                np.savetxt(annotations / f"{thing}_1.txt", cloud[things == thing] * [1, 1, 1, 255, 255, 255], "%.3f")
+                np.savetxt(
+                    annotations / f"{thing}_1.txt",
+                    cloud[things == thing] * [1, 1, 1, 255, 255, 255],
+                    "%.3f",
+                )
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
@@ -83,8 +89,15 @@ def test_shipped_configs_are_valid(path):
 
 def test_gestures_train_under_torchrun_into_a_model_that_loads_and_scores(fewshot, tmp_path):
     write_recordings(tmp_path / "own.npz")
-    own = {"recorded": [{"files": ["own.npz"]}], "everyday": [], "ready_made": ["own.npz"], "simulated_classes": 8}
-    words = config(tmp_path, "gestures", **own, whitening_classes=16, training={"steps": 6, "batch": 6})
+    own = {
+        "recorded": [{"files": ["own.npz"]}],
+        "everyday": [],
+        "ready_made": ["own.npz"],
+        "simulated_classes": 8,
+    }
+    words = config(
+        tmp_path, "gestures", **own, whitening_classes=16, training={"steps": 6, "batch": 6}
+    )
     fewshot("train", "gestures", *words, "--without", "wave", fails="Cannot train without wave")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -111,7 +124,18 @@ def test_gestures_train_under_torchrun_into_a_model_that_loads_and_scores(fewsho
     subprocess.run(command, cwd=tmp_path, check=True)
     assert GestureRecognizer(tmp_path / "model", builtin=True).classes == ["beckon", "hail"]
     scores = json.loads(
-        fewshot("evaluate", "gestures", "--data", "own.npz", "--model", "model", "--shots", 3, "--episodes", 2)
+        fewshot(
+            "evaluate",
+            "gestures",
+            "--data",
+            "own.npz",
+            "--model",
+            "model",
+            "--shots",
+            3,
+            "--episodes",
+            2,
+        )
     )
     assert scores["same_person"] > 80
 
@@ -136,11 +160,26 @@ def test_the_papers_recipe_trains_on_a_fold_into_a_model_that_loads_and_scores(f
         "point_head": paper["point_head"] | {"steps": 3},
     }
     fewshot(
-        "train", "scenes", *config(tmp_path, "paper-s3dis", **short, parts={"purification_rounds": 3}), "--without", "0"
+        "train",
+        "scenes",
+        *config(tmp_path, "paper-s3dis", **short, parts={"purification_rounds": 3}),
+        "--without",
+        "0",
     )
     assert "chair" not in json.loads((tmp_path / "model/card.json").read_text())["trained_classes"]
     assert Segmenter(tmp_path / "model").encoders.warning is None
-    scored = ["--data", ".", "--layout", "s3dis", "--model", "model", "--classes", "floor", "--episodes", 1]
+    scored = [
+        "--data",
+        ".",
+        "--layout",
+        "s3dis",
+        "--model",
+        "model",
+        "--classes",
+        "floor",
+        "--episodes",
+        1,
+    ]
     assert json.loads(fewshot("evaluate", "scenes", *scored))["floor"] > 50
 
 
@@ -154,7 +193,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         def loss(rng, progress):
             if progress >= stop_at:
                 raise KeyboardInterrupt
-            return network(torch.tensor(rng.random(8), dtype=torch.float32, device=loop.device())).square().sum()
+            return (
+                network(torch.tensor(rng.random(8), dtype=torch.float32, device=loop.device()))
+                .square()
+                .sum()
+            )
 
         loop.fit(network, loss, loop.Schedule(steps=10, batch=1), tmp_path / name, seed=3)
         return network.weight
@@ -172,5 +215,7 @@ def test_the_losses_follow_the_papers_formulas():
         return RADIUS * siamese_loss(vectors, labels, objective, selection, margin).item()
 
     assert near - far + margin < 0  # so only the second anchor's triplet is violated
-    assert (loss("triplet", "online"), loss("triplet", "offline")) == pytest.approx((margin, margin / 2))
+    assert (loss("triplet", "online"), loss("triplet", "offline")) == pytest.approx(
+        (margin, margin / 2)
+    )
     assert loss("contrastive", "online", 50.0) == pytest.approx(near + 50 - near)

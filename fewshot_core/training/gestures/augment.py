@@ -11,7 +11,7 @@ FEWEST_POINTS = 6
 
 
 @dataclass(frozen=True)
-class Twist:
+class Symmetry:
     """A symmetry that keeps Doppler true to the motion, and so turns a real gesture into another."""
 
     backwards: bool = False
@@ -19,8 +19,10 @@ class Twist:
     quarter_turns: int = 0  # about the line of sight
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Twist":
-        return cls(rng.random() < 0.5, rng.random() < 0.3, int(rng.choice(4, p=[0.5, 0.1, 0.3, 0.1])))
+    def random(cls, rng: np.random.Generator) -> "Symmetry":
+        return cls(
+            rng.random() < 0.5, rng.random() < 0.3, int(rng.choice(4, p=[0.5, 0.1, 0.3, 0.1]))
+        )
 
     def __call__(self, clip: Floats) -> Floats:
         time, depth = (-1 if flipped else 1 for flipped in (self.backwards, self.inside_out))
@@ -49,22 +51,30 @@ class Sensor:
     def __call__(self, clip: Floats) -> Floats:
         sensed = clip * np.array([1, 1, self.elevation, 1, 1], np.float32)
         if self.velocity_step:
-            sensed[:, VELOCITY] = np.round(sensed[:, VELOCITY] / self.velocity_step) * self.velocity_step
+            sensed[:, VELOCITY] = (
+                np.round(sensed[:, VELOCITY] / self.velocity_step) * self.velocity_step
+            )
         if self.fastest:
-            sensed[:, VELOCITY] = (sensed[:, VELOCITY] + self.fastest) % (2 * self.fastest) - self.fastest
+            sensed[:, VELOCITY] = (sensed[:, VELOCITY] + self.fastest) % (
+                2 * self.fastest
+            ) - self.fastest
         moving = abs(sensed[:, VELOCITY]) > STILL
         return sensed[moving] if moving.sum() >= FEWEST_POINTS else clip
 
 
 def joined(first: Floats, second: Floats, pause: float) -> Floats:
-    return np.concatenate([first, second + np.array([0, 0, 0, 0, first[:, TIME].max() + STEP + pause], np.float32)])
+    return np.concatenate(
+        [first, second + np.array([0, 0, 0, 0, first[:, TIME].max() + STEP + pause], np.float32)]
+    )
 
 
 def part(clip: Floats, start: float, end: float) -> Floats:
     """The stretch between two shares of the clip's motion."""
     order = np.argsort(clip[:, TIME], kind="stable")
     progress = np.cumsum(abs(clip[order, VELOCITY]))
-    first, last = clip[order[np.searchsorted(progress, np.array([start, end]) * 0.999 * progress[-1])], TIME]
+    first, last = clip[
+        order[np.searchsorted(progress, np.array([start, end]) * 0.999 * progress[-1])], TIME
+    ]
     stretch = _only(clip, (clip[:, TIME] >= first) & (clip[:, TIME] <= last))
     return stretch - np.array([0, 0, 0, 0, stretch[:, TIME].min()], np.float32)
 
@@ -78,12 +88,16 @@ def varied(clip: Floats, rng: np.random.Generator) -> Floats:
     kept_frames[: rng.geometric(0.75) - 1] = False
     kept_frames[frames + 1 - rng.geometric(0.65) :] = False
     kept = kept_frames[frame] & (rng.random(len(clip)) < rng.uniform(0.35, 1.5))
-    kept &= np.hypot(clip[:, 0], clip[:, 1]) < rng.uniform(0.6, 2.0) ** 2 + 0.3  # the spotter leaves far ghosts out
+    kept &= (
+        np.hypot(clip[:, 0], clip[:, 1]) < rng.uniform(0.6, 2.0) ** 2 + 0.3
+    )  # the spotter leaves far ghosts out
 
     changed = clip * np.array([*(size * np.array(stretch)), size * speed, 1 / speed], np.float32)
     changed[:, 1:3] = changed[:, 1:3] @ _turn(rng.normal(0, 0.12))
     changed[:, 1:3] += changed[:, :1].clip(-0.5, 0.5) * rng.normal(0, 0.25, 2)
-    changed[:, :3] += rng.standard_normal((len(clip), 3), np.float32) * (rng.random() * np.array([0.02, 0.08, 0.1]))
+    changed[:, :3] += rng.standard_normal((len(clip), 3), np.float32) * (
+        rng.random() * np.array([0.02, 0.08, 0.1])
+    )
     changed[:, TIME] += rng.uniform(-0.5, 0.5, len(clip)) * STEP * (rng.random() < 0.5)
     return _only(changed, kept)
 

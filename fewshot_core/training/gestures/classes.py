@@ -11,7 +11,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import as_seen, is_moving
 from fewshot_core.simulate.person import random_movement
 from fewshot_core.simulate.radar import Stage, record
-from fewshot_core.training.gestures.augment import FEWEST_POINTS, Twist, joined, part
+from fewshot_core.training.gestures.augment import FEWEST_POINTS, Symmetry, joined, part
 from fewshot_core.training.gestures.recordings import Recording
 
 Drawn = tuple[Hashable, list[Floats]]  # what tells the class from others, and clips of it
@@ -52,19 +52,23 @@ class Recorded:
 
     def draw(self, count: int, rng: np.random.Generator) -> Drawn:
         if rng.random() >= self._derived:
-            return self._piece(count, rng, Twist(), halved=False)
-        first_key, firsts = self._piece(count, rng, Twist.random(rng), halved=rng.random() < 0.2)
+            return self._piece(count, rng, Symmetry(), halved=False)
+        first_key, firsts = self._piece(count, rng, Symmetry.random(rng), halved=rng.random() < 0.2)
         if rng.random() < 0.65:
             return first_key, firsts
-        second_key, seconds = self._piece(count, rng, Twist.random(rng), halved=rng.random() < 0.5)
+        second_key, seconds = self._piece(
+            count, rng, Symmetry.random(rng), halved=rng.random() < 0.5
+        )
         return (first_key, second_key), [
             joined(*pair, rng.uniform(0, 0.2)) for pair in zip(firsts, seconds, strict=True)
         ]
 
-    def _piece(self, count: int, rng: np.random.Generator, twist: Twist, halved: bool) -> Drawn:
+    def _piece(self, count: int, rng: np.random.Generator, twist: Symmetry, halved: bool) -> Drawn:
         name = list(self._clips)[rng.integers(len(self._clips))]
         span = [(0.0, 0.55), (0.45, 1.0)][rng.integers(2)] if halved else None
-        clips = [self._clips[name][index] for index in rng.integers(len(self._clips[name]), size=count)]
+        clips = [
+            self._clips[name][index] for index in rng.integers(len(self._clips[name]), size=count)
+        ]
         return (name, twist, span), [twist(part(clip, *span) if span else clip) for clip in clips]
 
 
@@ -76,9 +80,11 @@ class Simulated:
 
     def draw(self, count: int, rng: np.random.Generator) -> Drawn:
         number = int(rng.integers(self._classes))
-        twist = Twist(backwards=rng.random() < 0.5)
+        twist = Symmetry(backwards=rng.random() < 0.5)
         clips = self._clips(number)
-        return (number, twist), [twist(clips[index]) for index in np.resize(rng.permutation(len(clips)), count)]
+        return (number, twist), [
+            twist(clips[index]) for index in np.resize(rng.permutation(len(clips)), count)
+        ]
 
     @staticmethod
     def _simulate(number: int) -> list[Floats]:
@@ -101,5 +107,8 @@ class Everyday:
             recording = self._recordings[rng.integers(len(self._recordings))]
             length = round(rng.uniform(0.4, 1.8) ** 2 / recording.period) + 2
             first = int(rng.choice(recording.frame)) - int(rng.integers(length))
-            clips += map(Twist(backwards=rng.random() < 0.5), usable([recording.between(first, first + length)]))
+            clips += map(
+                Symmetry(backwards=rng.random() < 0.5),
+                usable([recording.between(first, first + length)]),
+            )
         return clips

@@ -12,7 +12,9 @@ RADIUS = 32.0  # of the sphere on which the vectors lie, so that the paper's mar
 SOFTNESS = 3.0
 
 
-def siamese_loss(vectors: Tensor, labels: Tensor, objective: Objective, selection: Selection, margin: float) -> Tensor:
+def siamese_loss(
+    vectors: Tensor, labels: Tensor, objective: Objective, selection: Selection, margin: float
+) -> Tensor:
     """`vectors` are [B, D] of unit length. A clip whose label occurs once serves only as a negative."""
     distance = RADIUS * (2 - 2 * vectors @ vectors.T).clamp(min=1e-6).sqrt()
     negative = labels[:, None] != labels
@@ -21,7 +23,10 @@ def siamese_loss(vectors: Tensor, labels: Tensor, objective: Objective, selectio
         positive, negative = _next_one(positive), _next_one(negative)
     anchor, partner = positive.nonzero(as_tuple=True)
     if objective == "contrastive":
-        return (distance[anchor, partner].mean() + _mean_violation(margin - distance[negative], selection)) / RADIUS
+        return (
+            distance[anchor, partner].mean()
+            + _mean_violation(margin - distance[negative], selection)
+        ) / RADIUS
     if objective == "triplet":
         violation = distance[anchor, partner, None] - distance[anchor] + margin
         return _mean_violation(violation[negative[anchor]], selection) / RADIUS

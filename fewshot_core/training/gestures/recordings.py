@@ -21,7 +21,9 @@ class Recording:
 
     def between(self, first: int, last: int) -> Floats:
         start, end = np.searchsorted(self.frame, [first, last + 1])
-        return np.c_[self.points[start:end], (self.frame[start:end] - first) * self.period].astype(np.float32)
+        return np.c_[self.points[start:end], (self.frame[start:end] - first) * self.period].astype(
+            np.float32
+        )
 
     def clips(self) -> list[Floats]:
         return [self.between(first, last) for first, last in self.spans]

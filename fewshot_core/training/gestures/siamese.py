@@ -29,7 +29,12 @@ class Siamese(Schedule):
 
 
 def train_encoder(
-    encoder: nn.Module, sources: dict[Source, float], everyday: Everyday, schedule: Siamese, checkpoint: Path, seed: int
+    encoder: nn.Module,
+    sources: dict[Source, float],
+    everyday: Everyday,
+    schedule: Siamese,
+    checkpoint: Path,
+    seed: int,
 ) -> None:
     """Each source gives classes in proportion to its weight."""
 
@@ -37,11 +42,17 @@ def train_encoder(
         clips, labels = draw_classes(sources, schedule.batch, schedule.clips_per_class, rng)
         aimless = everyday.draw(schedule.everyday_clips, rng)
         sensor = Sensor.random(rng)
-        inputs = batched([in_steps(varied(sensor(clip), rng)) for clip in clips + aimless], STEPS_MULTIPLE)
+        inputs = batched(
+            [in_steps(varied(sensor(clip), rng)) for clip in clips + aimless], STEPS_MULTIPLE
+        )
         with mixed_precision():
-            vectors, _, intent = encoder(*(torch.from_numpy(array).to(device()) for array in inputs.values()))
+            vectors, _, intent = encoder(
+                *(torch.from_numpy(array).to(device()) for array in inputs.values())
+            )
         classes = torch.tensor(labels + list(range(-len(aimless), 0)), device=device())
-        apart = siamese_loss(vectors, classes, schedule.objective, schedule.selection, schedule.margin)
+        apart = siamese_loss(
+            vectors, classes, schedule.objective, schedule.selection, schedule.margin
+        )
         return apart + schedule.intent_weight * _balanced_cross_entropy(intent, classes >= 0)
 
     fit(encoder, loss, schedule, checkpoint, seed)

@@ -13,7 +13,8 @@ from scipy import ndimage
 from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Array, Floats, Ints
-from fewshot_core.scenes import fovea
+from fewshot_core.networks.readout import PrincipalAxes
+from fewshot_core.scenes import click_graph
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import lifting
 from fewshot_core.scenes.selection import depth_within
@@ -22,30 +23,38 @@ from fewshot_core.simulate.furniture import SIZES, random_room
 from fewshot_core.simulate.rendering import render
 from fewshot_core.training.loop import rank
 from fewshot_core.training.scenes.image_features import ImageFeatures
-from fewshot_core.training.scenes.readout import PrincipalAxes
 from fewshot_core.training.scenes.samples import SENSOR_HEIGHT, Scenes, on_rings
 
 SMALLEST_THING = 150  # pixels
 # The simulated classes, and the real ones that they stand for.
-SIMULATED = {"thing": [], "surface": ["floor", "table"]} | {name: [name] for name in ("floor", "wall", *SIZES)}
+SIMULATED = {"thing": [], "surface": ["floor", "table"]} | {
+    name: [name] for name in ("floor", "wall", *SIZES)
+}
 
 
 def things_in(labels: Ints) -> Ints:
     """Views have classes and no instances, so a thing is a connected patch of one class. 0 is unlabelled."""
     things = np.zeros(labels.shape, np.int32)
     for k in np.unique(labels[labels > 0]):
-        things[labels == k] = things.max() + ndimage.label(labels == k, np.ones((3, 3)))[0][labels == k]
+        things[labels == k] = (
+            things.max() + ndimage.label(labels == k, np.ones((3, 3)))[0][labels == k]
+        )
     return things
 
 
 class ClickSamples:
     """Foveas with their truth. They are kept on disk, and shared by models that leave out different classes."""
 
-    def __init__(self, scenes: Scenes, images: ImageFeatures, axes: PrincipalAxes, per_view: int) -> None:
+    def __init__(
+        self, scenes: Scenes, images: ImageFeatures, axes: PrincipalAxes, per_view: int
+    ) -> None:
         self._scenes, self._images, self._axes, self._per_view = scenes, images, axes, per_view
 
     def files(self, cache: Path, simulated_views: int) -> list[Path]:
-        shaped_by = save(self._axes.state_dict()) + repr(("clicks", self._scenes.names, self._per_view)).encode()
+        shaped_by = (
+            save(self._axes.state_dict())
+            + repr(("clicks", self._scenes.names, self._per_view)).encode()
+        )
         folder = cache / hashlib.sha1(shaped_by).hexdigest()
         views = len(self._scenes.names) + simulated_views
         for number in track(range(views), "clicking", disable=rank() > 0):
@@ -55,7 +64,9 @@ class ClickSamples:
                     save_file(sample, part / f"{index}.safetensors")
                 if not done.exists():
                     part.replace(done)
-        return [path for number in range(views) for path in sorted((folder / str(number)).iterdir())]
+        return [
+            path for number in range(views) for path in sorted((folder / str(number)).iterdir())
+        ]
 
     def _of_view(self, number: int) -> Iterator[dict[str, Array]]:
         rng = np.random.default_rng([number, 2])
@@ -64,12 +75,15 @@ class ClickSamples:
             patches = self._axes(torch.from_numpy(self._images.of(cloud[..., 3:])).float()).numpy()
         for thing in _draw_things(things[has_return(cloud)], self._per_view, rng):
             seen = has_return(cloud)
-            if on_lidar := (number < len(self._scenes.names) or number % 3 == 0) and rng.random() < 0.12:
+            if (
+                on_lidar := (number < len(self._scenes.names) or number % 3 == 0)
+                and rng.random() < 0.12
+            ):
                 seen[seen] = on_rings(cloud[seen], rng.uniform(0.5, 2), rng.random())
             if (inside := depth_within(things == thing)[seen] ** 3).any():
                 clicked = rng.choice(len(inside), p=inside / inside.sum())
-                graph = fovea.look_at(cloud[seen], clicked, np.array([0, 0, SENSOR_HEIGHT]))
-                looks = lifting(seen, graph.of_point) @ patches[:, : fovea.LOOK_WIDTH]
+                graph = click_graph.look_at(cloud[seen], clicked, np.array([0, 0, SENSOR_HEIGHT]))
+                looks = lifting(seen, graph.of_point) @ patches[:, : click_graph.LOOK_WIDTH]
                 yield _truth(graph, labels[seen], things[seen], clicked) | {
                     "nodes": graph.nodes,
                     "graph": graph.graph.astype(np.int16),
@@ -86,7 +100,11 @@ class ClickSamples:
         staging = random_clutter(rng) if number % 3 else random_room(rng)
         prints = [self._scenes.load(name)[0][..., 3:] for name in rng.choice(names, 4)]
         cloud, things, kinds = render(staging, prints, rng)
-        return cloud, -np.select([kinds == name for name in SIMULATED], np.arange(len(SIMULATED)) + 1), things
+        return (
+            cloud,
+            -np.select([kinds == name for name in SIMULATED], np.arange(len(SIMULATED)) + 1),
+            things,
+        )
 
 
 def _draw_things(things: Ints, most: int, rng: np.random.Generator) -> Ints:
@@ -97,11 +115,15 @@ def _draw_things(things: Ints, most: int, rng: np.random.Generator) -> Ints:
     return rng.choice(len(odds), count, False, odds / odds.sum()) if count else np.empty(0, int)
 
 
-def _truth(graph: fovea.Fovea, labels: Ints, things: Ints, clicked: int) -> dict[str, Array]:
+def _truth(
+    graph: click_graph.ClickGraph, labels: Ints, things: Ints, clicked: int
+) -> dict[str, Array]:
     """Other patches of a real class may or may not be the same thing, so they count for neither side."""
     inside = things == things[clicked]
     known = inside | ((things > 0) & ((labels != labels[clicked]) | (labels < 0)))
-    main = np.asarray(csr_matrix((np.ones(len(things)), (graph.of_point, things))).argmax(1)).ravel()
+    main = np.asarray(
+        csr_matrix((np.ones(len(things)), (graph.of_point, things))).argmax(1)
+    ).ravel()
     class_of_thing = np.zeros(things.max() + 1, np.int16)
     class_of_thing[things] = labels
     counts = {

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.clouds.fields import cloud_of, labels_of
-from fewshot_core.clouds.files import read_points
 from fewshot_core.errors import InputError
+from fewshot_core.io.fields import cloud_of, labels_of
+from fewshot_core.io.files import read_points
 from fewshot_core.training.scenes.samples import Scenes
 from fewshot_core.training.scenes.views import Views
 
@@ -35,9 +35,13 @@ def open_scenes(layout: Layout, folder: Path) -> Scenes:
     try:
         scenes = readers[layout](folder)
     except (OSError, ValueError, KeyError) as error:
-        raise InputError(f"{folder} is not in the '{layout}' layout of docs/training.md: {error}") from error
+        raise InputError(
+            f"{folder} is not in the '{layout}' layout of docs/training.md: {error}"
+        ) from error
     if not scenes.names:
-        raise InputError(f"{folder} holds no scene in the '{layout}' layout. docs/training.md describes the layouts.")
+        raise InputError(
+            f"{folder} holds no scene in the '{layout}' layout. docs/training.md describes the layouts."
+        )
     return scenes
 
 
@@ -57,7 +61,9 @@ class LabelledClouds:
         points = read_points(self._folder / name).ravel()
         labels = labels_of(points)
         if labels.min() < 0 or labels.max() >= len(self.classes):
-            raise InputError(f"{name} has labels outside 0..{len(self.classes) - 1}. List every class in classes.json.")
+            raise InputError(
+                f"{name} has labels outside 0..{len(self.classes) - 1}. List every class in classes.json."
+            )
         return cloud_of(points), labels
 
 
@@ -66,7 +72,10 @@ class S3dis:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.classes = folder, ["unlabelled", *S3DIS_CLASSES]
-        self.names = sorted(path.parent.relative_to(folder).as_posix() for path in folder.glob("Area_*/*/Annotations"))
+        self.names = sorted(
+            path.parent.relative_to(folder).as_posix()
+            for path in folder.glob("Area_*/*/Annotations")
+        )
 
     def place(self, name: str) -> str:
         return name
@@ -75,9 +84,17 @@ class S3dis:
         parts, labels = [], []
         for path in sorted((self._folder / name / "Annotations").glob("*.txt")):
             kind = path.stem.split("_")[0]
-            parts.append(np.atleast_2d(np.genfromtxt(path, invalid_raise=False)))  # the release has a damaged line
-            labels.append(np.full(len(parts[-1]), self.classes.index(kind if kind in S3DIS_CLASSES else "clutter")))
-        return _on_the_floor(np.concatenate(parts) / [1, 1, 1, 255, 255, 255]), np.concatenate(labels)
+            parts.append(
+                np.atleast_2d(np.genfromtxt(path, invalid_raise=False))
+            )  # the release has a damaged line
+            labels.append(
+                np.full(
+                    len(parts[-1]), self.classes.index(kind if kind in S3DIS_CLASSES else "clutter")
+                )
+            )
+        return _on_the_floor(np.concatenate(parts) / [1, 1, 1, 255, 255, 255]), np.concatenate(
+            labels
+        )
 
 
 class ScanNet:

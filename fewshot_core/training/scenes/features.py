@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.arrays import Array
+from fewshot_core.networks.denet import Refined
+from fewshot_core.networks.readout import PointEncoder
+from fewshot_core.networks.refiner import Refiner
 from fewshot_core.training.loop import device
-from fewshot_core.training.scenes.denet import Refined
 from fewshot_core.training.scenes.encoded import Encoded
-from fewshot_core.training.scenes.readout import PointEncoder
-from fewshot_core.training.scenes.refiner import Refiner
 
 SURVEYED_SCENES, SURVEYED_VOXELS = 800, 80
 
@@ -20,12 +20,20 @@ SURVEYED_SCENES, SURVEYED_VOXELS = 800, 80
 class Features(nn.Module):
     """Computed once for each scene; or, given an `encoder` that is to learn too, afresh each time."""
 
-    def __init__(self, refiner: Refiner, with_image: bool, encoder: PointEncoder | None = None) -> None:
+    def __init__(
+        self, refiner: Refiner, with_image: bool, encoder: PointEncoder | None = None
+    ) -> None:
         super().__init__()
         self.refiner, self.encoder, self._with_image = refiner.to(device()), encoder, with_image
         self._known: dict[Encoded, tuple[Tensor, Tensor]] = {}
 
-    def survey(self, scenes: Sequence[Encoded], classes: Sequence[int], count: int, rng: np.random.Generator) -> Tensor:
+    def survey(
+        self,
+        scenes: Sequence[Encoded],
+        classes: Sequence[int],
+        count: int,
+        rng: np.random.Generator,
+    ) -> Tensor:
         """Fit the refiner, unless that is done, and return the refined features of `count` random voxels."""
         drawn = [scenes[index] for index in rng.integers(len(scenes), size=SURVEYED_SCENES)]
         picks = [(scene, rng.integers(len(scene.counts), size=SURVEYED_VOXELS)) for scene in drawn]
@@ -36,11 +44,17 @@ class Features(nn.Module):
 
     def _fit(self, picks: list[tuple[Encoded, Array]], classes: Sequence[int]) -> None:
         voxels = torch.stack(
-            [self._joined(as_tensor(scene.points[some]), scene.image[some]) for scene, some in picks], 1
+            [
+                self._joined(as_tensor(scene.points[some]), scene.image[some])
+                for scene, some in picks
+            ],
+            1,
         ).flatten(0, 1)
         kinds = np.stack([scene.counts[some].argmax(1) for scene, some in picks], 1).ravel()
         self.refiner.fit(
-            voxels, [voxels[kinds == k] for k in classes if (kinds == k).sum() > SURVEYED_VOXELS] or [voxels]
+            voxels,
+            [voxels[kinds == k] for k in classes if (kinds == k).sum() > SURVEYED_VOXELS]
+            or [voxels],
         )
 
     def forward(self, scene: Encoded) -> Refined:
@@ -50,7 +64,9 @@ class Features(nn.Module):
             features, affinity = self.refiner(self._joined(points, scene.image)[None], graph)
             return Refined(features, graph, affinity)
         if scene not in self._known:
-            features, affinity = self.refiner(self._joined(as_tensor(scene.points), scene.image)[None], graph)
+            features, affinity = self.refiner(
+                self._joined(as_tensor(scene.points), scene.image)[None], graph
+            )
             self._known[scene] = features.half(), affinity
         return Refined(self._known[scene][0].float(), graph, self._known[scene][1])
 

@@ -10,10 +10,10 @@ import torch
 from safetensors.torch import load_file
 
 from fewshot_core.arrays import Floats
+from fewshot_core.networks.dinov2 import Dinov2
 from fewshot_core.scenes.dinov2 import fetch_weights
 from fewshot_core.scenes.patches import network_image
 from fewshot_core.training.loop import device, mixed_precision
-from fewshot_core.training.scenes.dinov2 import Dinov2
 
 
 class ImageFeatures:

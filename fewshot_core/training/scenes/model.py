@@ -6,7 +6,19 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fewshot_core.arrays import Array, Floats
-from fewshot_core.scenes import fovea
+from fewshot_core.networks import dinov2
+from fewshot_core.networks.click_net import ClickNet
+from fewshot_core.networks.denet import Head, Parts, Refined, Taught
+from fewshot_core.networks.dgcnn import NODE_TRAITS, SEMANTIC
+from fewshot_core.networks.readout import (
+    DETAIL,
+    IMAGE_FEATURES,
+    ImageEncoder,
+    PointEncoder,
+    PrincipalAxes,
+)
+from fewshot_core.networks.refiner import Refiner
+from fewshot_core.scenes import click_graph
 from fewshot_core.scenes.blocks import BLOCKS_AT_ONCE, LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
 from fewshot_core.scenes.dinov2 import fetch_weights
 from fewshot_core.scenes.heads import CLASSES_AT_ONCE
@@ -14,16 +26,13 @@ from fewshot_core.scenes.patches import FEWEST_PER_SIDE, MOST_PER_SIDE, PATCH
 from fewshot_core.scenes.support import LARGEST_SUPPORT, Shot, support_inputs
 from fewshot_core.scenes.voxels import WANTED_VOXELS, voxelise
 from fewshot_core.training.export import Axis, Graph
-from fewshot_core.training.scenes import dinov2
-from fewshot_core.training.scenes.cutter import Cutter
-from fewshot_core.training.scenes.denet import Head, Parts, Refined, Taught
-from fewshot_core.training.scenes.dgcnn import NODE_TRAITS, SEMANTIC
-from fewshot_core.training.scenes.readout import DETAIL, IMAGE_FEATURES, ImageEncoder, PointEncoder, PrincipalAxes
-from fewshot_core.training.scenes.refiner import Refiner
 
-BLOCKS, VOXELS = Axis("blocks", 1, 1, BLOCKS_AT_ONCE), Axis("voxels", SMALLEST_BLOCK, WANTED_VOXELS, LARGEST_BLOCK)
+BLOCKS, VOXELS = (
+    Axis("blocks", 1, 1, BLOCKS_AT_ONCE),
+    Axis("voxels", SMALLEST_BLOCK, WANTED_VOXELS, LARGEST_BLOCK),
+)
 CLASSES, SUPPORT = Axis("classes", 1, 5, CLASSES_AT_ONCE), Axis("support", 1, 2048, LARGEST_SUPPORT)
-NODES = Axis("nodes", fovea.FEWEST_NODES, fovea.USUAL_NODES, fovea.MOST_NODES)
+NODES = Axis("nodes", click_graph.FEWEST_NODES, click_graph.USUAL_NODES, click_graph.MOST_NODES)
 HEIGHT, WIDTH = (
     Axis(name, FEWEST_PER_SIDE * PATCH, usual * PATCH, MOST_PER_SIDE * PATCH)
     for name, usual in [("height", 24), ("width", 32)]
@@ -39,7 +48,7 @@ class SceneModel(nn.Module):
         self.points_refiner, self.camera_refiner = Refiner(point_gains), Refiner(camera_gains)
         self.points = Head(self.points_refiner.width, parts)
         self.camera = Head(self.camera_refiner.width, parts)
-        self.cutter = Cutter()
+        self.cutter = ClickNet()
 
     @torch.no_grad()
     def graphs(self, with_image: bool, with_cutter: bool) -> dict[str, Graph]:
@@ -47,14 +56,26 @@ class SceneModel(nn.Module):
         rng = np.random.default_rng(0)
         block = _made_up_block(rng)
         features, graph = self.encoder(torch.from_numpy(block))
-        graphs = {"points": Graph(self.encoder, {"voxels": block}, {"voxels": (BLOCKS, VOXELS)}, ["encoded", "graph"])}
+        graphs = {
+            "points": Graph(
+                self.encoder, {"voxels": block}, {"voxels": (BLOCKS, VOXELS)}, ["encoded", "graph"]
+            )
+        }
         graphs |= _head_graphs("points", self.points_refiner, self.points, features, graph)
         if with_image:
             image = ImageEncoder(self.image_axes)
             image.dinov2.load_state_dict(load_file(fetch_weights()))
-            picture = rng.random((1, 3, FEWEST_PER_SIDE, FEWEST_PER_SIDE), np.float32).repeat(PATCH, 2).repeat(PATCH, 3)
+            picture = (
+                rng.random((1, 3, FEWEST_PER_SIDE, FEWEST_PER_SIDE), np.float32)
+                .repeat(PATCH, 2)
+                .repeat(PATCH, 3)
+            )
             graphs["image"] = Graph(
-                image, {"image": picture}, {"image": (None, None, HEIGHT, WIDTH)}, ["patches"], "dinov2."
+                image,
+                {"image": picture},
+                {"image": (None, None, HEIGHT, WIDTH)},
+                ["patches"],
+                "dinov2.",
             )
             graphs |= _head_graphs(
                 "camera",
@@ -64,9 +85,13 @@ class SceneModel(nn.Module):
                 graph,
             )
         if with_cutter:
-            around = fovea.look_at(_made_up_points(rng), 0, np.array([0, 0, 1.0]))
-            inputs = fovea.cutter_inputs(around.nodes, around.graph, around.nodes[:, :3] @ rng.random((3, 99)))
-            graphs["cutter"] = Graph(self.cutter, inputs, dict.fromkeys(inputs, (NODES,)), ["logits", "cost"])
+            around = click_graph.look_at(_made_up_points(rng), 0, np.array([0, 0, 1.0]))
+            inputs = click_graph.cutter_inputs(
+                around.nodes, around.graph, around.nodes[:, :3] @ rng.random((3, 99))
+            )
+            graphs["cutter"] = Graph(
+                self.cutter, inputs, dict.fromkeys(inputs, (NODES,)), ["logits", "cost"]
+            )
         return graphs
 
 
@@ -75,7 +100,9 @@ class _Support(nn.Module):
         super().__init__()
         self.head = head
 
-    def forward(self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor
+    ) -> tuple[Tensor, ...]:
         return tuple(self.head.learn(features, shares, weights, groups))
 
 
@@ -85,10 +112,14 @@ class _Query(nn.Module):
         self.head = head
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return self.head(Refined(*inputs[:3]), Taught(*inputs[3:]), self.head.parts.purification_rounds)[-1]
+        return self.head(
+            Refined(*inputs[:3]), Taught(*inputs[3:]), self.head.parts.purification_rounds
+        )[-1]
 
 
-def _head_graphs(name: str, refiner: Refiner, head: Head, encoded: Tensor, graph: Tensor) -> dict[str, Graph]:
+def _head_graphs(
+    name: str, refiner: Refiner, head: Head, encoded: Tensor, graph: Tensor
+) -> dict[str, Graph]:
     features, affinity = refiner(encoded, graph)
     some = features[0, ::4].numpy()
     shares = (np.arange(len(some)) < len(some) // 3).astype(np.float32)
@@ -99,7 +130,9 @@ def _head_graphs(name: str, refiner: Refiner, head: Head, encoded: Tensor, graph
     support_axes = dict.fromkeys(support, (SUPPORT,)) | {"groups": (None, SUPPORT)}
     query_axes = dict.fromkeys(query, (BLOCKS, VOXELS)) | dict.fromkeys(taught, (CLASSES,))
     return {
-        f"{name}_refiner": Graph(refiner, raw, dict.fromkeys(raw, (BLOCKS, VOXELS)), ["features", "affinity"]),
+        f"{name}_refiner": Graph(
+            refiner, raw, dict.fromkeys(raw, (BLOCKS, VOXELS)), ["features", "affinity"]
+        ),
         f"{name}_support": Graph(_Support(head), support, support_axes, list(taught)),
         f"{name}_query": Graph(_Query(head), query, query_axes, ["logits"]),
     }
@@ -108,7 +141,8 @@ def _head_graphs(name: str, refiner: Refiner, head: Head, encoded: Tensor, graph
 def _samples(tensors: dict[str, Tensor]) -> dict[str, Array]:
     """Rounded, so that they compress."""
     return {
-        name: (value.half().float() if value.is_floating_point() else value).numpy() for name, value in tensors.items()
+        name: (value.half().float() if value.is_floating_point() else value).numpy()
+        for name, value in tensors.items()
     }
 
 

@@ -11,16 +11,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.arrays import Floats
+from fewshot_core.networks.dgcnn import NEIGHBOURS, SEMANTIC, WIDTH, Dgcnn
 from fewshot_core.scenes.blocks import spatial_order
 from fewshot_core.scenes.voxels import POSITION, colourless
 from fewshot_core.training.loop import Schedule, device, fit, mixed_precision
-from fewshot_core.training.scenes.dgcnn import NEIGHBOURS, SEMANTIC, WIDTH, Dgcnn
 from fewshot_core.training.scenes.image_features import ImageFeatures
 from fewshot_core.training.scenes.samples import Sample, Scenes, Sensing, draw_sample, relit
 
 VARIANTS: tuple[Sensing, ...] = ("dense",) * 7 + ("sparse", "sparse", "rings")
 CROP, SMALL_CROP = 1408, 448
-SETTLE_AFTER = 0.7  # of the steps; from then on the batch statistics are fixed and some crops are small
+SETTLE_AFTER = (
+    0.7  # of the steps; from then on the batch statistics are fixed and some crops are small
+)
 
 
 class Pretraining(Schedule):
@@ -72,7 +74,11 @@ class Crops:
         chosen = chosen[spatial_order(positions[chosen])]
 
         blind = rng.random() < (0.8 if VARIANTS[variant] == "rings" else 0.35)
-        descriptors = colourless(sample.descriptors[chosen]) if blind else relit(sample.descriptors[chosen], rng)
+        descriptors = (
+            colourless(sample.descriptors[chosen])
+            if blind
+            else relit(sample.descriptors[chosen], rng)
+        )
         graph = KDTree(positions[chosen]).query(positions[chosen], NEIGHBOURS)[1]
         targets = np.zeros((voxels, SEMANTIC), np.float32)
         if self._targets and sample.lifting is not None:
@@ -81,7 +87,13 @@ class Crops:
 
 
 def pretrain(
-    encoder: Dgcnn, crops: Crops, classes: int, allowed: list[int], schedule: Pretraining, checkpoint: Path, seed: int
+    encoder: Dgcnn,
+    crops: Crops,
+    classes: int,
+    allowed: list[int],
+    schedule: Pretraining,
+    checkpoint: Path,
+    seed: int,
 ) -> None:
     """Of the `classes`, those not `allowed` count as one background."""
     classifier = nn.Linear(WIDTH, 1 + len(allowed))
@@ -101,7 +113,9 @@ def pretrain(
         total = schedule.image_weight * _imitation(features[..., -SEMANTIC:].float(), targets)
         if logits is not None:
             shares = F.normalize(counts @ merge, p=1, dim=2)
-            total = total + schedule.label_weight * F.cross_entropy(logits.float().flatten(0, 1), shares.flatten(0, 1))
+            total = total + schedule.label_weight * F.cross_entropy(
+                logits.float().flatten(0, 1), shares.flatten(0, 1)
+            )
         return total
 
     fit(network, loss, schedule, checkpoint, seed)

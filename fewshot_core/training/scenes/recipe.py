@@ -6,13 +6,13 @@ from typing import Literal
 import torch
 
 from fewshot_core.errors import InputError
+from fewshot_core.networks.denet import Parts
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint
 from fewshot_core.training.scenes.click_samples import ClickSamples
 from fewshot_core.training.scenes.clicks import Clicks, train_cutter
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
-from fewshot_core.training.scenes.denet import Parts
 from fewshot_core.training.scenes.encoded import Encoding
 from fewshot_core.training.scenes.episodes import Episodes, Pool, train_head
 from fewshot_core.training.scenes.features import Features
@@ -41,7 +41,9 @@ class SceneTraining:
         self._recipe, self._work = recipe, work
         self.scenes = open_scenes(recipe.layout, data / recipe.folder)
         recipe.check_left_out(set(self.scenes.classes))
-        self.allowed = [k for k, name in enumerate(self.scenes.classes) if k and name not in recipe.left_out()]
+        self.allowed = [
+            k for k, name in enumerate(self.scenes.classes) if k and name not in recipe.left_out()
+        ]
         wants_images = bool(recipe.camera_head or recipe.cutter) or any(
             stage.image_weight for stage in recipe.pretraining
         )
@@ -53,7 +55,9 @@ class SceneTraining:
         self._history: list[object] = [recipe.seed, self.scenes.names]
         torch.manual_seed(recipe.seed)
         self.model = SceneModel(recipe.parts)
-        self.encoding = Encoding(self.scenes, self.model.encoder, self.model.image_axes, self.images)
+        self.encoding = Encoding(
+            self.scenes, self.model.encoder, self.model.image_axes, self.images
+        )
 
     def pretrain(self) -> None:
         crops = Crops(self.scenes, ImageTargets(self.scenes, self.images) if self.images else None)
@@ -61,7 +65,13 @@ class SceneTraining:
             allowed = self.allowed if stage.label_weight else []
             checkpoint = self._checkpoint("pretraining", stage, allowed)
             pretrain(
-                self.model.encoder.dgcnn, crops, len(self.scenes.classes), allowed, stage, checkpoint, self._recipe.seed
+                self.model.encoder.dgcnn,
+                crops,
+                len(self.scenes.classes),
+                allowed,
+                stage,
+                checkpoint,
+                self._recipe.seed,
             )
         self.encoding.fit_axes()
 
@@ -74,11 +84,19 @@ class SceneTraining:
 
     def train_cutter(self) -> None:
         if (schedule := self._recipe.cutter) and self.images:
-            samples = ClickSamples(self.scenes, self.images, self.model.image_axes, schedule.per_view)
+            samples = ClickSamples(
+                self.scenes, self.images, self.model.image_axes, schedule.per_view
+            )
             files = samples.files(self._work / "cache", schedule.simulated_views)
             checkpoint, left_out = self._checkpoint("cutter", schedule), self._recipe.left_out()
             train_cutter(
-                self.model.cutter, files, self.scenes.classes, left_out, schedule, checkpoint, self._recipe.seed
+                self.model.cutter,
+                files,
+                self.scenes.classes,
+                left_out,
+                schedule,
+                checkpoint,
+                self._recipe.seed,
             )
 
     def export(self, out: Path, command: str) -> None:
@@ -97,16 +115,24 @@ class SceneTraining:
 
     def _train_head(self, name: str, schedule: Episodes, ways: dict[Way, float]) -> None:
         pools = {
-            Pool(self.encoding.of_all(way, self._work / "cache"), self.allowed, as_published=way == "column"): weight
+            Pool(
+                self.encoding.of_all(way, self._work / "cache"),
+                self.allowed,
+                as_published=way == "column",
+            ): weight
             for way, weight in ways.items()
         }
         parts = self._recipe.parts.model_dump(exclude={"purification_rounds"})
         checkpoint = self._checkpoint(name, schedule, ways, parts, self.allowed)
         model = self.model
         refiner, head = (
-            (model.camera_refiner, model.camera) if name == "camera" else (model.points_refiner, model.points)
+            (model.camera_refiner, model.camera)
+            if name == "camera"
+            else (model.points_refiner, model.points)
         )
-        features = Features(refiner, name == "camera", model.encoder if schedule.train_features else None)
+        features = Features(
+            refiner, name == "camera", model.encoder if schedule.train_features else None
+        )
         train_head(head, features, pools, schedule, checkpoint, self._recipe.seed)
 
     def _checkpoint(self, stage: str, *settings: object) -> Path:

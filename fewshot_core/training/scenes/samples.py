@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Bools, Floats, Ints
-from fewshot_core.clouds.poses import pose, transform
+from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.scenes.blocks import SMALLEST_BLOCK
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import lifting
@@ -37,14 +37,22 @@ class Sample:
     lifting: csr_matrix | None  # [V, patches], if the scene is an image
 
 
-def draw_sample(cloud: Floats, labels: Ints, classes: int, sensing: Sensing, rng: np.random.Generator) -> Sample:
+def draw_sample(
+    cloud: Floats, labels: Ints, classes: int, sensing: Sensing, rng: np.random.Generator
+) -> Sample:
     seen = has_return(cloud)
     if cloud.ndim == 2:  # a whole room, of which a sensor sees a part
-        seen &= np.linalg.norm(cloud[:, :2] - rng.choice(cloud[seen, :2]), axis=1) < rng.uniform(*VIEW_RADII)
+        seen &= np.linalg.norm(cloud[:, :2] - rng.choice(cloud[seen, :2]), axis=1) < rng.uniform(
+            *VIEW_RADII
+        )
     seen[seen] = _sensed(cloud[seen][:, :3], sensing, rng)
     voxels = voxelise(_shaken(cloud[seen], rng))
-    counts = csr_matrix((np.ones(seen.sum(), np.float32), (voxels.of_point, labels[seen])), (len(voxels), classes))
-    return Sample(voxels.descriptors, counts, lifting(seen, voxels.of_point) if cloud.ndim == 3 else None)
+    counts = csr_matrix(
+        (np.ones(seen.sum(), np.float32), (voxels.of_point, labels[seen])), (len(voxels), classes)
+    )
+    return Sample(
+        voxels.descriptors, counts, lifting(seen, voxels.of_point) if cloud.ndim == 3 else None
+    )
 
 
 def relit(descriptors: Floats, rng: np.random.Generator) -> Floats:
@@ -60,7 +68,10 @@ def _sensed(xyz: Floats, sensing: Sensing, rng: np.random.Generator) -> Bools:
     elif sensing == "rings":
         kept = on_rings(xyz, spacing=rng.uniform(0.7, 2.0), phase=rng.random())
     elif sensing == "column":
-        kept = abs(xyz[:, :2] - xyz[rng.integers(len(xyz)), :2] - rng.uniform(-0.4, 0.4, 2)).max(1) < 0.5
+        kept = (
+            abs(xyz[:, :2] - xyz[rng.integers(len(xyz)), :2] - rng.uniform(-0.4, 0.4, 2)).max(1)
+            < 0.5
+        )
         kept &= rng.random(len(xyz)) < COLUMN_POINTS / kept.sum()
     else:
         kept = np.ones(len(xyz), bool)
@@ -75,7 +86,9 @@ def on_rings(xyz: Floats, spacing: float, phase: float = 0.0) -> Bools:
 
 def _shaken(points: Floats, rng: np.random.Generator) -> Floats:
     tilt = Rotation.from_euler("zyx", [rng.uniform(0, 360), *rng.normal(0, 0.6, 2)], degrees=True)
-    shift = np.array([*rng.random(2), rng.normal(0, 0.02)]) - tilt.apply([*np.round(points[0, :2], -2), 0])
+    shift = np.array([*rng.random(2), rng.normal(0, 0.02)]) - tilt.apply(
+        [*np.round(points[0, :2], -2), 0]
+    )
     moved = transform(pose(shift, tilt), points)
     moved[:, :3] *= np.exp(rng.normal(0, 0.06) + rng.normal(0, 0.04, 3))
     return moved

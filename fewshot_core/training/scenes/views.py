@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.clouds.depth import Camera
-from fewshot_core.clouds.poses import transform
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.poses import transform
 
 
 class Views:
@@ -24,7 +24,8 @@ class Views:
     def load(self, name: str) -> tuple[Floats, Ints]:
         """The level [H, W, 6] cloud and its [H, W] class ids; 0 is unlabelled."""
         depth, colours, labels = (
-            np.asarray(Image.open(self.folder / f"{name}.{kind}")) for kind in ("depth.png", "jpg", "label.png")
+            np.asarray(Image.open(self.folder / f"{name}.{kind}"))
+            for kind in ("depth.png", "jpg", "label.png")
         )
         xyz = transform(np.array(self._views[name]["pose"]), self._camera.unproject(depth / 1000))
         return np.dstack([xyz, colours / 255]).astype(np.float32), labels

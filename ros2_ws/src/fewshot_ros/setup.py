@@ -6,9 +6,13 @@ PACKAGE = "fewshot_ros"
 
 
 def from_repository(folder: str) -> tuple[str, list[str]]:
-    files = sorted(str(path) for path in Path("../../..", folder).glob("*.*"))  # colcon takes only relative paths
+    files = sorted(
+        str(path) for path in Path("../../..", folder).glob("*.*")
+    )  # colcon takes only relative paths
     if not files:
-        raise SystemExit(f"{PACKAGE} installs {folder}/ from the fewshot repository. Build it in a whole checkout.")
+        raise SystemExit(
+            f"{PACKAGE} installs {folder}/ from the fewshot repository. Build it in a whole checkout."
+        )
     return f"share/{PACKAGE}/{folder}", files
 
 

@@ -14,10 +14,10 @@ from visualization_msgs.msg import Marker
 
 from fewshot_core import Segmenter
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.fields import cloud_fields
-from fewshot_core.clouds.poses import transform
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.scenes.cutout import Cutout
+from fewshot_core.geometry.poses import transform
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.scenes.click_selection import ClickSelection
 from fewshot_core.scenes.selection import LevelView
 from fewshot_ros.inputs import LATCHED, Input
 from fewshot_ros.markers import text_marker
@@ -30,15 +30,19 @@ KEPT, HINT_SHOWN = 120.0, 4  # seconds: a selection after its last click; a hint
 @dataclass
 class _Selection:
     view: LevelView
-    cutout: Cutout
-    to_level: dict[str, Floats] = field(default_factory=dict)  # from each click's frame, as it lay at the first click
+    cutout: ClickSelection
+    to_level: dict[str, Floats] = field(
+        default_factory=dict
+    )  # from each click's frame, as it lay at the first click
     touched: float = field(default_factory=time.monotonic)
 
 
 class Clicks:
     """The first click freezes the newest view. All of this runs on the teaching thread."""
 
-    def __init__(self, job: Recognition[Any], segmenter: Segmenter, newest_view: Callable[[], LevelView]) -> None:
+    def __init__(
+        self, job: Recognition[Any], segmenter: Segmenter, newest_view: Callable[[], LevelView]
+    ) -> None:
         self._job, self._segmenter, self._newest_view = job, segmenter, newest_view
         self._selection: _Selection | None = None
         self._header = Header()  # without a stamp, rviz2 draws it however old its view is
@@ -48,9 +52,11 @@ class Clicks:
         job.offer(Trigger, "clear", lambda *_: self.clear())
         job.regularly("clicked_point", self._expire)
 
-    def selected(self) -> Cutout:
+    def selected(self) -> ClickSelection:
         if self._selection is None:
-            raise InputError("Nothing is selected. Click with rviz2's Publish Point, or give a box, a mask or a cloud.")
+            raise InputError(
+                "Nothing is selected. Click with rviz2's Publish Point, or give a box, a mask or a cloud."
+            )
         return self._selection.cutout
 
     def clear(self) -> str:
@@ -90,11 +96,15 @@ class Clicks:
 
     def _to_level(self, selection: _Selection, frame: str) -> Floats:
         if frame not in selection.to_level:
-            view, leveller = selection.view.raw, self._job.leveller
+            view, aligner = selection.view.raw, self._job.aligner
             try:
-                to_sensor = leveller.transforms.lookup(view.frame, frame, view.time, patience=0.3)
+                to_sensor = aligner.transforms.lookup(view.frame, frame, view.time, patience=0.3)
             except InputError as error:
-                remedy = "" if leveller.fixed_frame else " Frames that move are followed only with a fixed_frame."
+                remedy = (
+                    ""
+                    if aligner.fixed_frame
+                    else " Frames that move are followed only with a fixed_frame."
+                )
                 raise InputError(f"{error}{remedy}") from error
             selection.to_level[frame] = selection.view.pose @ to_sensor
         return selection.to_level[frame]

@@ -20,7 +20,9 @@ class Client:
     def __init__(self, namespace: str, patience: float) -> None:
         self.namespace, self.patience, self._context = namespace, patience, rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node(f"fewshot_{os.getpid()}", namespace=namespace, context=self._context)
+        self.node = rclpy.create_node(
+            f"fewshot_{os.getpid()}", namespace=namespace, context=self._context
+        )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._clients = dict[str, Any]()
         self._executor.add_node(self.node)

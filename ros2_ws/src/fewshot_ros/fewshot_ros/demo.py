@@ -51,12 +51,16 @@ def show_scenes(scenes: SceneStation, picture: Path) -> None:
             f"  /segmentation: {name}, {marked.sum()} points, IoU {(marked & truth).sum() / (marked | truth).sum():.0%}"
         )
     picture.parent.mkdir(parents=True, exist_ok=True)
-    scenes.draw(points, "/segmentation of a simulated room, taught by clicks in two others").savefig(picture)
+    scenes.draw(
+        points, "/segmentation of a simulated room, taught by clicks in two others"
+    ).savefig(picture)
     print(f"Its picture is {picture}.")
 
 
 def main() -> None:
-    print("fewshot demo. The nodes and networks are real; all input is simulated. It takes about a minute.")
+    print(
+        "fewshot demo. The nodes and networks are real; all input is simulated. It takes about a minute."
+    )
     try:
         with Rig() as rig, EmulatedBoard(rig.folder) as board:
             try:

@@ -44,7 +44,9 @@ class Diagnostics:
 
     def _deaf_subscriber(self) -> str:
         """Our outputs are reliable, so it is durability that a subscriber can ask too much of."""
-        for topic in (one.topic_name for one in self._node.publishers if one.qos_profile.durability != LASTING):
+        for topic in (
+            one.topic_name for one in self._node.publishers if one.qos_profile.durability != LASTING
+        ):
             for other in self._node.get_subscriptions_info_by_topic(topic):
                 if other.qos_profile.durability == LASTING:
                     remedy = "Its QoS is transient local; give it the default QoS."

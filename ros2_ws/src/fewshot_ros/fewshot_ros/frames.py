@@ -8,8 +8,8 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.levelling import FLOOR_FRAME
-from fewshot_core.clouds.transforms import TransformBuffer
+from fewshot_core.geometry.gravity import FLOOR_FRAME
+from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_ros.inputs import LATCHED, Input
 from fewshot_ros.messages import transform_message
 from fewshot_ros.node import FewshotNode
@@ -52,6 +52,8 @@ class FloorFrame:
             header.frame_id != frame or abs(to_level - earlier).max() > NOTICEABLE
         ):
             self._publisher.publish(
-                TFMessage(transforms=[transform_message(header, self._name, np.linalg.inv(to_level))])
+                TFMessage(
+                    transforms=[transform_message(header, self._name, np.linalg.inv(to_level))]
+                )
             )
             self._last = header.frame_id, to_level

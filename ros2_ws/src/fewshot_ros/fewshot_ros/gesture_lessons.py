@@ -12,8 +12,8 @@ from rclpy.task import Future
 from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.gestures.lesson import Lesson
 from fewshot_core.gestures.motion import Motion
+from fewshot_core.gestures.repetitions import RepetitionCollector
 from fewshot_core.library.store import checked_name
 from fewshot_ros.recognition import Recognition
 
@@ -25,7 +25,7 @@ MOST_REPETITIONS = 20
 class _Running:
     goal: ServerGoalHandle
     ended: Future  # with the reason for giving up, or with "" once all is seen
-    lesson: Lesson = field(default_factory=Lesson)
+    lesson: RepetitionCollector = field(default_factory=RepetitionCollector)
     deadline: float = field(default_factory=lambda: time.monotonic() + PATIENCE)
 
 
@@ -66,13 +66,20 @@ class GestureLessons:
             running = self._running = _Running(goal, Future(executor=self._job.node.executor))
             goal.publish_feedback(TeachGesture.Feedback(seen=0))
             if not (message := await running.ended):
-                success, message = await self._job.attempt(lambda: self._teach(goal.request.name, running.lesson.clips))
+                success, message = await self._job.attempt(
+                    lambda: self._teach(goal.request.name, running.lesson.clips)
+                )
             self._running = None
         (goal.succeed if success else goal.canceled if goal.is_cancel_requested else goal.abort)()
         return TeachGesture.Result(success=success, message=message)
 
     def _teach(self, name: str, clips: list[Floats]) -> str:
-        return " ".join([f"Learned {name!r} from {len(clips)} repetitions.", *self._recognizer.teach(name, *clips)])
+        return " ".join(
+            [
+                f"Learned {name!r} from {len(clips)} repetitions.",
+                *self._recognizer.teach(name, *clips),
+            ]
+        )
 
     def _objection(self, request: TeachGesture.Goal) -> str:
         try:
@@ -82,7 +89,9 @@ class GestureLessons:
             return str(error)
         if not 1 <= request.repetitions <= MOST_REPETITIONS:
             return f"Ask for 1 to {MOST_REPETITIONS} repetitions; 5 is good."
-        return f"{self.name!r} is being taught. Wait for that, or cancel it." if self._running else ""
+        return (
+            f"{self.name!r} is being taught. Wait for that, or cancel it." if self._running else ""
+        )
 
     def _supervise(self) -> None:
         if (running := self._running) is None or running.ended.done():
@@ -90,7 +99,7 @@ class GestureLessons:
         if running.goal.is_cancel_requested or not self._job.node.active:
             running.ended.set_result("Cancelled. Nothing was stored.")
         elif time.monotonic() > running.deadline:
-            advice = (
-                "Stand 1 to 4 m before the radar, keep still for a second between repetitions, and see /diagnostics."
+            advice = "Stand 1 to 4 m before the radar, keep still for a second between repetitions, and see /diagnostics."
+            running.ended.set_result(
+                f"No gesture was seen for {PATIENCE:.0f} s, so nothing was stored. {advice}"
             )
-            running.ended.set_result(f"No gesture was seen for {PATIENCE:.0f} s, so nothing was stored. {advice}")

@@ -13,13 +13,13 @@ from visualization_msgs.msg import MarkerArray
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.fields import radar_points_of
-from fewshot_core.clouds.levelling import FLOOR_FRAME
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.poses import transform
-from fewshot_core.clouds.stamps import seconds
+from fewshot_core.geometry.gravity import FLOOR_FRAME
+from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.stamps import seconds
 from fewshot_core.gestures.editor import GestureEditor
-from fewshot_core.gestures.trail import Trail
+from fewshot_core.io.fields import radar_points_of
+from fewshot_core.io.pointcloud2 import decode_points
+from fewshot_core.viz.trail import Trail
 from fewshot_ros.diagnostics import OK, WARN, Health
 from fewshot_ros.frames import in_namespace
 from fewshot_ros.gesture_lessons import GestureLessons
@@ -33,7 +33,10 @@ from fewshot_ros.recognition import Recognition
 from fewshot_ros.settings import GestureSettings
 
 STANDING_SPEED, STANDING_TURN, ODOMETRY_HOLDS = 0.03, 0.05, 0.7  # m/s; rad/s; seconds
-TICK, MISSED_FRAMES = 0.1, 0.25  # seconds between looks at the input; of silence that stand for empty frames
+TICK, MISSED_FRAMES = (
+    0.1,
+    0.25,
+)  # seconds between looks at the input; of silence that stand for empty frames
 
 
 class Gestures(Recognition[GestureSettings]):
@@ -58,7 +61,9 @@ class Gestures(Recognition[GestureSettings]):
         LibraryServices(self, GestureEditor(self._recognizer))
         node.every(TICK, self._stand_in_for_empty_frames)
         node.every(0.1, self._draw)
-        node.get_logger().info(f"Gestures: {', '.join(self._recognizer.classes) or 'none yet'}. Up is {self._up}.")
+        node.get_logger().info(
+            f"Gestures: {', '.join(self._recognizer.classes) or 'none yet'}. Up is {self._up}."
+        )
 
     def stop(self) -> None:
         self._recognizer.spotter.reset()
@@ -94,7 +99,11 @@ class Gestures(Recognition[GestureSettings]):
 
     @property
     def _up(self) -> str:
-        return f"from {self.leveller.source}" if self.leveller.is_stated else "the radar's z, as no mount is given"
+        return (
+            f"from {self.aligner.source}"
+            if self.aligner.is_stated
+            else "the radar's z, as no mount is given"
+        )
 
     @property
     def _is_driving(self) -> bool:
@@ -102,7 +111,8 @@ class Gestures(Recognition[GestureSettings]):
 
     def _take_odometry(self, message: Odometry) -> None:
         speed, turn = (
-            math.hypot(part.x, part.y, part.z) for part in (message.twist.twist.linear, message.twist.twist.angular)
+            math.hypot(part.x, part.y, part.z)
+            for part in (message.twist.twist.linear, message.twist.twist.angular)
         )
         if speed > STANDING_SPEED or turn > STANDING_TURN:
             self._drove_at = time.monotonic()
@@ -111,11 +121,17 @@ class Gestures(Recognition[GestureSettings]):
         points, header = radar_points_of(decode_points(message)), message.header
         now = seconds(header.stamp) or self.node.get_clock().now().nanoseconds / 1e9
         # Velocity is along the line from the radar, so points are turned and never shifted.
-        if (pose := self.leveller.stated(header.frame_id, time=0.0)) is not None:
+        if (pose := self.aligner.stated(header.frame_id, time=0.0)) is not None:
             self._rotation[:3, :3] = pose[:3, :3]
         self._sends_empty_frames, self._silence = self._sends_empty_frames or not len(points), 0.0
         self._headers.append(
-            (now, Header(stamp=header.stamp if seconds(header.stamp) else stamp(now), frame_id=header.frame_id))
+            (
+                now,
+                Header(
+                    stamp=header.stamp if seconds(header.stamp) else stamp(now),
+                    frame_id=header.frame_id,
+                ),
+            )
         )
         self._recognise(now, transform(self._rotation, points))
 
@@ -140,7 +156,9 @@ class Gestures(Recognition[GestureSettings]):
         for event in events:
             _, header = min(reversed(self._headers), key=lambda frame: abs(frame[0] - event.time))
             self._gestures.publish(
-                gesture_message(header, event, transform(self._rotation.T, np.array(event.position)))
+                gesture_message(
+                    header, event, transform(self._rotation.T, np.array(event.position))
+                )
             )
             self._reported += 1
 
@@ -148,7 +166,10 @@ class Gestures(Recognition[GestureSettings]):
         """In the radar's frame; or by its mount in the floor's, where the camera's results are."""
         if self._headers and self._markers.get_subscription_count():
             header, into_frame = self._headers[-1][1], self._rotation.T
-            if not self.settings.fixed_frame and (mount := self.leveller.stated("", 0.0)) is not None:
+            if (
+                not self.settings.fixed_frame
+                and (mount := self.aligner.stated("", 0.0)) is not None
+            ):
                 header = Header(frame_id=in_namespace(self.node.get_namespace(), FLOOR_FRAME))
                 into_frame = mount @ into_frame
             self._markers.publish(radar_markers(header, into_frame, self._trail))

@@ -38,7 +38,10 @@ class Input:
         self.topic, self._heard = node.resolve_topic_name(topic), time.monotonic()
         self._wanted = [(self.topic, kind)]
         if kind is Image:
-            self._wanted += [(self.topic, CompressedImage), (f"{self.topic}/{compressed}", CompressedImage)]
+            self._wanted += [
+                (self.topic, CompressedImage),
+                (f"{self.topic}/{compressed}", CompressedImage),
+            ]
         self._subscribe(_Source(self.topic, kind, ReliabilityPolicy.RELIABLE))
         node.every(0.5, self._follow_publishers)
 
@@ -54,7 +57,11 @@ class Input:
         if self.quiet_for < SILENT_AFTER:
             return None
         topic, kind, reliability = self._source
-        if not (types := {publisher.topic_type for publisher in self._node.get_publishers_info_by_topic(topic)}):
+        if not (
+            types := {
+                publisher.topic_type for publisher in self._node.get_publishers_info_by_topic(topic)
+            }
+        ):
             return f"Nothing publishes {self.topic}. Start the sensor's driver, or remap this topic to its own."
         if _type_name(kind) not in types:
             return f"{topic} carries {min(types)}, not {_type_name(kind)}. Remap it to a topic of that type."
@@ -65,12 +72,18 @@ class Input:
     def _subscribe(self, source: _Source) -> None:
         qos = QoSProfile(depth=self._depth, reliability=source.reliability)
         self._source = source
-        self._subscription = self._node.create_subscription(source.kind, source.topic, self._receive, qos)
+        self._subscription = self._node.create_subscription(
+            source.kind, source.topic, self._receive, qos
+        )
 
     def _follow_publishers(self) -> None:
         for topic, kind in self._wanted:
             publishers = self._node.get_publishers_info_by_topic(topic)
-            if offers := {one.qos_profile.reliability for one in publishers if one.topic_type == _type_name(kind)}:
+            if offers := {
+                one.qos_profile.reliability
+                for one in publishers
+                if one.topic_type == _type_name(kind)
+            }:
                 weakest = (
                     ReliabilityPolicy.BEST_EFFORT
                     if ReliabilityPolicy.BEST_EFFORT in offers

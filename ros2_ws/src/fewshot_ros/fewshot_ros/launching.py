@@ -11,18 +11,23 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from fewshot_core.clouds.bags import Bag
-from fewshot_core.clouds.levelling import FLOOR_FRAME
-from fewshot_core.clouds.sensor_topics import radar_topics, scene_topics
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.gravity import FLOOR_FRAME
+from fewshot_core.io.bags import Bag
+from fewshot_core.io.sensor_topics import radar_topics, scene_topics
 from fewshot_core.settings import check_settings, read_yaml
 from fewshot_ros.frames import in_namespace
 from fewshot_ros.settings import SETTINGS, check_spelling
 
 SHARE = Path(get_package_share_directory("fewshot_ros"))
-BOARDS = sorted(path.name.removesuffix("-gestures.cfg") for path in SHARE.glob("calibration/*-gestures.cfg"))
+BOARDS = sorted(
+    path.name.removesuffix("-gestures.cfg") for path in SHARE.glob("calibration/*-gestures.cfg")
+)
 PRESETS = read_yaml(SHARE / "launch/sensors.yaml")
-SHARED = {name: name for name in ("library", "backend", "fixed_frame", "read_only", "allow_export", "autostart")}
+SHARED = {
+    name: name
+    for name in ("library", "backend", "fixed_frame", "read_only", "allow_export", "autostart")
+}
 PARAMETERS = {  # of each node: the launch argument that sets each
     "radar": {name: name for name in ("profile", "command_port", "data_port", "autostart")}
     | {"frame_id": "radar_frame"},
@@ -52,15 +57,22 @@ def describe(*nodes: str) -> LaunchDescription:
     }
     for node in nodes:
         optional |= {
-            argument: SETTINGS[node].model_fields[name].description or "" for name, argument in PARAMETERS[node].items()
+            argument: SETTINGS[node].model_fields[name].description or ""
+            for name, argument in PARAMETERS[node].items()
         }
-        optional |= {argument: f"The topic for {topic}." for topic, argument in TOPICS[node].items()}
+        optional |= {
+            argument: f"The topic for {topic}." for topic, argument in TOPICS[node].items()
+        }
     choices = {"rviz": ["false", "true"], "use_sim_time": ["false", "true"]}
     choices |= {"board": ["iwr6843isk", *BOARDS]} if "radar" in nodes else {}
     choices |= {"sensor": ["other", *PRESETS]} if "segmentation" in nodes else {}
-    arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in optional.items()]
+    arguments = [
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in optional.items()
+    ]
     arguments += [
-        DeclareLaunchArgument(name, default_value=some[0], choices=sorted(set(some))) for name, some in choices.items()
+        DeclareLaunchArgument(name, default_value=some[0], choices=sorted(set(some)))
+        for name, some in choices.items()
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=_start, args=nodes)])
 
@@ -70,19 +82,31 @@ def _start(context: LaunchContext, *nodes: str) -> list[Action]:
     bag = Path(stated["bag"]).expanduser() if "bag" in stated else None
     given = (_topics_in(bag) if bag else {}) | PRESETS.get(stated.get("sensor"), {}) | stated
     given["use_sim_time"] = "true" if bag else given["use_sim_time"]
-    actions = [_node(node, given) for node in nodes if node != "radar" or not (bag or "radar_points" in given)]
+    actions = [
+        _node(node, given)
+        for node in nodes
+        if node != "radar" or not (bag or "radar_points" in given)
+    ]
     actions += [_rviz(given, nodes)] if given["rviz"] == "true" else []
-    actions += [ExecuteProcess(cmd=["ros2", "bag", "play", str(bag.absolute()), "--clock", "--loop"])] if bag else []
+    actions += (
+        [ExecuteProcess(cmd=["ros2", "bag", "play", str(bag.absolute()), "--clock", "--loop"])]
+        if bag
+        else []
+    )
     return actions
 
 
 def _topics_in(path: Path) -> Given:
     if path.suffix.lower() == ".bag":
-        raise InputError(f"ROS 2 does not play ROS 1 bags. Run 'rosbags-convert --src {path} --dst NEW' first.")
+        raise InputError(
+            f"ROS 2 does not play ROS 1 bags. Run 'rosbags-convert --src {path} --dst NEW' first."
+        )
     bag = Bag(path)
     topics = {"radar_points": radars[0]} if (radars := radar_topics(bag)) else {}
     with suppress(InputError):  # the node then says which topic it misses
-        topics |= {argument: topic for argument, topic in asdict(scene_topics(bag, None)).items() if topic}
+        topics |= {
+            argument: topic for argument, topic in asdict(scene_topics(bag, None)).items() if topic
+        }
     return topics
 
 
@@ -92,8 +116,18 @@ def _node(name: str, given: Given) -> Node:
         executable=name,
         name=name,
         namespace=given.get("namespace"),
-        parameters=[{key: _as_given(value) for key, value in _parameters(name, given).items() if value != []}],
-        remappings=[(topic, given[argument]) for topic, argument in TOPICS[name].items() if argument in given],
+        parameters=[
+            {
+                key: _as_given(value)
+                for key, value in _parameters(name, given).items()
+                if value != []
+            }
+        ],
+        remappings=[
+            (topic, given[argument])
+            for topic, argument in TOPICS[name].items()
+            if argument in given
+        ],
         output="screen",
     )
 
@@ -108,18 +142,32 @@ def _parameters(name: str, given: Given) -> dict[str, object]:
     file = Path(given.get("params_file") or SHARE / "launch/parameters.yaml").expanduser()
     values |= _sections_for(PurePosixPath("/", namespace, name), file)
     check_spelling(values, str(file))
-    check_settings(kind, {key: value for key, value in values.items() if key in kind.model_fields}, str(file))
-    stated = {key: given[argument] for key, argument in PARAMETERS[name].items() if argument in given}
-    return values | check_settings(kind, dict(stated), "the launch arguments").model_dump(exclude_unset=True)
+    check_settings(
+        kind, {key: value for key, value in values.items() if key in kind.model_fields}, str(file)
+    )
+    stated = {
+        key: given[argument] for key, argument in PARAMETERS[name].items() if argument in given
+    }
+    return values | check_settings(kind, dict(stated), "the launch arguments").model_dump(
+        exclude_unset=True
+    )
 
 
 def _sections_for(node: PurePosixPath, file: Path) -> dict[str, object]:
     values: dict[str, object] = {}
     for pattern, section in read_yaml(file).items():
-        if pattern == node.name or fnmatchcase(str(node), "/" + str(pattern).lstrip("/").replace("**/", "*")):
-            own = section.get("ros__parameters", "missing") or {} if isinstance(section, dict) else None
+        if pattern == node.name or fnmatchcase(
+            str(node), "/" + str(pattern).lstrip("/").replace("**/", "*")
+        ):
+            own = (
+                section.get("ros__parameters", "missing") or {}
+                if isinstance(section, dict)
+                else None
+            )
             if not isinstance(own, dict):
-                raise InputError(f"Correct {file}. {pattern}: its parameters go under 'ros__parameters:'.")
+                raise InputError(
+                    f"Correct {file}. {pattern}: its parameters go under 'ros__parameters:'."
+                )
             values |= {str(key): value for key, value in own.items() if value is not None}
     return values
 

@@ -5,7 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from fewshot_msgs.srv import ExportClasses, Forget, ImportClasses, ListClasses, Rename, Restore, Undo
+from fewshot_msgs.srv import (
+    ExportClasses,
+    Forget,
+    ImportClasses,
+    ListClasses,
+    Rename,
+    Restore,
+    Undo,
+)
 
 from fewshot_core.errors import InputError
 from fewshot_core.library.editor import Editor
@@ -21,7 +29,9 @@ class LibraryServices:
         job.offer(ListClasses, "list", self._list)
         job.offer(ExportClasses, "export", self._export)
         self._offer_change(ImportClasses, "import", self._import)
-        self._offer_change(Rename, "rename", lambda request: editor.rename(request.name, request.new_name))
+        self._offer_change(
+            Rename, "rename", lambda request: editor.rename(request.name, request.new_name)
+        )
         self._offer_change(Forget, "forget", lambda request: editor.forget(request.name))
         self._offer_change(Undo, "undo", lambda request: editor.undo(request.name))
         self._offer_change(Restore, "restore", lambda request: editor.restore(request.name))

@@ -24,7 +24,9 @@ def segmentation() -> None:
 
 
 def _run(name: str) -> None:
-    signal.pthread_sigmask(signal.SIG_BLOCK, ENDING)  # before the slow imports, and before any thread starts
+    signal.pthread_sigmask(
+        signal.SIG_BLOCK, ENDING
+    )  # before the slow imports, and before any thread starts
     Thread(target=_await_signal, args=[stopping := Event()], daemon=True).start()
     from fewshot_core.errors import FewshotError
     from fewshot_ros.node import spin

@@ -8,26 +8,37 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from fewshot_core import Segmentation
 from fewshot_core.arrays import Floats
-from fewshot_core.clouds.poses import transform
-from fewshot_core.gestures.trail import Trail
+from fewshot_core.geometry.poses import transform
 from fewshot_core.scenes.objects import EDGES, Object
+from fewshot_core.viz.trail import Trail
 from fewshot_ros.messages import colour_message, point_message
 
 WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
 UP = np.array([0, 0, 1.0])
 
 
-def scene_markers(header: Header, to_level: Floats, found: Segmentation, objects: Sequence[Object]) -> MarkerArray:
+def scene_markers(
+    header: Header, to_level: Floats, found: Segmentation, objects: Sequence[Object]
+) -> MarkerArray:
     """A named box for each object, and a legend above the sensor. Their size follows the scene's."""
     to_sensor, letters, markers = np.linalg.inv(to_level), 2 * max(found.voxel_size, 0.02), []
     for one in objects:
         box = _marker(header, "boxes", Marker.LINE_LIST, letters / 8, colour_message(one.label))
-        box.points = [point_message(corner) for corner in transform(to_sensor, one.corners()[EDGES.ravel()])]
+        box.points = [
+            point_message(corner) for corner in transform(to_sensor, one.corners()[EDGES.ravel()])
+        ]
         above = transform(to_sensor, one.place[:3, 3] + UP * (one.size[2] / 2 + letters))
-        markers += [box, text_marker(header, "names", f"{one.name} {one.confidence:.0%}", above, letters, box.color)]
+        markers += [
+            box,
+            text_marker(
+                header, "names", f"{one.name} {one.confidence:.0%}", above, letters, box.color
+            ),
+        ]
     for row, taught in enumerate(reversed(found.classes), 2):
         place = transform(to_sensor, to_level[:3, 3] + UP * 1.3 * letters * row)
-        markers.append(text_marker(header, "legend", taught.name, place, letters, colour_message(taught.label)))
+        markers.append(
+            text_marker(header, "legend", taught.name, place, letters, colour_message(taught.label))
+        )
     return _in_place_of_the_last(header, markers)
 
 

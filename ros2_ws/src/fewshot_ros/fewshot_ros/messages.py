@@ -10,10 +10,10 @@ from std_msgs.msg import ColorRGBA, Header
 
 from fewshot_core import GestureEvent
 from fewshot_core.arrays import Array, Floats
-from fewshot_core.clouds.depth import Camera
-from fewshot_core.clouds.pointcloud2 import describe_points
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.io.pointcloud2 import describe_points
 from fewshot_core.scenes import objects
-from fewshot_core.scenes.painting import class_colour
+from fewshot_core.viz.painting import class_colour
 
 
 def stamp(seconds: float) -> Time:
@@ -29,7 +29,13 @@ def cloud_message(header: Header, points: Array) -> PointCloud2:
 
 
 def image_message(header: Header, pixels: Array, encoding: str) -> Image:
-    message = Image(header=header, height=len(pixels), width=pixels.shape[1], encoding=encoding, step=pixels[0].nbytes)
+    message = Image(
+        header=header,
+        height=len(pixels),
+        width=pixels.shape[1],
+        encoding=encoding,
+        step=pixels[0].nbytes,
+    )
     message.data.frombytes(pixels.tobytes())
     return message
 
@@ -43,12 +49,18 @@ def gesture_message(header: Header, event: GestureEvent, position: Array) -> Ges
     length = stamp(event.duration)
     duration = Duration(sec=length.sec, nanosec=length.nanosec)
     return Gesture(
-        header=header, name=event.name, confidence=event.confidence, position=point_message(position), duration=duration
+        header=header,
+        name=event.name,
+        confidence=event.confidence,
+        position=point_message(position),
+        duration=duration,
     )
 
 
 def class_message(label: int, name: str, examples: int) -> TaughtClass:
-    return TaughtClass(id=label, name=name, examples=min(examples, 65_535), color=colour_message(label))
+    return TaughtClass(
+        id=label, name=name, examples=min(examples, 65_535), color=colour_message(label)
+    )
 
 
 def object_message(found: objects.Object, to_level: Floats) -> Object:
@@ -56,7 +68,11 @@ def object_message(found: objects.Object, to_level: Floats) -> Object:
     (x, y, z), place = map(float, found.size), np.linalg.inv(to_level) @ found.place
     centre = Pose(position=point_message(place[:3, 3]), orientation=_quaternion(place))
     return Object(
-        id=found.label, name=found.name, confidence=found.confidence, center=centre, size=Vector3(x=x, y=y, z=z)
+        id=found.label,
+        name=found.name,
+        confidence=found.confidence,
+        center=centre,
+        size=Vector3(x=x, y=y, z=z),
     )
 
 

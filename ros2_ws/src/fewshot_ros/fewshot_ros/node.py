@@ -117,7 +117,11 @@ class FewshotNode(LifecycleNode):
         return {entity: destroy for entities, destroy in kinds for entity in entities}
 
     def _report(self) -> None:
-        waiting = "Inactive: it waits to be activated." if self._job else "Unconfigured: it waits to be configured."
+        waiting = (
+            "Inactive: it waits to be activated."
+            if self._job
+            else "Unconfigured: it waits to be configured."
+        )
         health, figures = (WARN, self.refusal or waiting), {}
         with self.surviving("diagnostics"):
             if self._job and self.active:

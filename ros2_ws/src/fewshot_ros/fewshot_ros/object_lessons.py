@@ -7,10 +7,10 @@ from std_msgs.msg import Header
 
 from fewshot_core import Segmenter
 from fewshot_core.arrays import Bools, Floats
-from fewshot_core.clouds.images import decode_mask
-from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import InputError
-from fewshot_core.scenes.examples import Meaning, verdict
+from fewshot_core.geometry.stamps import seconds
+from fewshot_core.io.images import decode_mask
+from fewshot_core.scenes.examples import MaskKind, verdict
 from fewshot_core.scenes.selection import LevelView
 from fewshot_ros.clicks import Clicks
 from fewshot_ros.recognition import Recognition
@@ -20,38 +20,44 @@ from fewshot_ros.views import Arrival, Views, arrival_of
 class ObjectLessons:
     def __init__(self, job: Recognition[Any], segmenter: Segmenter, views: Views) -> None:
         self._job, self._segmenter, self._views = job, segmenter, views
-        self._clicks = Clicks(job, segmenter, lambda: self._levelled(self._recent()[-1]))  # a paused bag's will do
+        self._clicks = Clicks(
+            job, segmenter, lambda: self._levelled(self._recent()[-1])
+        )  # a paused bag's will do
         job.offer(TeachObject, "teach", self._teach)
 
     def _teach(self, request: TeachObject.Request, _: TeachObject.Response) -> str:
         self._job.check_may_teach()
         cloud, mask, meaning = (given := self._given(request)) or self._clicked()
-        meaning = Meaning.NOT if request.not_this else meaning
+        meaning = MaskKind.NOT if request.not_this else meaning
         advice = self._segmenter.add_example(request.name, cloud, mask, meaning)
         if not given:
             self._clicks.clear()
-        return " ".join(filter(None, [verdict(request.name, mask, meaning), *advice, self._job.leveller.warning]))
+        return " ".join(
+            filter(None, [verdict(request.name, mask, meaning), *advice, self._job.aligner.warning])
+        )
 
-    def _clicked(self) -> tuple[Floats, Bools, Meaning]:
+    def _clicked(self) -> tuple[Floats, Bools, MaskKind]:
         cutout = self._clicks.selected()
-        return cutout.cloud, cutout.mask, Meaning.SOME
+        return cutout.cloud, cutout.mask, MaskKind.SOME
 
-    def _given(self, request: TeachObject.Request) -> tuple[Floats, Bools, Meaning] | None:
+    def _given(self, request: TeachObject.Request) -> tuple[Floats, Bools, MaskKind] | None:
         centre, size = ([part.x, part.y, part.z] for part in (request.box_center, request.box_size))
         box = any(centre + size)
         mask = request.mask.width or request.mask.data
         cloud = request.cloud.width or request.cloud.data
         if sum(map(bool, [box, mask, cloud])) > 1:
-            raise InputError("Say what to teach with only one of a box, a mask and a labelled cloud.")
+            raise InputError(
+                "Say what to teach with only one of a box, a mask and a labelled cloud."
+            )
         if cloud:
             view = self._levelled(arrival_of(request.cloud))
-            return view.cloud, view.labelled(), Meaning.ALL
+            return view.cloud, view.labelled(), MaskKind.ALL
         if mask:
             view = self._levelled(self._stamped(request.mask.header))
-            return view.cloud, view.in_image(decode_mask(request.mask)), Meaning.ALL
+            return view.cloud, view.in_image(decode_mask(request.mask)), MaskKind.ALL
         if box:
             view = self._levelled(self._stamped(Header()))
-            return view.cloud, view.in_box(centre, size), Meaning.SOME
+            return view.cloud, view.in_box(centre, size), MaskKind.SOME
         return None
 
     def _stamped(self, wanted: Header) -> Arrival:
@@ -72,4 +78,4 @@ class ObjectLessons:
         return arrivals
 
     def _levelled(self, arrival: Arrival) -> LevelView:
-        return LevelView.by(self._job.leveller, arrival.decode())
+        return LevelView.by(self._job.aligner, arrival.decode())

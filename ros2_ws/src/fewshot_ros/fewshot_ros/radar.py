@@ -7,7 +7,7 @@ from time import sleep
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
-from fewshot_core.clouds.fields import radar_fields
+from fewshot_core.io.fields import radar_fields
 from fewshot_core.radar import read_profile
 from fewshot_core.radar.driver import RadarDriver
 from fewshot_ros.diagnostics import ERROR, OK, WARN, Health
@@ -29,7 +29,9 @@ class Radar(Job[RadarSettings]):
         self._points = node.create_publisher(PointCloud2, "radar/points", QUEUE)
 
     def start(self) -> None:
-        self._driver = RadarDriver(self.settings, self._profile, lambda: self.node.get_clock().now().nanoseconds / 1e9)
+        self._driver = RadarDriver(
+            self.settings, self._profile, lambda: self.node.get_clock().now().nanoseconds / 1e9
+        )
         self._faults_reported, self._reader = 0, Thread(target=self._publish_frames, daemon=True)
         self._reader.start()
 
@@ -39,7 +41,10 @@ class Radar(Job[RadarSettings]):
         if not self._driver.streaming:
             return ERROR, self._driver.state
         if faults > earlier:
-            return WARN, "Frames are being lost. Try another USB cable or port, or a profile that sends less."
+            return (
+                WARN,
+                "Frames are being lost. Try another USB cable or port, or a profile that sends less.",
+            )
         return OK, self._driver.state
 
     def figures(self) -> dict[str, object]:
@@ -61,6 +66,8 @@ class Radar(Job[RadarSettings]):
             with self.node.surviving("radar/points"), closing(self._driver.frames()) as frames:
                 for time, frame in frames:
                     header = Header(stamp=stamp(time), frame_id=self.settings.frame_id)
-                    self._points.publish(cloud_message(header, radar_fields(frame.points, frame.intensity)))
+                    self._points.publish(
+                        cloud_message(header, radar_fields(frame.points, frame.intensity))
+                    )
                 return
             sleep(1)  # after a failure that the driver does not know; then connect afresh

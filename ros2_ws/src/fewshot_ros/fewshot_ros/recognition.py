@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
-from fewshot_core.clouds.levelling import Leveller
 from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_ros.frames import listen_to_tf
 from fewshot_ros.node import FewshotNode, Job
 from fewshot_ros.settings import RecognizerSettings
@@ -27,16 +27,22 @@ class Recognition(Job[S]):
         self._teacher = ThreadPoolExecutor(1)
         self._room = BoundedSemaphore(MOST_WAITING)
         self._wake = node.create_guard_condition(lambda: None)
-        self.waiting_calls = ReentrantCallbackGroup()  # calls that wait here hold up no subscription
+        self.waiting_calls = (
+            ReentrantCallbackGroup()
+        )  # calls that wait here hold up no subscription
         fixed_frame = self.settings.fixed_frame
-        self.leveller = Leveller(listen_to_tf(node, bool(fixed_frame)), fixed_frame, self.settings.mount, tf_patience)
+        self.aligner = GravityAligner(
+            listen_to_tf(node, bool(fixed_frame)), fixed_frame, self.settings.mount, tf_patience
+        )
 
     def close(self) -> None:
         self._teacher.shutdown(cancel_futures=True)
 
     def check_may_change(self) -> None:
         if self.settings.read_only:
-            raise InputError("This node is read_only. Start it without that, or change its library file.")
+            raise InputError(
+                "This node is read_only. Start it without that, or change its library file."
+            )
 
     def check_may_teach(self) -> None:
         self.check_may_change()
@@ -52,7 +58,9 @@ class Recognition(Job[S]):
             response.success, response.message = await self.attempt(lambda: work(request, response))
             return response
 
-        self.node.create_service(kind, f"{self.output}/{name}", serve, callback_group=self.waiting_calls)
+        self.node.create_service(
+            kind, f"{self.output}/{name}", serve, callback_group=self.waiting_calls
+        )
 
     def attempt(self, work: Callable[[], str]) -> Awaitable[tuple[bool, str]]:
         """Whether the work succeeded, and its message. It runs aside, so that the output never stalls."""
@@ -72,7 +80,12 @@ class Recognition(Job[S]):
         if self._room.acquire(blocking=False):
             self._teacher.submit(run)
         else:
-            outcome.set_result((False, f"{MOST_WAITING} calls are waiting already. Try again when they are answered."))
+            outcome.set_result(
+                (
+                    False,
+                    f"{MOST_WAITING} calls are waiting already. Try again when they are answered.",
+                )
+            )
         return outcome
 
     def regularly(self, place: str, chore: Callable[[], None]) -> None:

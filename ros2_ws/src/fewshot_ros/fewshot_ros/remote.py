@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from fewshot_msgs.action import TeachGesture
-from fewshot_msgs.srv import ExportClasses, Forget, ImportClasses, ListClasses, Rename, Restore, TeachObject, Undo
+from fewshot_msgs.srv import (
+    ExportClasses,
+    Forget,
+    ImportClasses,
+    ListClasses,
+    Rename,
+    Restore,
+    TeachObject,
+    Undo,
+)
 from geometry_msgs.msg import Point, Vector3
 from rclpy.action import ActionClient
 from rclpy.exceptions import InvalidNamespaceException
@@ -19,9 +28,9 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from fewshot_core.arrays import Array, Bools
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.geometry.stamps import seconds
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.paths import check_new
 from fewshot_ros.client import Client
 from fewshot_ros.library_services import check_transfer
@@ -36,17 +45,24 @@ class Remote(Client):
     """`node` is a node's full name, or its namespace. It edits as `library.editor.Editor` does."""
 
     def __init__(self, kind: str, node: str) -> None:
-        namespace = f"/{node.strip('/')}".removesuffix("/gestures").removesuffix("/segmentation") or "/"
+        namespace = (
+            f"/{node.strip('/')}".removesuffix("/gestures").removesuffix("/segmentation") or "/"
+        )
         try:
             validate_namespace(namespace)
         except InvalidNamespaceException as error:
-            raise InputError(f"{node!r} is no node's name. Give one as 'ros2 node list' shows it.") from error
+            raise InputError(
+                f"{node!r} is no node's name. Give one as 'ros2 node list' shows it."
+            ) from error
         super().__init__(namespace, DISCOVERY)
         self._output = OUTPUTS[kind]
 
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
         answer = self._ask("list", ListClasses.Request(), ListClasses)
-        return [(one.id, one.name, one.examples) for one in (answer.forgotten if forgotten else answer.classes)]
+        return [
+            (one.id, one.name, one.examples)
+            for one in (answer.forgotten if forgotten else answer.classes)
+        ]
 
     def rename(self, name: str, new_name: str) -> str:
         return self._ask("rename", Rename.Request(name=name, new_name=new_name), Rename).message
@@ -72,7 +88,9 @@ class Remote(Client):
         (request := ImportClasses.Request(names=names)).data.frombytes(path.read_bytes())
         return self._ask("import", request, ImportClasses).message
 
-    def teach_object(self, name: str, not_this: bool, box: Sequence[float] | None, mask: Bools | None) -> str:
+    def teach_object(
+        self, name: str, not_this: bool, box: Sequence[float] | None, mask: Bools | None
+    ) -> str:
         request = TeachObject.Request(name=name, not_this=not_this)
         if box:
             request.box_center = Point(x=box[0], y=box[1], z=box[2])
@@ -89,7 +107,11 @@ class Remote(Client):
         with _ctrl_c_noted() as presses:
             sent = action.send_goal_async(goal, lambda message: on_seen(message.feedback.seen))
             outcome = (lesson := self.result("gesture/teach", sent)).get_result_async()
-            self.wait("the lesson", lambda: presses or outcome.done() or not action.server_is_ready(), ANSWER)
+            self.wait(
+                "the lesson",
+                lambda: presses or outcome.done() or not action.server_is_ready(),
+                ANSWER,
+            )
         if presses:
             lesson.cancel_goal_async()
         return _granted(self.result("gesture/teach", outcome).result).message
@@ -102,12 +124,27 @@ class Remote(Client):
             def keep(message: PointCloud2, clouds: list[tuple[float, Array]] = clouds) -> None:
                 with suppress(InputError):
                     points = decode_points(message)
-                    step = slice(None, None, int((points.size / KEPT_POINTS) ** (1 / points.ndim)) + 1)
-                    clouds.append((seconds(message.header.stamp) or time.time(), points[(step,) * points.ndim].copy()))
+                    step = slice(
+                        None, None, int((points.size / KEPT_POINTS) ** (1 / points.ndim)) + 1
+                    )
+                    clouds.append(
+                        (
+                            seconds(message.header.stamp) or time.time(),
+                            points[(step,) * points.ndim].copy(),
+                        )
+                    )
 
-            self.wait(f"a publisher of {self.node.resolve_topic_name(topic)}", partial(self._offers, topic))
-            reliable = all(one.qos_profile.reliability == ReliabilityPolicy.RELIABLE for one in self._offers(topic))
-            self.node.create_subscription(PointCloud2, topic, keep, 5 if reliable else qos_profile_sensor_data)
+            self.wait(
+                f"a publisher of {self.node.resolve_topic_name(topic)}",
+                partial(self._offers, topic),
+            )
+            reliable = all(
+                one.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+                for one in self._offers(topic)
+            )
+            self.node.create_subscription(
+                PointCloud2, topic, keep, 5 if reliable else qos_profile_sensor_data
+            )
         self.wait(f"messages on {' and '.join(topics)}", lambda: all(heard))
         self.pause(duration)
         return heard

@@ -10,11 +10,11 @@ import typer
 from fewshot_core import GestureRecognizer
 from fewshot_core.cli.common import new_app, run_app
 from fewshot_core.cli.options import Axes, Box, Columns, Label, Mask, Mount, Profile, Rate, Topic
-from fewshot_core.clouds.fields import cloud_fields
-from fewshot_core.clouds.recordings import Recording
-from fewshot_core.clouds.stamps import seconds
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.gestures.lesson import repetitions_in
+from fewshot_core.geometry.stamps import seconds
+from fewshot_core.gestures.repetitions import repetitions_in
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.recordings import Recording
 from fewshot_core.radar.recordings import Reading, at_steady_rate, read_recording
 from fewshot_core.scenes.offline import LevelRecording, Selection
 from fewshot_core.simulate.board import EmulatedBoard
@@ -42,13 +42,19 @@ def gestures(
     with Rig() as rig, EmulatedBoard(rig.folder, period) as board:
         teacher = GestureRecognizer(library=rig.folder / "library.db")
         for name, path in map(_lesson, teach):
-            for advice in teacher.teach(name, *repetitions_in(read_recording(path, reading), str(path))):
+            for advice in teacher.teach(
+                name, *repetitions_in(read_recording(path, reading), str(path))
+            ):
                 typer.echo(advice, err=True)
         radar = RadarStation(rig, board, ready_made=False)
         began = seconds(radar.frames[-1].header.stamp)
         for event in radar.play(frames):
             when = round(seconds(event.header.stamp) - began, 1)
-            print(json.dumps({"name": event.name, "confidence": round(event.confidence, 3), "time": when}))
+            print(
+                json.dumps(
+                    {"name": event.name, "confidence": round(event.confidence, 3), "time": when}
+                )
+            )
 
 
 @app.command()
@@ -60,7 +66,9 @@ def scenes(
     mask: Mask = None,
     mount: Mount = None,
     topic: Topic = None,
-    picture: Annotated[Path, typer.Option(help="Where to draw the result.")] = Path("segmentation.png"),
+    picture: Annotated[Path, typer.Option(help="Where to draw the result.")] = Path(
+        "segmentation.png"
+    ),
 ) -> None:
     """Teach through segmentation/teach, publish a recording's first cloud, and draw what arrives on /segmentation."""
     shown = Recording(recording, topic).view()
@@ -76,7 +84,9 @@ def scenes(
             typer.echo(answer.message, err=True)
         points, names = station.show_cloud(cloud_fields(shown.cloud)), station.names()
         station.draw(points, recording.name).savefig(picture)
-    print(json.dumps({name: int((points["label"] == number).sum()) for number, name in names.items()}))
+    print(
+        json.dumps({name: int((points["label"] == number).sum()) for number, name in names.items()})
+    )
 
 
 def _lesson(text: str) -> tuple[str, Path]:

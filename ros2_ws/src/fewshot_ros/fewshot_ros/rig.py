@@ -39,21 +39,40 @@ class Rig(Client):
         self.close()
         self._scratch.cleanup()
 
-    def start(self, name: str, program: Sequence[str] = (), remaps: Mapping[str, str] = {}, **parameters: Any) -> None:
+    def start(
+        self,
+        name: str,
+        program: Sequence[str] = (),
+        remaps: Mapping[str, str] = {},
+        **parameters: Any,
+    ) -> None:
         """With the shipped parameter file, as the launch files do, and a scratch library unless one is given.
 
         A name such as "left/radar" puts the node in a namespace. `program` runs in place of its executable.
         """
-        values = {key: str(value) if isinstance(value, Path) else value for key, value in parameters.items()}
+        values = {
+            key: str(value) if isinstance(value, Path) else value
+            for key, value in parameters.items()
+        }
         own, node = self.folder / f"{name}.yaml", PurePosixPath(self.namespace, name)
         own.parent.mkdir(exist_ok=True)
         own.write_text(
             yaml.safe_dump(
-                {f"/**/{node.name}": {"ros__parameters": {"library": str(self.folder / "library.db")} | values}}
+                {
+                    f"/**/{node.name}": {
+                        "ros__parameters": {"library": str(self.folder / "library.db")} | values
+                    }
+                }
             )
         )
-        files = [word for path in (SHARE / "launch/parameters.yaml", own) for word in ("--params-file", str(path))]
-        program = program or [str(Path(get_package_prefix("fewshot_ros"), "lib/fewshot_ros", node.name))]
+        files = [
+            word
+            for path in (SHARE / "launch/parameters.yaml", own)
+            for word in ("--params-file", str(path))
+        ]
+        program = program or [
+            str(Path(get_package_prefix("fewshot_ros"), "lib/fewshot_ros", node.name))
+        ]
         with (self.folder / f"{name}.log").open("ab") as log:
             command = [*program, "--ros-args", "-r", f"__ns:={node.parent}", *files]
             command += [word for old, new in remaps.items() for word in ("-r", f"{old}:={new}")]
@@ -78,7 +97,10 @@ class Rig(Client):
         """A list that grows while the rig waits."""
         received: list[T] = []
         self.node.create_subscription(kind, topic, received.append, qos)
-        self.wait(f"a publisher of {topic}", lambda: self.node.count_publishers(self.node.resolve_topic_name(topic)))
+        self.wait(
+            f"a publisher of {topic}",
+            lambda: self.node.count_publishers(self.node.resolve_topic_name(topic)),
+        )
         return received
 
     def publisher(self, kind: type, topic: str, qos: int | QoSProfile = 1000) -> Any:

@@ -9,8 +9,8 @@ import numpy as np
 
 from fewshot_core import Segmentation as Found
 from fewshot_core import Segmenter
-from fewshot_core.clouds.views import View
 from fewshot_core.errors import InputError
+from fewshot_core.io.views import View
 from fewshot_core.library.editor import Editor
 from fewshot_core.scenes.examples import check_example
 from fewshot_core.scenes.selection import LevelView
@@ -32,19 +32,23 @@ class Segmentation(Recognition[SegmentationSettings]):
         super().__init__(node, "segmentation", TF_PATIENCE)
         settings = self.settings
         self._segmenter = Segmenter(
-            settings.model, settings.library_path(), settings.backend, settings.dinov2, settings.threads
+            settings.model,
+            settings.library_path(),
+            settings.backend,
+            settings.dinov2,
+            settings.threads,
         )
-        self._segmenter.memory.hurried = True
-        self.regularly("library", self._segmenter.memory.catch_up)
+        self._segmenter.prototypes.in_background = True
+        self.regularly("library", self._segmenter.prototypes.catch_up)
         self._editor = Editor(self._segmenter.library, check_example)
-        self._views, self._outputs = Views(node, self.leveller.transforms), Outputs(node)
+        self._views, self._outputs = Views(node, self.aligner.transforms), Outputs(node)
         self._floor_frame = None if settings.fixed_frame else FloorFrame(node)
         self._published, self._began, self._took, self._warning = 0, -math.inf, 0.0, ""
         self._stopping, self._worker = Event(), Thread()
         LibraryServices(self, self._editor)
         ObjectLessons(self, self._segmenter, self._views)
         classes = ", ".join(self._segmenter.classes) or "none yet"
-        node.get_logger().info(f"Classes: {classes}. Up is from {self.leveller.source}.")
+        node.get_logger().info(f"Classes: {classes}. Up is from {self.aligner.source}.")
 
     def start(self) -> None:
         self._stopping.clear()
@@ -56,15 +60,32 @@ class Segmentation(Recognition[SegmentationSettings]):
         self._worker.join()
 
     def health(self) -> Health:
-        untaught = "" if self._outputs.announced else "Nothing is taught yet. Click something, then name it."
-        troubles = [self._warning, self.leveller.warning, untaught, self._segmenter.encoders.warning or ""]
+        untaught = (
+            ""
+            if self._outputs.announced
+            else "Nothing is taught yet. Click something, then name it."
+        )
+        troubles = [
+            self._warning,
+            self.aligner.warning,
+            untaught,
+            self._segmenter.encoders.warning or "",
+        ]
         complaint = self._views.complaint() or " ".join(filter(None, troubles))
-        return (WARN, complaint) if complaint else (OK, f"Labelling, with up from {self.leveller.source}.")
+        return (
+            (WARN, complaint)
+            if complaint
+            else (OK, f"Labelling, with up from {self.aligner.source}.")
+        )
 
     def figures(self) -> dict[str, object]:
         encoders = self._segmenter.encoders
         views = {"views": self._published, "skipped": self._views.skipped}
-        setup = {"backend": encoders.backend, "richest_form": encoders.richest.name.lower(), "up": self.leveller.source}
+        setup = {
+            "backend": encoders.backend,
+            "richest_form": encoders.richest.name.lower(),
+            "up": self.aligner.source,
+        }
         return {**setup, **views, "seconds_a_view": round(self._took, 3)}
 
     def _work(self) -> None:
@@ -91,7 +112,7 @@ class Segmentation(Recognition[SegmentationSettings]):
     def _levelled(self, arrival: Arrival, view: View) -> LevelView:
         """Before anything is taught, even a view that cannot be levelled is shown."""
         try:
-            level = LevelView.by(self.leveller, view)
+            level = LevelView.by(self.aligner, view)
         except InputError as error:
             if self._outputs.announced:
                 raise
@@ -104,6 +125,6 @@ class Segmentation(Recognition[SegmentationSettings]):
         self._segmenter.threshold, xyz = self.settings.threshold or None, view.raw.cloud[..., :3]
         if farthest := self.settings.max_range:
             view.cloud[np.einsum("...i,...i", xyz, xyz) > farthest**2, :3] = np.nan
-        if self.leveller.fixed_frame:
+        if self.aligner.fixed_frame:
             return self._segmenter.push(view.raw.time or self._began, view.cloud)
         return self._segmenter.segment(view.cloud)

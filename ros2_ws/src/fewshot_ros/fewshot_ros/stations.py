@@ -17,18 +17,18 @@ from std_msgs.msg import Header
 
 from fewshot_core import Segmentation
 from fewshot_core.arrays import Array, Bools, Floats
-from fewshot_core.clouds.depth import Camera
-from fewshot_core.clouds.fields import cloud_of
-from fewshot_core.clouds.levelling import Leveller
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.poses import transform
-from fewshot_core.clouds.transforms import TransformBuffer
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.transforms import TransformBuffer
+from fewshot_core.io.fields import cloud_of
+from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.objects import find_objects
-from fewshot_core.scenes.pictures import draw_view
 from fewshot_core.scenes.voxels import voxelise
 from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_core.viz.scenes import draw_view
 from fewshot_ros.inputs import LATCHED
 from fewshot_ros.messages import camera_message, cloud_message, image_message, point_message
 from fewshot_ros.rig import PATIENCE, SHARE, Rig
@@ -42,7 +42,9 @@ class RadarStation:
     def __init__(self, rig: Rig, board: EmulatedBoard, **gesture_parameters: Any) -> None:
         self._rig, self._board = rig, board
         profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
-        rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=profile)
+        rig.start(
+            "radar", command_port=board.command_port, data_port=board.data_port, profile=profile
+        )
         rig.start("gestures", **gesture_parameters)
         self.frames = rig.collect(PointCloud2, "radar/points")
         self.events = rig.collect(Gesture, "gesture")
@@ -53,13 +55,19 @@ class RadarStation:
         self._wait_for_gestures_node()
 
     def teach(
-        self, name: str, repetitions: int, frames: Iterable[Floats], on_seen: Callable[[int], None] | None = None
+        self,
+        name: str,
+        repetitions: int,
+        frames: Iterable[Floats],
+        on_seen: Callable[[int], None] | None = None,
     ) -> TeachGesture.Result:
         def report(message: Any) -> None:
             if on_seen and message.feedback.seen:
                 on_seen(message.feedback.seen)
 
-        sent = self._teach.send_goal_async(TeachGesture.Goal(name=name, repetitions=repetitions), report)
+        sent = self._teach.send_goal_async(
+            TeachGesture.Goal(name=name, repetitions=repetitions), report
+        )
         outcome = self._rig.result("gesture/teach", sent).get_result_async()
         self.play(frames)
         return self._rig.result("gesture/teach", outcome).result
@@ -69,7 +77,9 @@ class RadarStation:
         before, queued = len(self.events), list(frames)
         self._board.play(queued)
         self._rig.wait(
-            "the recording's end", lambda: not self._board.playing, PATIENCE + len(queued) * self._board.period
+            "the recording's end",
+            lambda: not self._board.playing,
+            PATIENCE + len(queued) * self._board.period,
         )
         self._wait_for_gestures_node()
         return self.events[before:]
@@ -77,7 +87,9 @@ class RadarStation:
     def _wait_for_gestures_node(self) -> None:
         """Until it has judged every frame so far. It may find the radar seconds after we do, or lag behind."""
         now = self._rig.node.get_clock().now().nanoseconds / 1e9
-        self._rig.wait("the gestures node to hear the radar", lambda: float(self._figures["last_frame"]) >= now)
+        self._rig.wait(
+            "the gestures node to hear the radar", lambda: float(self._figures["last_frame"]) >= now
+        )
         self._rig.wait("its events", lambda: len(self.events) >= int(self._figures["events"]))
 
     def _note_figures(self, report: DiagnosticArray) -> None:
@@ -101,39 +113,52 @@ class SceneStation:
         header = self.header(frame)
         return self.show(header, {"points": cloud_message(header, points)})
 
-    def show_images(self, camera: Camera, depth: Floats, colours: Floats, frame: str = "camera") -> Array:
+    def show_images(
+        self, camera: Camera, depth: Floats, colours: Floats, frame: str = "camera"
+    ) -> Array:
         header = self.header(frame)
         messages: dict[str, CameraInfo | Image] = {
             "depth/camera_info": camera_message(header, camera, depth.shape),
             "color/image": image_message(header, (colours * 255).round().astype(np.uint8), "rgb8"),
-            "depth/image": image_message(header, (np.nan_to_num(depth) * 1000).round().astype(np.uint16), "16UC1"),
+            "depth/image": image_message(
+                header, (np.nan_to_num(depth) * 1000).round().astype(np.uint16), "16UC1"
+            ),
         }
         return self.show(header, messages)
 
     def click(self, point: Floats, frame: str) -> Array:
         """The points of the preview that follows."""
         self.previews.clear()
-        self.publish({"clicked_point": PointStamped(header=self.header(frame), point=point_message(point))})
+        self.publish(
+            {"clicked_point": PointStamped(header=self.header(frame), point=point_message(point))}
+        )
         return decode_points(self._rig.wait("the preview", lambda: self.previews)[-1])
 
     def draw(self, points: Array, title: str) -> Figure:
         """What came back on /segmentation, with the boxes that the node finds in it."""
         cloud, names = cloud_of(points), self.names()
-        level = transform(Leveller(TransformBuffer()).to_level(cloud), cloud)
-        classes = tuple(TaughtClass(names.get(label, ""), label, ()) for label in range(1, max(names, default=0) + 1))
+        level = transform(GravityAligner(TransformBuffer()).to_level(cloud), cloud)
+        classes = tuple(
+            TaughtClass(names.get(label, ""), label, ())
+            for label in range(1, max(names, default=0) + 1)
+        )
         size = voxelise(level[has_return(level)]).size
         found = Segmentation(points["label"], points["confidence"], classes, size, {})
         return draw_view(points, level, names, find_objects(level, found), title)
 
     def teach_mask(self, name: str, mask: Bools) -> TeachObject.Response:
         """On the view that was shown last."""
-        return self.teach(name, mask=image_message(self.results[-1].header, mask.astype(np.uint8), "mono8"))
+        return self.teach(
+            name, mask=image_message(self.results[-1].header, mask.astype(np.uint8), "mono8")
+        )
 
     def teach(self, name: str, **selection: object) -> TeachObject.Response:
         return self._rig.call(TeachObject, "segmentation/teach", name=name, **selection)
 
     def names(self) -> dict[int, str]:
-        return {one.id: one.name for one in self._rig.call(ListClasses, "segmentation/list").classes}
+        return {
+            one.id: one.name for one in self._rig.call(ListClasses, "segmentation/list").classes
+        }
 
     def header(self, frame: str) -> Header:
         return Header(stamp=self._rig.node.get_clock().now().to_msg(), frame_id=frame)

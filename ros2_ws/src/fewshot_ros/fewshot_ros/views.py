@@ -11,11 +11,11 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
-from fewshot_core.clouds.pairing import Pair, Pairer
-from fewshot_core.clouds.pointcloud2 import decode_points
-from fewshot_core.clouds.stamps import seconds
-from fewshot_core.clouds.transforms import TransformBuffer
-from fewshot_core.clouds.views import Images, View, view_of_images, view_of_points
+from fewshot_core.geometry.stamps import seconds
+from fewshot_core.geometry.transforms import TransformBuffer
+from fewshot_core.io.pairing import Pair, Pairer
+from fewshot_core.io.pointcloud2 import decode_points
+from fewshot_core.io.views import Images, View, view_of_images, view_of_points
 from fewshot_ros.inputs import SILENT_AFTER, Input
 from fewshot_ros.node import FewshotNode
 
@@ -38,10 +38,14 @@ class Views:
         self._arrived = Condition()
         self._recent = deque[Arrival](maxlen=RECENT_VIEWS)
         self.skipped = 0
-        self._points = Input(node, PointCloud2, "points", lambda cloud: self._offer(arrival_of(cloud)), 1)
+        self._points = Input(
+            node, PointCloud2, "points", lambda cloud: self._offer(arrival_of(cloud)), 1
+        )
         self._depth = Input(node, Image, "depth/image", self._take_depth, 2, "compressedDepth")
         self._colour = Input(node, Image, "color/image", self._take_colour, 2, "compressed")
-        self._camera = Input(node, CameraInfo, "depth/camera_info", partial(self._take_info, "depth"), 1)
+        self._camera = Input(
+            node, CameraInfo, "depth/camera_info", partial(self._take_info, "depth"), 1
+        )
         Input(node, CameraInfo, "color/camera_info", partial(self._take_info, "colour"), 1)
         self._uncalibrated: Pair | None = None
 
@@ -63,20 +67,27 @@ class Views:
 
     def complaint(self) -> str | None:
         if self.is_silent and not (self._points.is_offered or self._depth.is_offered):
-            remedy = "Start the sensor's driver, or name its topics with sensor:=, points:= or depth:=."
+            remedy = (
+                "Start the sensor's driver, or name its topics with sensor:=, points:= or depth:=."
+            )
             return f"Nothing publishes {self._points.topic} or {self._depth.topic}. {remedy}"
         if not self._depth.is_offered or not self._points.complaint():
             return self._points.complaint()
         if self._depth.complaint() or "depth" not in self._infos:
             return self._depth.complaint() or self._camera.complaint()
         if self._colour.is_offered and self._colour_has_failed:
-            unpaired = "The stamps of depth and colour do not match. Synchronise them in the driver."
+            unpaired = (
+                "The stamps of depth and colour do not match. Synchronise them in the driver."
+            )
             return f"Labelling by shape alone. {self._colour.complaint() or unpaired}"
         return None
 
     @property
     def _colour_has_failed(self) -> bool:
-        return self._unpaired_since is not None and time.monotonic() - self._unpaired_since > SILENT_AFTER
+        return (
+            self._unpaired_since is not None
+            and time.monotonic() - self._unpaired_since > SILENT_AFTER
+        )
 
     def _take_info(self, camera: str, info: CameraInfo) -> None:
         self._infos[camera] = info
@@ -106,7 +117,10 @@ class Views:
             depth, colour = pair
             images = Images(depth, self._infos["depth"], colour, self._infos.get("colour"))
             self._offer(
-                Arrival(depth.header, partial(view_of_images, seconds(depth.header.stamp), images, self._transforms))
+                Arrival(
+                    depth.header,
+                    partial(view_of_images, seconds(depth.header.stamp), images, self._transforms),
+                )
             )
 
     def _offer(self, arrival: Arrival) -> None:
@@ -118,4 +132,6 @@ class Views:
 
 def arrival_of(cloud: PointCloud2) -> Arrival:
     header = cloud.header
-    return Arrival(header, lambda: view_of_points(seconds(header.stamp), header.frame_id, decode_points(cloud)))
+    return Arrival(
+        header, lambda: view_of_points(seconds(header.stamp), header.frame_id, decode_points(cloud))
+    )

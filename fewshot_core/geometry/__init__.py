@@ -1,0 +1,1 @@
+"""Poses, TF, depth as clouds, the floor and gravity."""

@@ -1,0 +1,1 @@
+"""Messages, cloud files and bags, read and written without ROS."""

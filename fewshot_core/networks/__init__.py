@@ -1,0 +1,1 @@
+"""The torch modules. Training fits them and exports them as ONNX."""

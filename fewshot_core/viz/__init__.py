@@ -1,0 +1,1 @@
+"""Pictures, animations and class colours."""
