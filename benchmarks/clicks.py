@@ -12,6 +12,7 @@ from fewshot_core import Segmenter
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.io.fields import labels_of
 from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.click_selection import ClickSelection
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.offline import LevelRecording
@@ -86,7 +87,7 @@ def teaching(data: Path, split: str = "test", shots: int = 5, episodes: int = 12
 
 
 def _folds() -> list[tuple[Path, list[str]]]:
-    folds = ModelFolder("scenes").card.recipe["folds"]
+    folds = ModelFolder(SceneCard).card.recipe["folds"]
     return [(MODELS / f"scenes-without-{fold}", names) for fold, names in folds.items()]
 
 

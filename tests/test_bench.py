@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from fewshot_core.bench import run, workloads
 from fewshot_core.cli.main import app
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.runtime.model_folder import ModelFolder
 
@@ -32,7 +33,7 @@ def test_the_report_is_whole_and_the_fast_path_gives_the_references_labels(monke
 def test_the_gesture_encoder_gives_the_references_embedding():
     recognizer, plain = (
         workloads.taught_recognizer("cpu"),
-        PlainRecognizer(ModelFolder("gestures"), np.zeros(1)),
+        PlainRecognizer(ModelFolder(GestureCard), np.zeros(1)),
     )
     for clip in map(checked_clip, workloads.performances(7, 5, seed=3)):
         assert recognizer.encode(clip).embedding @ plain.embed(clip) > 0.9999

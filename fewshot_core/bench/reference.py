@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot_core.arrays import Array, Bools, Floats
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import as_seen, batched, in_steps, moving_points
 from fewshot_core.networks import denet
 from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
@@ -23,6 +24,7 @@ from fewshot_core.networks.gesture_embedder import Embedder
 from fewshot_core.networks.graphs import SPREAD, gather
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import cut_blocks
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.dinov2 import fetch_weights
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import network_image
@@ -64,7 +66,7 @@ class PlainSegmenter:
     """`examples` holds, for each class, its coloured clouds with their masks."""
 
     def __init__(
-        self, folder: ModelFolder, examples: Sequence[Sequence[tuple[Floats, Bools]]]
+        self, folder: ModelFolder[SceneCard], examples: Sequence[Sequence[tuple[Floats, Bools]]]
     ) -> None:
         self._model = SceneModel(denet.Parts(**folder.card.recipe["parts"])).eval()
         self._model.load_state_dict(load_file(folder.path / "weights.safetensors"))
@@ -130,7 +132,7 @@ class PlainSegmenter:
 class PlainRecognizer:
     """Encodes the last WINDOW seconds for every frame."""
 
-    def __init__(self, folder: ModelFolder, prototypes: Floats) -> None:
+    def __init__(self, folder: ModelFolder[GestureCard], prototypes: Floats) -> None:
         self._embedder = Embedder().eval()
         self._prototypes = prototypes
         self._window = deque[tuple[float, Floats]]()

@@ -14,9 +14,11 @@ from fewshot_core.arrays import Floats
 from fewshot_core.bench import workloads
 from fewshot_core.bench.timing import hardware, peak_megabytes, seconds_each, spread
 from fewshot_core.errors import BackendError
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.encoders import Modality
 
 log = logging.getLogger(__name__)
@@ -81,7 +83,7 @@ def _against_reference(
 
     log.info("Timing the plain reference. This takes a minute or two.")
     torch.set_num_threads(threads)
-    plain = PlainSegmenter(ModelFolder("scenes"), workloads.examples())
+    plain = PlainSegmenter(ModelFolder(SceneCard), workloads.examples())
     block = workloads.block()
     views = _flat_views()
     taught = plain.learn()
@@ -104,7 +106,7 @@ def _against_reference(
 
     torch.set_num_threads(1)  # as the gesture encoder has
     windowed = PlainRecognizer(
-        ModelFolder("gestures"),
+        ModelFolder(GestureCard),
         np.concatenate([one.prototypes for one in recognizer.gestures().values()]),
     )
     slow, fast = (fmean(_frame_times(push, frames)) for push in (windowed.push, recognizer.push))

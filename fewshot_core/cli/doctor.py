@@ -17,6 +17,7 @@ from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
 from fewshot_core.errors import BackendError, FewshotError
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.library.store import Library
 from fewshot_core.radar.ports import BRIDGES, NO_PERMISSION
 from fewshot_core.runtime.backends import open_engine
@@ -105,7 +106,7 @@ def _tensorrt() -> str:
     except BackendError as error:
         raise Absent(f"{error}. ONNX Runtime does the work.") from error
     try:
-        open_engine(ModelFolder("gestures").network("encoder"), "tensorrt")
+        open_engine(ModelFolder(GestureCard).network("encoder"), "tensorrt")
     except BackendError as error:
         raise FewshotError(
             f"{error} See docs/backends.md; until then ONNX Runtime does the work."

@@ -12,7 +12,7 @@ import typer
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.errors import FewshotError
-from fewshot_core.runtime.model_folder import Kind
+from fewshot_core.runtime.card import Kind
 from fewshot_core.scenes.dinov2 import fetch_weights, find_weights
 from fewshot_core.settings import read_settings
 from fewshot_core.training.gestures.evaluation import score_gestures

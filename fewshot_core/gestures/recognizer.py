@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.advice import advise
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import (
     TIME,
     as_seen,
@@ -64,7 +65,7 @@ class GestureRecognizer:
         backend: Backend = "auto",
         threshold: float | None = None,
     ) -> None:
-        folder = ModelFolder("gestures", model)
+        folder = ModelFolder(GestureCard, model)
         self._engine = open_engine(folder.network("encoder"), backend, threads=1)
         self.weights = folder.card.thresholds
         self.threshold = threshold
@@ -184,7 +185,7 @@ class GestureRecognizer:
         return _Verdict(event, self.threshold or self.weights[f"{gestures[name].kind}.threshold"])
 
 
-def _read_ready_made(folder: ModelFolder) -> dict[str, Gesture]:
+def _read_ready_made(folder: ModelFolder[GestureCard]) -> dict[str, Gesture]:
     arrays = folder.arrays("ready_made")
     rows = zip(arrays["names"], arrays["styles"], arrays["durations"], strict=True)
     return {

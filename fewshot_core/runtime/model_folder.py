@@ -1,7 +1,7 @@
 """A model folder: `card.json`, and for each network an ONNX file and a sample input."""
 
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Generic, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -9,37 +9,44 @@ from safetensors.numpy import load_file
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import ModelError
-from fewshot_core.runtime.engine import Network, ShapeRange
+from fewshot_core.runtime.card import FORMAT, Card
+from fewshot_core.runtime.engine import Network
 
-FORMAT: Final = 1
 SHIPPED = Path(__file__).parents[1] / "models"
-Kind = Literal["gestures", "scenes"]
+AnyCard = TypeVar("AnyCard", bound=Card)
 
 
-class Card(BaseModel):
-    format: Literal[1]
-    kind: Kind
-    trained_classes: list[str]
-    training_files: list[str]
-    credits: list[str]
-    seed: int
+class _Heading(BaseModel):
+    """What the cards of all formats state."""
+
+    format: int
+    kind: str
     command: str
-    recipe: dict[str, Any]
-    thresholds: dict[str, float]
-    networks: dict[str, dict[str, ShapeRange]]
 
 
-class ModelFolder:
-    def __init__(self, kind: Kind, path: str | Path | None = None) -> None:
+class ModelFolder(Generic[AnyCard]):
+    """Without a `path`, it is the shipped model that has this type of card."""
+
+    def __init__(self, card_type: type[AnyCard], path: str | Path | None = None) -> None:
+        kind = card_type.model_fields["kind"].default
         self.path = Path(path).expanduser() if path else SHIPPED / kind
+        text = self._read("card.json")
         try:
-            self.card = Card.model_validate_json(self._read("card.json"))
+            self._check_heading(_Heading.model_validate_json(text), kind)
+            self.card = card_type.model_validate_json(text)
         except ValidationError as error:
             raise ModelError(
-                f"{self.path} holds no model of format {FORMAT}. Export it again. {error}"
+                f"{self.path} has a damaged card.json. Copy or train the model again. {error}"
             ) from error
-        if self.card.kind != kind:
-            raise ModelError(f"{self.path} is a model for {self.card.kind}. Give one for {kind}.")
+
+    def _check_heading(self, heading: _Heading, kind: str) -> None:
+        if heading.kind != kind:
+            raise ModelError(f"{self.path} is a model for {heading.kind}. Give one for {kind}.")
+        if heading.format != FORMAT:
+            raise ModelError(
+                f"{self.path} is a model of format {heading.format}, and this version reads"
+                f" format {FORMAT}. Train it again: {heading.command}"
+            )
 
     def network(self, name: str, weights: Path | None = None) -> Network:
         """`weights` is a safetensors file for DINOv2's graph, which is shipped without its own."""

@@ -12,6 +12,7 @@ from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_blocks
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.dinov2 import find_weights
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import Picture, is_picture, network_image, window
@@ -47,7 +48,7 @@ class Scene:
 
 class Encoders:
     def __init__(
-        self, folder: ModelFolder, backend: Backend, threads: int, dinov2: Path | None
+        self, folder: ModelFolder[SceneCard], backend: Backend, threads: int, dinov2: Path | None
     ) -> None:
         self.engines = {"points": open_engine(folder.network("points"), backend, threads)}
         wanted = "image" in folder.card.networks

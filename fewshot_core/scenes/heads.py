@@ -9,6 +9,7 @@ from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import Features, run_on_blocks
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.support import Shot, support_inputs
 
 CLASSES_AT_ONCE = 8
@@ -16,7 +17,9 @@ Prototypes = dict[str, Array]
 
 
 class Head:
-    def __init__(self, folder: ModelFolder, name: str, backend: Backend, threads: int) -> None:
+    def __init__(
+        self, folder: ModelFolder[SceneCard], name: str, backend: Backend, threads: int
+    ) -> None:
         self._refiner, self._support, self._query = (
             open_engine(folder.network(f"{name}_{part}"), backend, threads)
             for part in ("refiner", "support", "query")

@@ -16,6 +16,7 @@ from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
 from fewshot_core.scenes.blocks import Features
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.click_selection import USUAL_EYE, ClickSelection
 from fewshot_core.scenes.encoders import Encoders, Modality, Scene
 from fewshot_core.scenes.examples import MaskKind, advise, as_example
@@ -48,7 +49,7 @@ class Segmenter:
         threads: int = 0,
         threshold: float | None = None,
     ) -> None:
-        folder = ModelFolder("scenes", model)
+        folder = ModelFolder(SceneCard, model)
         self.encoders = Encoders(
             folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None
         )

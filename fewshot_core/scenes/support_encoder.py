@@ -8,6 +8,7 @@ from fewshot_core.library.packing import Example
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import Features
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.encoders import Encoders, Modality, Scene
 from fewshot_core.scenes.examples import MaskKind, cloud_in, meaning_of
 from fewshot_core.scenes.heads import Head, Prototypes
@@ -19,7 +20,7 @@ Learned = dict[Modality, Prototypes]
 
 class SupportEncoder:
     def __init__(
-        self, folder: ModelFolder, encoders: Encoders, backend: Backend, threads: int
+        self, folder: ModelFolder[SceneCard], encoders: Encoders, backend: Backend, threads: int
     ) -> None:
         names = {form.head for form in Modality if form <= encoders.richest}
         self.heads = {name: Head(folder, name, backend, threads) for name in sorted(names)}

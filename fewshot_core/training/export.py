@@ -15,8 +15,8 @@ from safetensors.torch import save
 from torch import nn
 
 from fewshot_core.arrays import Array
+from fewshot_core.runtime.card import Card
 from fewshot_core.runtime.engine import ShapeRange
-from fewshot_core.runtime.model_folder import FORMAT, Card
 
 OPSET = 17
 
@@ -40,7 +40,9 @@ class Graph:
     borrowed: str | None = None  # the prefix of weights that are left out, to be filled in by name
 
 
-def write_model(folder: Path, weights: nn.Module, graphs: dict[str, Graph], **card: Any) -> None:
+def write_model(
+    folder: Path, weights: nn.Module, graphs: dict[str, Graph], card_type: type[Card], **card: Any
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, graph in graphs.items():
         (folder / f"{name}.onnx").write_bytes(_traced(graph).SerializeToString())
@@ -50,7 +52,7 @@ def write_model(folder: Path, weights: nn.Module, graphs: dict[str, Graph], **ca
     )
     networks = {name: _shape_ranges(graph) for name, graph in graphs.items()}
     (folder / "card.json").write_text(
-        Card(format=FORMAT, networks=networks, **card).model_dump_json(indent=1) + "\n"
+        card_type(networks=networks, **card).model_dump_json(indent=1) + "\n"
     )
 
 

@@ -12,6 +12,7 @@ from support.fake_gpu import Cuda, TensorRt
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.errors import BackendError, InputError, ModelError
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import as_seen, batched, checked_clip, in_steps
 from fewshot_core.runtime import tensorrt_plans
 from fewshot_core.runtime.backends import UpgradingEngine, open_engine
@@ -20,7 +21,7 @@ from fewshot_core.scenes import encoders
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
 
-NETWORK = ModelFolder("gestures").network("encoder")
+NETWORK = ModelFolder(GestureCard).network("encoder")
 INPUTS = [
     batched([in_steps(as_seen(checked_clip(performance(name, np.random.default_rng(0)))))])
     for name in GESTURES
@@ -152,5 +153,9 @@ def test_a_wrong_model_folder(tmp_path):
     with pytest.raises(ModelError, match="is a model for scenes"):
         GestureRecognizer(SHIPPED / "scenes")
     (tmp_path / "card.json").write_text('{"format": 2}')
-    with pytest.raises(ModelError, match="format 1"):
+    with pytest.raises(ModelError, match="damaged card"):
+        GestureRecognizer(tmp_path)
+    older = '{"format": 1, "kind": "gestures", "command": "fewshot train gestures --seed 7"}'
+    (tmp_path / "card.json").write_text(older)
+    with pytest.raises(ModelError, match=r"format 1.*fewshot train gestures --seed 7"):
         GestureRecognizer(tmp_path)

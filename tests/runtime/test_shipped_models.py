@@ -10,24 +10,27 @@ import onnxruntime
 import pytest
 
 from fewshot_core.errors import BackendError
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.matching import unit
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Network
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import build_plan
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.patches import network_image
 from fewshot_core.simulate.room import furnished_room
 
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
 FILES = sorted(SHIPPED.glob("*/*.onnx"))
+CARDS = {"gestures": GestureCard, "scenes": SceneCard}
 
 
 @pytest.fixture(params=FILES, ids=lambda path: path.stem)
 def network(request):
     path = request.param
     weights = request.getfixturevalue("dinov2") if path.stem == "image" else None
-    return ModelFolder(path.parent.name).network(path.stem, weights)
+    return ModelFolder(CARDS[path.parent.name]).network(path.stem, weights)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +46,7 @@ def test_every_shipped_network_builds_in_tensorrt(build, network):
 
 
 def test_lower_precision_keeps_dinov2s_features(dinov2):
-    network = ModelFolder("scenes").network("image", dinov2)
+    network = ModelFolder(SceneCard).network("image", dinov2)
     image = network_image(furnished_room(0).colours)
     forms = [
         replace(network, tolerates_rounding=False),
@@ -62,7 +65,8 @@ def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
 import os, numpy as np
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.model_folder import ModelFolder
-network = ModelFolder("scenes").network("points_query")
+from fewshot_core.scenes.card import SceneCard
+network = ModelFolder(SceneCard).network("points_query")
 engine, sample = open_engine(network, "cpu", threads=1), network.sample
 for voxels in range(1400, 199, -1):
     blocks = {name: sample[name][:, np.arange(voxels) % 192] for name in ("features", "graph", "affinity")}
@@ -102,7 +106,7 @@ def test_what_the_gate_misses(network):
 @pytest.mark.parametrize("folder", [*SHIPPED.iterdir(), *FOLD_MODELS], ids=lambda path: path.name)
 def test_model_folders_are_small_whole_and_honest(folder):
     kind, _, fold = folder.name.partition("-without-")
-    card = ModelFolder(kind, folder).card
+    card = ModelFolder(CARDS[kind], folder).card
     assert sum(path.stat().st_size for path in folder.iterdir()) < 10_000_000
     assert (folder / "weights.safetensors").exists()
     assert not any("test" in name or "val" in name for name in card.training_files)

@@ -4,6 +4,7 @@ import pytest
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import cut_blocks
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPES
 from fewshot_core.scenes.voxels import voxelise
 from fewshot_core.simulate.room import furnished_room
@@ -17,7 +18,7 @@ from fewshot_core.training.scenes.model import SceneModel  # noqa: E402
 
 
 def test_the_shipped_weights_are_those_of_the_onnx_files():
-    folder = ModelFolder("scenes")
+    folder = ModelFolder(SceneCard)
     model = SceneModel(denet.Parts(**folder.card.recipe["parts"])).eval()
     model.load_state_dict(load_file(folder.path / "weights.safetensors"))
     voxels = voxelise(furnished_room(0).cloud().reshape(-1, 6))

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import InputError
+from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import BLANK_STEPS, MOST_STEPS, batched, in_steps
 from fewshot_core.networks.gesture_embedder import Embedder
 from fewshot_core.settings import Settings
@@ -94,7 +95,7 @@ def train_gestures(recipe: GestureRecipe, data: Path, work: Path, out: Path, com
         out,
         embedder,
         {"encoder": _graph(embedder, clips[0])},
-        kind="gestures",
+        GestureCard,
         **card,
         **recipe.card(command),
     )

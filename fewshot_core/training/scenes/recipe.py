@@ -7,6 +7,7 @@ import torch
 
 from fewshot_core.errors import InputError
 from fewshot_core.networks.denet import Parts
+from fewshot_core.scenes.card import SceneCard
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint
@@ -107,7 +108,7 @@ class SceneTraining:
             out,
             self.model,
             graphs,
-            kind="scenes",
+            SceneCard,
             trained_classes=trained,
             training_files=[self._recipe.folder],
             **card,
