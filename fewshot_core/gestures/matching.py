@@ -35,6 +35,10 @@ class Gesture:
         return cls(unit(examples.mean(0, keepdims=True)), duration, examples)
 
     @property
+    def is_taught(self) -> bool:
+        return self.examples is not None
+
+    @property
     def kind(self) -> str:
         return "ready_made" if self.examples is None else "taught"
 
