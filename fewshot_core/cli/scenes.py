@@ -16,9 +16,11 @@ from fewshot_core.cli.common import check_outputs, existing, new_app, say, with_
 from fewshot_core.cli.editing import add_editing
 from fewshot_core.cli.live import running_node
 from fewshot_core.cli.scene_outputs import SceneOutputs, draw
+from fewshot_core.errors import InputError
 from fewshot_core.library.store import checked_name, default_library
-from fewshot_core.scenes.examples import MaskKind, check_example, verdict
-from fewshot_core.scenes.offline import LevelRecording, Selection, read_mask
+from fewshot_core.scenes.examples import check_example
+from fewshot_core.scenes.offline import LevelRecording, read_mask
+from fewshot_core.scenes.selection import Selection
 from fewshot_core.viz.film import Film
 
 app = new_app(__doc__)
@@ -67,11 +69,15 @@ def teach(
         film = Film(picture) if picture else None
         shown = LevelRecording(file, topic, mount, fixed_frame).view(view)
         segmenter = Segmenter(model, library or default_library())
-        chosen, meaning = Selection(click, box, mask, label).select(shown, segmenter)
-        advice = segmenter.add_example(
-            name, shown.cloud, chosen, meaning := MaskKind.NOT if not_this else meaning
+        selection = Selection(
+            clicks=[_parse_click(text) for text in click] if click else None,
+            box=box,
+            mask=read_mask(mask) if mask else None,
+            labels=label or None,
+            not_this=not_this,
         )
-        print(verdict(name, chosen, meaning), *advice, sep="\n")
+        chosen, sentences = selection.teach(segmenter, name, shown)
+        print(*sentences, sep="\n")
         if film is not None:
             marked = Segmentation(
                 chosen.astype(np.uint16),
@@ -130,6 +136,16 @@ def run(
         outputs.finish()
     for (name, label), points in counts.items():
         print(json.dumps({"name": name, "label": label, "points": points}))
+
+
+def _parse_click(text: str) -> list[float]:
+    try:
+        numbers = [float(word) for word in text.strip("()[] ").replace(",", " ").split()]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in (2, 3):
+        raise InputError(f"A click is x,y,z, or column,row in the picture. This one is {text!r}.")
+    return numbers
 
 
 add_editing(app, "scenes", check_example)

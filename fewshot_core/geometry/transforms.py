@@ -1,4 +1,4 @@
-"""A buffer of /tf and /tf_static, with tf2's rules for time: interpolate, and never extrapolate."""
+"""A buffer of /tf and /tf_static, with tf2's rules for time: interpolate, never extrapolate."""
 
 import threading
 from bisect import bisect_left, insort
@@ -13,11 +13,12 @@ from fewshot_core.errors import InputError
 from fewshot_core.geometry.poses import pose
 from fewshot_core.geometry.stamps import seconds
 
-HISTORY, MOST_SAMPLES, MOST_FRAMES = 10.0, 10_000, 5_000  # seconds; for each frame; in all
-SAME_TIME, JUMP_BACK = (
-    1e-6,
-    1.0,
-)  # seconds; a link that goes back so far starts afresh, as when a bag loops
+HISTORY_SECONDS = 10.0
+MAX_SAMPLES_PER_FRAME = 10_000
+MAX_FRAMES = 5_000
+SAME_TIME_SECONDS = 1e-6
+JUMP_BACK_SECONDS = 1.0  # a link whose clock goes back so far starts afresh, as when a bag loops
+QUATERNION_NORM_TOLERANCE = 0.1
 
 
 class _Sample(NamedTuple):
@@ -25,17 +26,40 @@ class _Sample(NamedTuple):
     translation: tuple[float, ...]
     quaternion: tuple[float, ...]
 
+    @classmethod
+    def of(cls, time: float, transform: Any) -> "_Sample":
+        shift = transform.translation
+        turn = transform.rotation
+        return cls(time, (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w))
+
+    def is_pose(self) -> bool:
+        is_unit = abs(np.linalg.norm(self.quaternion) - 1) < QUATERNION_NORM_TOLERANCE
+        return bool(is_unit and np.isfinite(self.translation).all())
+
+    def matrix(self) -> Floats:
+        return pose(self.translation, Rotation.from_quat(self.quaternion))
+
 
 class _Link(NamedTuple):
     parent: str
     static: bool
     samples: list[_Sample]
 
+    def is_continued_by(self, parent: str, sample: _Sample) -> bool:
+        """Whether a moving transform adds to this link's history."""
+        jumped_back = sample.time < self.samples[-1].time - JUMP_BACK_SECONDS
+        return parent == self.parent and not self.static and not jumped_back
+
+    def insert(self, sample: _Sample) -> None:
+        insort(self.samples, sample)
+        outdated = bisect_left(self.samples, (self.samples[-1].time - HISTORY_SECONDS,))
+        surplus = len(self.samples) - MAX_SAMPLES_PER_FRAME
+        del self.samples[: max(outdated, surplus)]
+
 
 def pose_of(message: Any) -> Floats:
     """Of a geometry_msgs/Transform."""
-    shift, turn = message.translation, message.rotation
-    return pose([shift.x, shift.y, shift.z], Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]))
+    return _Sample.of(0.0, message).matrix()
 
 
 class TransformBuffer:
@@ -45,39 +69,29 @@ class TransformBuffer:
 
     def add(self, message: Any, static: bool) -> None:
         """Take a geometry_msgs/TransformStamped."""
-        parent, child = message.header.frame_id.lstrip("/"), message.child_frame_id.lstrip("/")
-        shift, turn = message.transform.translation, message.transform.rotation
-        sample = _Sample(
-            seconds(message.header.stamp),
-            (shift.x, shift.y, shift.z),
-            (turn.x, turn.y, turn.z, turn.w),
-        )
-        if (
-            not np.isfinite(sample.translation).all()
-            or not 0.9 < np.linalg.norm(sample.quaternion) < 1.1
-        ):
+        parent = message.header.frame_id.lstrip("/")
+        child = message.child_frame_id.lstrip("/")
+        sample = _Sample.of(seconds(message.header.stamp), message.transform)
+        if not sample.is_pose():
             raise InputError(
                 f"The transform from {parent!r} to {child!r} is not a pose. Fix its sender."
             )
         with self._changed:
-            self._changed.notify_all()
             link = self._links.get(child)
-            if link is None and len(self._links) >= MOST_FRAMES:
-                raise InputError(f"TF has more than {MOST_FRAMES} frames; {child!r} is ignored.")
-            if (
-                link is None
-                or static
-                or link[:2] != (parent, static)
-                or sample.time < link.samples[-1].time - JUMP_BACK
-            ):
-                link = self._links[child] = _Link(parent, static, [])
-            insort(link.samples, sample)
-            outdated = bisect_left(link.samples, (link.samples[-1].time - HISTORY,))
-            del link.samples[: max(outdated, len(link.samples) - MOST_SAMPLES)]
+            if link is None and len(self._links) >= MAX_FRAMES:
+                raise InputError(f"TF has more than {MAX_FRAMES} frames; {child!r} is ignored.")
+            if link is None or static or not link.is_continued_by(parent, sample):
+                link = _Link(parent, static, [])
+                self._links[child] = link
+            link.insert(sample)
+            self._changed.notify_all()
 
-    def lookup(self, target: str, source: str, time: float, patience: float = 0.0) -> Floats:
-        """The matrix that takes points from `source` to `target`. The time 0 means the latest that all links share."""
-        deadline = monotonic() + patience
+    def lookup(self, target: str, source: str, time: float, timeout: float = 0.0) -> Floats:
+        """The matrix that takes points from `source` to `target`.
+
+        The time 0 means the latest that all links share. `timeout` is the seconds to wait for it.
+        """
+        deadline = monotonic() + timeout
         with self._changed:
             while True:
                 try:
@@ -90,25 +104,31 @@ class TransformBuffer:
                     self._changed.wait(deadline - monotonic())
 
     def _between(self, target: str, source: str, time: float) -> Floats:
-        up, down = self._ancestors(source), self._ancestors(target)
-        if (meeting := next((frame for frame in up if frame in down), None)) is None:
+        from_source = self._ancestors(source)
+        from_target = self._ancestors(target)
+        shared = [frame for frame in from_source if frame in from_target]
+        if not shared:
             raise LookupError(
                 "they are not joined. Publish the transform, or correct the fixed frame."
             )
-        up, down = up[: up.index(meeting)], down[: down.index(meeting)]
-        latest = [
-            self._links[frame].samples[-1].time
-            for frame in up + down
-            if not self._links[frame].static
-        ]
-        time = time or min(latest, default=0.0)
-        return np.linalg.inv(self._chain(down, time)) @ self._chain(up, time)
+        from_source = from_source[: from_source.index(shared[0])]
+        from_target = from_target[: from_target.index(shared[0])]
+        time = time or self._latest_shared_time(from_source + from_target)
+        return np.linalg.inv(self._chain(from_target, time)) @ self._chain(from_source, time)
 
     def _ancestors(self, frame: str) -> list[str]:
+        """The frame itself first. A loop in the tree ends the list."""
         frames = [frame]
-        while frames[-1] in self._links and self._links[frames[-1]].parent not in frames:
-            frames.append(self._links[frames[-1]].parent)
+        while frames[-1] in self._links:
+            parent = self._links[frames[-1]].parent
+            if parent in frames:
+                break
+            frames.append(parent)
         return frames
+
+    def _latest_shared_time(self, frames: list[str]) -> float:
+        links = [self._links[frame] for frame in frames]
+        return min((link.samples[-1].time for link in links if not link.static), default=0.0)
 
     def _chain(self, frames: list[str], time: float) -> Floats:
         matrix = np.eye(4)
@@ -117,20 +137,26 @@ class TransformBuffer:
         return matrix
 
     def _in_parent(self, frame: str, time: float) -> Floats:
-        _, static, samples = self._links[frame]
-        index = 0 if static else bisect_left(samples, (time - SAME_TIME,))
-        if static or (index < len(samples) and samples[index].time < time + SAME_TIME):
-            return pose(samples[index].translation, Rotation.from_quat(samples[index].quaternion))
+        link = self._links[frame]
+        samples = link.samples
+        if link.static:
+            return samples[0].matrix()
+        index = bisect_left(samples, (time - SAME_TIME_SECONDS,))
+        if index < len(samples) and samples[index].time < time + SAME_TIME_SECONDS:
+            return samples[index].matrix()
         if not 0 < index < len(samples):
-            known = f"{samples[0].time:.3f} to {samples[-1].time:.3f}"
             raise LookupError(
-                f"{frame!r} is known from {known}, not at {time:.3f}. Give all nodes one clock (use_sim_time)."
+                f"{frame!r} is known from {samples[0].time:.3f} to {samples[-1].time:.3f},"
+                f" not at {time:.3f}. Give all nodes one clock: use_sim_time for a bag or a"
+                " simulator, timestamp_mode TIME_FROM_ROS_TIME for an Ouster."
             )
-        before, after = samples[index - 1 : index + 1]
-        share = (time - before.time) / (after.time - before.time)
-        start, end = Rotation.from_quat(before.quaternion), Rotation.from_quat(after.quaternion)
-        rotation = start * Rotation.from_rotvec(share * (start.inv() * end).as_rotvec())
-        return pose(
-            (1 - share) * np.array(before.translation) + share * np.array(after.translation),
-            rotation,
-        )
+        return _interpolate(samples[index - 1], samples[index], time)
+
+
+def _interpolate(before: _Sample, after: _Sample, time: float) -> Floats:
+    share = (time - before.time) / (after.time - before.time)
+    start = Rotation.from_quat(before.quaternion)
+    whole_turn = start.inv() * Rotation.from_quat(after.quaternion)
+    rotation = start * Rotation.from_rotvec(share * whole_turn.as_rotvec())
+    translation = (1 - share) * np.array(before.translation) + share * np.array(after.translation)
+    return pose(translation, rotation)

@@ -2,54 +2,22 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from fewshot_core.arrays import Bools, Floats
+from fewshot_core.arrays import Bools
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.floor import is_level_already
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.io.limits import check_pixels
 from fewshot_core.io.recordings import Recording
 from fewshot_core.io.views import View
-from fewshot_core.scenes.examples import MaskKind
-from fewshot_core.scenes.segmenter import Segmenter
-from fewshot_core.scenes.selection import LevelView
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.selection import Selection  # noqa: F401  (until replay.py has moved)
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Selection:
-    clicks: list[str] | None = None  # "x,y,z", or "column,row"
-    box: tuple[float, ...] | None = None  # centre, then size
-    mask: Path | None = None
-    labels: list[int] | None = None
-
-    def __post_init__(self) -> None:
-        if sum(map(bool, [self.clicks, self.box, self.mask, self.labels])) > 1:
-            raise InputError("Give only one of --click, --box, --mask and --label.")
-
-    def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, MaskKind]:
-        if self.clicks:
-            clicks = [view.to_level(_clicked(text, view.raw.cloud)) for text in self.clicks]
-            return segmenter.cut_out(view.cloud, *clicks, eye=view.eye).mask, MaskKind.SOME
-        return self.marked(view)
-
-    def marked(self, view: LevelView) -> tuple[Bools, MaskKind]:
-        """All but clicks, which need a model. With nothing given, it is every point whose `label` is not 0."""
-        if self.box:
-            return view.in_box(self.box[:3], self.box[3:]), MaskKind.SOME
-        if self.mask:
-            return view.in_image(read_mask(self.mask)), MaskKind.ALL
-        try:
-            return view.labelled(self.labels), MaskKind.ALL
-        except InputError as error:
-            raise InputError(f"{error} Or select with --click, --box or --mask.") from error
 
 
 class LevelRecording:
@@ -85,32 +53,9 @@ class LevelRecording:
     def _levelled(self, view: View) -> LevelView:
         if view.warning:
             self._say_once(view.warning)
-        if not self.aligner.is_stated and is_level_already(view.cloud):
-            self._say_once(
-                "The cloud lies above z = 0, so it is taken as level already; --mount changes that."
-            )
-            return LevelView(view, np.eye(4))
         level = LevelView.by(self.aligner, view)
         self._say_once(self.aligner.warning or f"Up is from {self.aligner.source}.")
         return level
-
-
-def _clicked(text: str, cloud: Floats) -> Floats:
-    try:
-        numbers = np.array(text.strip("()[] ").replace(",", " ").split(), float)
-    except ValueError:
-        numbers = np.empty(0)
-    if len(numbers) == 3:
-        return numbers
-    if len(numbers) != 2 or cloud.ndim != 3:
-        raise InputError(
-            f"A click is x,y,z, or column,row in an organised cloud's picture. This one is {text!r}."
-        )
-    if not (0 <= numbers[0] < cloud.shape[1] and 0 <= numbers[1] < cloud.shape[0]):
-        raise InputError(
-            f"The pixel {text} is outside the picture, which is {cloud.shape[1]} x {cloud.shape[0]}."
-        )
-    return cloud[int(numbers[1]), int(numbers[0]), :3]
 
 
 def read_mask(path: Path) -> Bools:

@@ -1,73 +1,118 @@
-"""A view with its way up, and the ways of saying which of its points are the thing to teach."""
+"""The ways of saying which points of a view are the thing to teach."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.gravity import GravityAligner
-from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import labels_of
 from fewshot_core.io.views import View, at_places, same_proportions
-from fewshot_core.scenes.click_selection import USUAL_EYE
+from fewshot_core.scenes.examples import MaskKind, verdict
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.segmenter import Segmenter
 
 
-class LevelView:
-    """`pose` takes the sensor's frame to one with z up from the floor, in which `cloud` is."""
+class Taught(NamedTuple):
+    mask: Bools  # the points that were selected
+    sentences: list[str]  # what was learned, then any advice
 
-    def __init__(self, raw: View, pose: Floats) -> None:
-        self.raw, self.pose, self.cloud = raw, pose, raw.levelled(pose)
 
-    @classmethod
-    def by(cls, aligner: GravityAligner, view: View) -> "LevelView":
-        return cls(view, aligner.to_level(view.cloud, view.frame, view.time))
+@dataclass(frozen=True)
+class Selection:
+    """One way of selecting. With none given, it is every point whose `label` field is not 0."""
 
-    @property
-    def eye(self) -> ArrayLike:
-        """A cloud whose origin is on the floor does not say where its sensor was."""
-        return self.pose[:3, 3] if self.pose[2, 3] > 0.05 else self.pose[:3, 3] + USUAL_EYE
+    clicks: Sequence[Sequence[float]] | None = None  # x, y, z in the sensor's frame, or column, row
+    box: Sequence[float] | None = None  # upright: its centre in the sensor's frame, then its size
+    mask: Bools | None = None  # over the camera's colour picture, at any resolution
+    labels: Sequence[int] | None = None  # values of the points' `label` field
+    points: Bools | None = None  # shaped like the view: what a series of live clicks has selected
+    not_this: bool = False  # the selection is a false detection of the class
 
-    def to_level(self, point: ArrayLike) -> Floats:
-        return transform(self.pose, np.array(point, float))
+    def __post_init__(self) -> None:
+        given = [self.clicks, self.box, self.mask, self.labels, self.points]
+        if sum(way is not None for way in given) > 1:
+            raise InputError("Select with only one of clicks, a box, a mask and labels.")
 
-    def in_box(self, centre: Sequence[float], size: Sequence[float]) -> Bools:
-        """An upright box, with its centre in the sensor's frame. Its size is length, width and height."""
-        if not all(edge > 0 for edge in size):
-            raise InputError(
-                f"A box of size {tuple(size)} holds nothing. Give three lengths in metres."
-            )
-        return (abs(self.cloud[..., :3] - self.to_level(centre)) <= np.array(size) / 2).all(-1)
+    def teach(self, segmenter: Segmenter, name: str, view: LevelView) -> Taught:
+        """Add the selected part of the view as an example of the class."""
+        mask, kind = self.select(view, segmenter)
+        if self.not_this:
+            kind = MaskKind.NOT
+        advice = segmenter.add_example(name, view.cloud, mask, kind)
+        return Taught(mask, [verdict(name, mask, kind), *advice])
 
-    def in_image(self, mask: Bools) -> Bools:
-        """A mask over the camera's colour picture, at any resolution."""
-        if self.cloud.ndim != 3:
-            raise InputError(
-                "An image mask needs an organised cloud or depth images. Use a click or a box."
-            )
-        if self.raw.in_colour is not None:
-            return at_places(mask, self.raw.in_colour) & np.isfinite(self.cloud[..., 0])
-        if not same_proportions(mask.shape, self.cloud.shape):
-            sizes = [f"{shape[1]} x {shape[0]}" for shape in (mask.shape, self.cloud.shape)]
-            raise InputError(
-                f"The mask is {sizes[0]} but the view is {sizes[1]}. Draw it on the camera's picture."
-            )
-        height, width = self.cloud.shape[:2]
-        return at_places(
-            mask, (np.dstack(np.meshgrid(range(width), range(height))) + 0.5) / [width, height]
+    def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, MaskKind]:
+        if not self.clicks:
+            return self.marked(view)
+        clicks = [_clicked_point(view, click) for click in self.clicks]
+        return segmenter.cut_out(view.cloud, *clicks, eye=view.eye).mask, MaskKind.SOME
+
+    def marked(self, view: LevelView) -> tuple[Bools, MaskKind]:
+        """Every way but clicks, which need a model."""
+        if self.points is not None:
+            return self.points, MaskKind.SOME
+        if self.box is not None:
+            return _in_box(view, self.box[:3], self.box[3:]), MaskKind.SOME
+        if self.mask is not None:
+            return _in_image(view, self.mask), MaskKind.ALL
+        try:
+            return _labelled(view.raw, self.labels), MaskKind.ALL
+        except InputError as error:
+            raise InputError(f"{error} Or select with a click, a box or a mask.") from error
+
+
+def _clicked_point(view: LevelView, click: Sequence[float]) -> Floats:
+    """In the level frame."""
+    if len(click) == 3:
+        return view.to_level(click)
+    if view.cloud.ndim != 3:
+        raise InputError("A click by column and row needs an organised cloud. Give x,y,z.")
+    column, row = click
+    height, width = view.cloud.shape[:2]
+    if not (0 <= column < width and 0 <= row < height):
+        raise InputError(
+            f"The pixel {column:g},{row:g} is outside the picture, which is {width} x {height}."
         )
+    return view.to_level(view.raw.cloud[int(row), int(column), :3])
 
-    def labelled(self, labels: Sequence[int] | None = None) -> Bools:
-        """The points with one of these values in their `label` field, or with any but 0."""
-        if self.raw.fields is None:
-            raise InputError("A camera's images have no field 'label'.")
-        return (
-            np.isin(labels_of(self.raw.fields), labels)
-            if labels
-            else labels_of(self.raw.fields) > 0
+
+def _in_box(view: LevelView, centre: Sequence[float], size: Sequence[float]) -> Bools:
+    if not all(edge > 0 for edge in size):
+        raise InputError(
+            f"A box of size {tuple(size)} holds nothing. Give three lengths in metres."
         )
+    offsets = view.cloud[..., :3] - view.to_level(centre)
+    return (abs(offsets) <= np.array(size) / 2).all(-1)
+
+
+def _in_image(view: LevelView, mask: Bools) -> Bools:
+    if view.cloud.ndim != 3:
+        raise InputError(
+            "An image mask needs an organised cloud or depth images. Use a click or a box."
+        )
+    if view.raw.in_colour is not None:
+        return at_places(mask, view.raw.in_colour) & np.isfinite(view.cloud[..., 0])
+    height, width = view.cloud.shape[:2]
+    if not same_proportions(mask.shape, view.cloud.shape):
+        raise InputError(
+            f"The mask is {mask.shape[1]} x {mask.shape[0]} but the view is {width} x {height}."
+            " Draw it on the camera's picture."
+        )
+    pixel_centres = np.dstack(np.meshgrid(range(width), range(height))) + 0.5
+    return at_places(mask, pixel_centres / [width, height])
+
+
+def _labelled(view: View, labels: Sequence[int] | None) -> Bools:
+    if view.fields is None:
+        raise InputError("A camera's images have no field 'label'.")
+    values = labels_of(view.fields)
+    if labels:
+        return np.isin(values, labels)
+    return values > 0
 
 
 def depth_within(mask: Bools) -> Floats:
