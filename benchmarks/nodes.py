@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from fewshot_msgs.msg import Gesture
-from fewshot_ros.messages import cloud_message
-from fewshot_ros.rig import Rig
-from fewshot_ros.stations import RadarStation, SceneStation
+from fewshot_ros.common.messages import cloud_message
+from fewshot_ros.harness.nodes import NodeHarness
+from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
@@ -38,10 +38,10 @@ def camera_points() -> Array:
     )
 
 
-def own_cost(rig: Rig) -> str:
+def own_cost(harness: NodeHarness) -> str:
     """All that the node does for a view, but for `segment`."""
     message = cloud_message(Header(), camera_points())
-    publisher = rig.node.create_publisher(PointCloud2, "unheard", 1)
+    publisher = harness.node.create_publisher(PointCloud2, "unheard", 1)
     labels = (workloads.views()[0][..., 2] < 0.5).astype(np.uint16)
     found = Segmentation(labels, labels.astype(np.float32), (TaughtClass("low", 1, ()),), 0.05, {})
 
@@ -57,13 +57,13 @@ def own_cost(rig: Rig) -> str:
     return f"{1000 * slow:.1f} ms, {slow / fast:.1f} times a plain copy and publish"
 
 
-def latencies(rig: Rig, kind: Any, topic: str) -> list[float]:
+def latencies(harness: NodeHarness, kind: Any, topic: str) -> list[float]:
     found: list[float] = []
 
     def note(message: Any) -> None:
         found.append(time.time() - seconds(message.header.stamp))
 
-    rig.node.create_subscription(kind, topic, note, 10)
+    harness.node.create_subscription(kind, topic, note, 10)
     return found
 
 
@@ -78,14 +78,14 @@ def teach(library: Path) -> None:
 
 
 def main() -> None:
-    with Rig() as rig, EmulatedBoard(rig.folder) as board:
-        print("the node's own cost:", own_cost(rig))
-        teach(rig.folder / "library.db")
-        (rig.folder / "mount.yaml").write_text(MOUNT.model_dump_json())
-        scenes, points = SceneStation(rig, mount=rig.folder / "mount.yaml"), camera_points()
-        radar, gestures = RadarStation(rig, board), latencies(rig, Gesture, "gesture")
+    with NodeHarness() as harness, EmulatedBoard(harness.folder) as board:
+        print("the node's own cost:", own_cost(harness))
+        teach(harness.folder / "library.db")
+        (harness.folder / "mount.yaml").write_text(MOUNT.model_dump_json())
+        scenes, points = SceneHarness(harness, mount=harness.folder / "mount.yaml"), camera_points()
+        radar, gestures = RadarHarness(harness, board), latencies(harness, Gesture, "gesture")
         scenes.show_cloud(points)
-        views = latencies(rig, PointCloud2, "segmentation")
+        views = latencies(harness, PointCloud2, "segmentation")
         frames = [
             frame
             for number in range(5)
@@ -95,7 +95,9 @@ def main() -> None:
         for load, shown in {"no": None, "RGB-D": points, "unorganised": points.ravel()}.items():
             gestures.clear()
             views.clear()
-            camera = rig.node.create_timer(1 / CAMERA_RATE, lambda shown=shown: show(scenes, shown))
+            camera = harness.node.create_timer(
+                1 / CAMERA_RATE, lambda shown=shown: show(scenes, shown)
+            )
             radar.play(frames)
             camera.cancel()
             print(
@@ -104,12 +106,12 @@ def main() -> None:
             )
         peaks = [
             re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{node.pid}/status").read_text())[0]
-            for node in rig.processes.values()
+            for node in harness.processes.values()
         ]
         print(f"peak memory of the three nodes: {sum(map(int, peaks)) // 1024} MB")
 
 
-def show(scenes: SceneStation, points: Array | None) -> None:
+def show(scenes: SceneHarness, points: Array | None) -> None:
     scenes.results.clear()
     if points is not None:
         scenes.publish({"points": cloud_message(scenes.header("camera"), points)})

@@ -21,8 +21,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from fewshot_msgs.action import TeachGesture
 from fewshot_msgs.msg import Gesture
 from fewshot_msgs.srv import Forget, ListClasses, Restore, TeachObject
-from fewshot_ros.messages import cloud_message, point_message, stamp
-from fewshot_ros.rig import SHARE, Rig
+from fewshot_ros.common.messages import cloud_message, point_message, stamp
+from fewshot_ros.harness.nodes import SHARE, NodeHarness
 from geometry_msgs.msg import PointStamped
 from rclpy.action import ActionClient
 from sensor_msgs.msg import Image, PointCloud2
@@ -49,32 +49,32 @@ SLOWEST, SLOWEST_END, GROWTH = (
 
 
 class Soak:
-    def __init__(self, rig: Rig, board: EmulatedBoard, seed: int) -> None:
-        self._rig = rig
+    def __init__(self, harness: NodeHarness, board: EmulatedBoard, seed: int) -> None:
+        self._harness = harness
         self._board = board
         self._rng = np.random.default_rng(seed)
         self.counts = Counter[str]()
-        library, self._room = rig.folder / "library.db", furnished_room(3)
+        library, self._room = harness.folder / "library.db", furnished_room(3)
         GestureRecognizer(library=library).teach(
             "hail", *(performance("hail", self._rng) for _ in range(5))
         )
         Segmenter(library=library).teach("floor", self._room.cloud(), self._room.things == "floor")
         profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
-        rig.start(
+        harness.start(
             "radar", command_port=board.command_port, data_port=board.data_port, profile=profile
         )
         for node in ("gestures", "segmentation"):
-            rig.start(node, [*FAULTY, node])
-        self._radar = rig.publisher(PointCloud2, "radar/points")
-        self._clicks = rig.publisher(PointStamped, "clicked_point")
-        self._lessons = ActionClient(rig.node, TeachGesture, "gesture/teach")
-        self.sensor = Sensor(rig)
+            harness.start(node, [*FAULTY, node])
+        self._radar = harness.publisher(PointCloud2, "radar/points")
+        self._clicks = harness.publisher(PointStamped, "clicked_point")
+        self._lessons = ActionClient(harness.node, TeachGesture, "gesture/teach")
+        self.sensor = Sensor(harness)
         self.gesture_latencies, self.prototypes = list[float](), list[dict[str, int]]()
-        rig.node.create_subscription(Gesture, "gesture", self._note_gesture, 10)
-        rig.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 10)
+        harness.node.create_subscription(Gesture, "gesture", self._note_gesture, 10)
+        harness.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 10)
         for topic in ("gesture/markers", "segmentation/markers"):
-            rig.node.create_subscription(MarkerArray, topic, lambda _: None, 1, raw=True)
-        rig.node.create_timer(0.05, self._keep_performing)
+            harness.node.create_subscription(MarkerArray, topic, lambda _: None, 1, raw=True)
+        harness.node.create_timer(0.05, self._keep_performing)
 
     def one_round(self) -> None:
         steps: list[Callable[[], object]] = [
@@ -86,16 +86,16 @@ class Soak:
             steps[index]()
             self._await_a_view()
         self.prototypes.append(
-            {name: _resident(process.pid) for name, process in self._rig.processes.items()}
+            {name: _resident(process.pid) for name, process in self._harness.processes.items()}
         )
 
     def await_an_engine_failure(self) -> None:
-        self._rig.wait("a failed engine call", lambda: self.counts["engine failures reported"])
+        self._harness.wait("a failed engine call", lambda: self.counts["engine failures reported"])
         self._await_a_view()
 
     def _await_a_view(self) -> None:
         before = len(self.sensor.latencies)
-        self._rig.wait("another view", lambda: len(self.sensor.latencies) > before + 1)
+        self._harness.wait("another view", lambda: len(self.sensor.latencies) > before + 1)
 
     def _teach_and_forget_an_object(self) -> None:
         name = str(self._rng.choice(["sofa", "chair"]))
@@ -105,26 +105,27 @@ class Soak:
         )
         self._await_a_view()
         self.sensor.forgotten.clear()
-        if self._rig.call(TeachObject, "segmentation/teach", name=name).success:
+        if self._harness.call(TeachObject, "segmentation/teach", name=name).success:
             self.counts["examples taught"] += 1
             self._await_a_view()
             labels = {
-                one.name: one.id for one in self._rig.call(ListClasses, "segmentation/list").classes
+                one.name: one.id
+                for one in self._harness.call(ListClasses, "segmentation/list").classes
             }
             for kind, service in [(Forget, "forget"), (Restore, "restore"), (Forget, "forget")]:
-                self.counts["edits refused"] += not self._rig.call(
+                self.counts["edits refused"] += not self._harness.call(
                     kind, f"segmentation/{service}", name=name
                 ).success
             self.sensor.forgotten[labels[name]] = time.monotonic()
 
     def _teach_and_forget_a_gesture(self) -> None:
-        self._rig.wait("gesture/teach", self._lessons.server_is_ready)
-        lesson = self._rig.result(
+        self._harness.wait("gesture/teach", self._lessons.server_is_ready)
+        lesson = self._harness.result(
             "a lesson", self._lessons.send_goal_async(TeachGesture.Goal(name="new", repetitions=1))
         )
-        if self._rig.result("a lesson's end", lesson.get_result_async()).result.success:
+        if self._harness.result("a lesson's end", lesson.get_result_async()).result.success:
             self.counts["gestures taught"] += 1
-            self.counts["edits refused"] += not self._rig.call(
+            self.counts["edits refused"] += not self._harness.call(
                 Forget, "gesture/forget", name="new"
             ).success
 
@@ -175,8 +176,8 @@ class Soak:
 
     def _restart_publishers(self) -> None:
         for topic, kind in INPUTS.items():
-            self._rig.node.destroy_publisher(self.sensor.publishers[topic])
-            self.sensor.publishers[topic] = self._rig.node.create_publisher(kind, topic, 2)
+            self._harness.node.destroy_publisher(self.sensor.publishers[topic])
+            self.sensor.publishers[topic] = self._harness.node.create_publisher(kind, topic, 2)
 
     def _disturb_the_radar(self) -> None:
         self._board.play([self._rng.bytes(300)])
@@ -187,7 +188,7 @@ class Soak:
     def _purge(self) -> None:
         """As the command line would, beside the nodes."""
         for kind in ("scenes", "gestures"):
-            with closing(Library(kind, self._rig.folder / "library.db")) as library:
+            with closing(Library(kind, self._harness.folder / "library.db")) as library:
                 library.purge()
 
     def _keep_performing(self) -> None:
@@ -203,7 +204,7 @@ class Soak:
     def _note_reports(self, report: Any) -> None:
         for status in report.status:
             self.counts["engine failures reported"] += (
-                status.name.startswith(self._rig.namespace) and "injected" in status.message
+                status.name.startswith(self._harness.namespace) and "injected" in status.message
             )
 
 
@@ -217,26 +218,29 @@ def _spread(latencies: list[float]) -> list[float]:
     return np.percentile(latencies or [0], [50, 99, 100]).round(2).tolist()
 
 
-def _end(rig: Rig) -> dict[str, tuple[int, float]]:
+def _end(harness: NodeHarness) -> dict[str, tuple[int, float]]:
     endings = {}
     for name, how in zip(
-        list(rig.processes), [signal.SIGINT, signal.SIGTERM, signal.SIGINT], strict=True
+        list(harness.processes), [signal.SIGINT, signal.SIGTERM, signal.SIGINT], strict=True
     ):
         began = time.monotonic()
-        endings[name] = rig.stop(name, how), round(time.monotonic() - began, 2)
+        endings[name] = harness.stop(name, how), round(time.monotonic() - began, 2)
     return endings
 
 
 def main(
     minutes: float = 30, rounds: int = typer.Option(0, help="In place of --minutes."), seed: int = 0
 ) -> None:
-    with Rig() as rig, EmulatedBoard(rig.folder, period=1 / (2 * HIGHEST_RATE)) as board:
-        soak, began = Soak(rig, board, seed), time.monotonic()
+    with (
+        NodeHarness() as harness,
+        EmulatedBoard(harness.folder, period=1 / (2 * HIGHEST_RATE)) as board,
+    ):
+        soak, began = Soak(harness, board, seed), time.monotonic()
         while len(soak.prototypes) < rounds if rounds else time.monotonic() < began + 60 * minutes:
             soak.one_round()
         soak.await_an_engine_failure()
-        lasted, endings = (time.monotonic() - began) / 60, _end(rig)
-        logs = [rig.log(name) for name in endings]
+        lasted, endings = (time.monotonic() - began) / 60, _end(harness)
+        logs = [harness.log(name) for name in endings]
     quarters = {
         name: [
             int(np.median(part))

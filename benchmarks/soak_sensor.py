@@ -4,8 +4,8 @@ import time
 from collections import deque
 
 import numpy as np
-from fewshot_ros.messages import camera_message, cloud_message, image_message, stamp
-from fewshot_ros.rig import Rig
+from fewshot_ros.common.messages import camera_message, cloud_message, image_message, stamp
+from fewshot_ros.harness.nodes import NodeHarness
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
@@ -25,9 +25,11 @@ INPUTS = {
 class Sensor:
     """Sends views at twice the rate at which they come back, and judges what comes back."""
 
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
-        self.publishers = {topic: rig.publisher(kind, topic, 2) for topic, kind in INPUTS.items()}
+    def __init__(self, harness: NodeHarness) -> None:
+        self._harness = harness
+        self.publishers = {
+            topic: harness.publisher(kind, topic, 2) for topic, kind in INPUTS.items()
+        }
         self.scale, self.as_images, self.clock_offset = 1, False, 0.0
         self._rooms = {scale: furnished_room(3, scale=scale) for scale in (1, 2)}
         self._sent = dict[str, float]()
@@ -36,8 +38,8 @@ class Sensor:
         self._newest = 0.0
         self.latencies, self.count, self.stale = list[float](), 0, 0
         self.forgotten: dict[int, float] = {}  # labels, and since when
-        rig.node.create_subscription(PointCloud2, "segmentation", self._judge, 1)
-        rig.node.create_timer(0.01, self._send_when_due)
+        harness.node.create_subscription(PointCloud2, "segmentation", self._judge, 1)
+        harness.node.create_timer(0.01, self._send_when_due)
 
     def header(self) -> Header:
         header = Header(stamp=stamp(time.time() + self.clock_offset), frame_id="camera")

@@ -59,7 +59,7 @@ def _ros() -> str:
     remedies = {
         "rclpy": "Source /opt/ros/DISTRO/setup.bash, run 'make setup', then source scripts/ros-env.sh.",
         "fewshot_msgs.srv": "Run 'make setup', then source scripts/ros-env.sh.",
-        "fewshot_ros.segmentation": "Run 'rosdep install --from-paths ros2_ws/src --ignore-src' and 'make setup'.",
+        "fewshot_ros.segmentation.node": "Run 'rosdep install --from-paths ros2_ws/src --ignore-src' and 'make setup'.",
     }
     for module, remedy in remedies.items():
         try:

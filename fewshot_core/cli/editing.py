@@ -15,7 +15,7 @@ from fewshot_core.library.packing import Example
 from fewshot_core.library.store import Library, default_library
 
 if TYPE_CHECKING:
-    from fewshot_ros.remote import Remote
+    from fewshot_ros.client.remote import Remote
 
 Names = Annotated[list[str] | None, typer.Argument(show_default="all classes")]
 

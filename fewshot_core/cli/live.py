@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fewshot_core.errors import FewshotError, InputError
 
 if TYPE_CHECKING:
-    from fewshot_ros.remote import Remote
+    from fewshot_ros.client.remote import Remote
 
 
 def running_node(kind: str, node: str | None, **for_files_only: object) -> "closing[Remote]":
@@ -16,7 +16,7 @@ def running_node(kind: str, node: str | None, **for_files_only: object) -> "clos
             f"--{option} is for files: a running node has its own settings. Leave it out, or give a file."
         )
     try:
-        from fewshot_ros.remote import Remote
+        from fewshot_ros.client.remote import Remote
     except ImportError as error:
         raise FewshotError(
             f"A running node needs ROS ({error}). Run 'source scripts/ros-env.sh', or give a file."

@@ -5,38 +5,40 @@ import pytest
 
 
 @pytest.fixture
-def rig(request):
+def harness(request):
     """Real nodes in real processes. Whatever a test sent them, they must end cleanly."""
-    from fewshot_ros.rig import Rig
+    from fewshot_ros.harness.nodes import NodeHarness
 
-    with Rig(*getattr(request, "param", [])) as rig:
-        yield rig
-        for name in list(rig.processes):
-            assert (rig.stop(name), "Traceback" in rig.log(name)) == (0, False), rig.log(name)
+    with NodeHarness(*getattr(request, "param", [])) as harness:
+        yield harness
+        for name in list(harness.processes):
+            assert (harness.stop(name), "Traceback" in harness.log(name)) == (0, False), (
+                harness.log(name)
+            )
 
 
 @pytest.fixture
-def board(rig):
+def board(harness):
     from fewshot_core.simulate.board import EmulatedBoard
 
-    with EmulatedBoard(rig.folder) as board:
+    with EmulatedBoard(harness.folder) as board:
         yield board
 
 
 @pytest.fixture
-def diagnosis(rig):
+def diagnosis(harness):
     """Waits until a node says something on /diagnostics, and returns that status."""
     from diagnostic_msgs.msg import DiagnosticArray
 
     statuses = []
-    rig.node.create_subscription(
+    harness.node.create_subscription(
         DiagnosticArray, "/diagnostics", lambda report: statuses.extend(report.status), 100
     )
 
     def wait(node, words):
         statuses.clear()
-        name = f"{rig.namespace}/{node}"
-        return rig.wait(
+        name = f"{harness.namespace}/{node}"
+        return harness.wait(
             f"{node} to say {words!r}",
             lambda: next((s for s in statuses if s.name == name and words in s.message), None),
         )
@@ -45,8 +47,8 @@ def diagnosis(rig):
 
 
 @pytest.fixture
-def live(rig, tmp_path):
-    """Runs the `fewshot` command while the rig spins. `meanwhile` gets the process and what it has said so far."""
+def live(harness, tmp_path):
+    """Runs the `fewshot` command while the harness spins. `meanwhile` gets the process and what it has said so far."""
 
     def run(*words, fails=None, meanwhile=None):
         with (log := tmp_path / "said.txt").open("w") as said:
@@ -57,7 +59,7 @@ def live(rig, tmp_path):
         try:
             if meanwhile:
                 meanwhile(process, log.read_text)
-            rig.wait(f"fewshot {words}", lambda: process.poll() is not None)
+            harness.wait(f"fewshot {words}", lambda: process.poll() is not None)
         finally:
             process.kill()
         text = log.read_text()

@@ -13,8 +13,8 @@ from fewshot_core.io.fields import cloud_fields, radar_fields, with_fields
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 import numpy as np
-from fewshot_ros.settings import SETTINGS
-from fewshot_ros.stations import SceneStation
+from fewshot_ros.common.settings import SETTINGS
+from fewshot_ros.harness.sensors import SceneHarness
 from rcl_interfaces.srv import GetParameters
 
 ROOT = Path(__file__).parents[2]
@@ -51,8 +51,8 @@ def started():
 
 
 @pytest.fixture
-def ros2(rig, started):
-    """`ros2 launch`, in the rig's namespace."""
+def ros2(harness, started):
+    """`ros2 launch`, in the harness's namespace."""
     pytest.importorskip("ros2launch")
     command = [
         "-c",
@@ -61,7 +61,7 @@ def ros2(rig, started):
         "fewshot_ros",
     ]
     return lambda file, *arguments: started(
-        *command, f"{file}.launch.py", f"namespace:={rig.namespace}", *arguments
+        *command, f"{file}.launch.py", f"namespace:={harness.namespace}", *arguments
     )
 
 
@@ -87,19 +87,21 @@ def test_launch_files_start_their_nodes(board, diagnosis, ros2, file, nodes):
         )
 
 
-def test_a_launch_argument_beats_the_parameter_file_which_beats_the_defaults(rig, ros2):
+def test_a_launch_argument_beats_the_parameter_file_which_beats_the_defaults(harness, ros2):
     own = {
         "profile": str(ROOT / "calibration/iwr1843-gestures.cfg"),
         "command_port": "from file",
         "frame_id": "chest",
     }
-    (rig.folder / "own.yaml").write_text(yaml.safe_dump({"/**/radar": {"ros__parameters": own}}))
-    ros2("radar", f"params_file:={rig.folder}/own.yaml", "command_port:=123", "backend:=cpu")
+    (harness.folder / "own.yaml").write_text(
+        yaml.safe_dump({"/**/radar": {"ros__parameters": own}})
+    )
+    ros2("radar", f"params_file:={harness.folder}/own.yaml", "command_port:=123", "backend:=cpu")
 
     def values(node, *names):
         return [
             value.string_value
-            for value in rig.call(GetParameters, f"{node}/get_parameters", names=names).values
+            for value in harness.call(GetParameters, f"{node}/get_parameters", names=names).values
         ]
 
     assert values("radar", *own) == [own["profile"], "123", "chest"]
@@ -115,23 +117,25 @@ def test_a_launch_argument_beats_the_parameter_file_which_beats_the_defaults(rig
         ("velodyne", "/velodyne_points"),
     ],
 )
-def test_a_preset_listens_where_the_sensors_driver_publishes(rig, ros2, sensor, topic):
-    (rig.folder / "own.yaml").write_text("/**: {ros__parameters: {filter: ['12', chair]}}")
-    ros2("scenes", f"sensor:={sensor}", "read_only:=true", f"params_file:={rig.folder}/own.yaml")
-    rig.wait(
+def test_a_preset_listens_where_the_sensors_driver_publishes(harness, ros2, sensor, topic):
+    (harness.folder / "own.yaml").write_text("/**: {ros__parameters: {filter: ['12', chair]}}")
+    ros2(
+        "scenes", f"sensor:={sensor}", "read_only:=true", f"params_file:={harness.folder}/own.yaml"
+    )
+    harness.wait(
         topic,
         lambda: any(
-            one.node_namespace == rig.namespace
-            for one in rig.node.get_subscriptions_info_by_topic(topic)
+            one.node_namespace == harness.namespace
+            for one in harness.node.get_subscriptions_info_by_topic(topic)
         ),
     )
-    read_only, wanted = rig.call(
+    read_only, wanted = harness.call(
         GetParameters, "segmentation/get_parameters", names=["read_only", "filter"]
     ).values
     assert (read_only.bool_value, wanted.string_array_value) == (True, ["12", "chair"])
 
 
-def test_a_bag_replaces_the_sensors(rig, tmp_path):
+def test_a_bag_replaces_the_sensors(harness, tmp_path):
     pytest.importorskip("launch_ros")
     from fewshot_ros import launching
     from launch import LaunchContext
@@ -158,27 +162,29 @@ def test_a_bag_replaces_the_sensors(rig, tmp_path):
     ]
 
 
-def test_a_launch_names_a_misspelt_key_and_its_file(rig, ros2):
-    (rig.folder / "own.yaml").write_text("/**/gestures: {ros__parameters: {treshold: 0.5}}")
+def test_a_launch_names_a_misspelt_key_and_its_file(harness, ros2):
+    (harness.folder / "own.yaml").write_text("/**/gestures: {ros__parameters: {treshold: 0.5}}")
     assert (
         "own.yaml. treshold"
-        in ros2("radar", f"params_file:={rig.folder}/own.yaml").communicate()[0]
+        in ros2("radar", f"params_file:={harness.folder}/own.yaml").communicate()[0]
     )
 
 
-def test_the_example_subscriber(rig, started):
+def test_the_example_subscriber(harness, started):
     pytest.importorskip("sensor_msgs_py")
     from fewshot_msgs.msg import Gesture
-    from fewshot_ros.messages import cloud_message
+    from fewshot_ros.common.messages import cloud_message
 
-    station = SceneStation(rig, mount=ROOT / "calibration/level-mount.yaml")
+    scenes = SceneHarness(harness, mount=ROOT / "calibration/level-mount.yaml")
     x, y = np.random.default_rng(0).random((2, 5000), np.float32)
     floor = with_fields(x=x, y=y, z=0 * x, label=np.ones(5000, np.uint8))
-    assert station.teach("floor", cloud=cloud_message(station.header("room"), floor)).success
-    listener = started(ROOT / "examples/listener.py", "--ros-args", "-r", f"__ns:={rig.namespace}")
-    gestures = rig.publisher(Gesture, "gesture")
-    rig.pause(2)
+    assert scenes.teach("floor", cloud=cloud_message(scenes.header("room"), floor)).success
+    listener = started(
+        ROOT / "examples/listener.py", "--ros-args", "-r", f"__ns:={harness.namespace}"
+    )
+    gestures = harness.publisher(Gesture, "gesture")
+    harness.pause(2)
     gestures.publish(Gesture(name="wave", confidence=0.9))
     assert listener.stdout.readline() == "wave (90%)\n"
-    marked = station.show_cloud(floor)["label"].sum()
+    marked = scenes.show_cloud(floor)["label"].sum()
     assert listener.stdout.readline() == f"{{'floor': {marked}}}\n"

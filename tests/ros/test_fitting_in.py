@@ -20,9 +20,9 @@ from fewshot_core.simulate.show import performance
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Gesture
 from fewshot_msgs.srv import ListClasses, TeachObject
-from fewshot_ros.inputs import LATCHED
-from fewshot_ros.messages import camera_message, cloud_message
-from fewshot_ros.stations import SceneStation
+from fewshot_ros.common.inputs import LATCHED
+from fewshot_ros.common.messages import camera_message, cloud_message
+from fewshot_ros.harness.sensors import SceneHarness
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
@@ -34,8 +34,8 @@ ROOM = furnished_room(1)
 POINTS = cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2])
 
 
-def test_a_lifecycle_manager_takes_each_node_through_its_states(rig, board, diagnosis):
-    rig.start(
+def test_a_lifecycle_manager_takes_each_node_through_its_states(harness, board, diagnosis):
+    harness.start(
         "radar",
         autostart=False,
         command_port=board.command_port,
@@ -43,18 +43,18 @@ def test_a_lifecycle_manager_takes_each_node_through_its_states(rig, board, diag
         profile=PROFILE,
     )
     for node in ("gestures", "segmentation"):
-        rig.start(node, autostart=False)
+        harness.start(node, autostart=False)
 
     def change(*labels):
         for label in labels:
-            for node in rig.processes:
-                assert rig.call(
+            for node in harness.processes:
+                assert harness.call(
                     ChangeState, f"{node}/change_state", transition=Transition(label=label)
                 ).success
 
     diagnosis("gestures", "Unconfigured")
     change("configure")
-    assert "inactive" in rig.call(TeachObject, "segmentation/teach", name="chair").message
+    assert "inactive" in harness.call(TeachObject, "segmentation/teach", name="chair").message
     assert not board.firmware.streaming
     for _ in range(2):
         change("activate")
@@ -63,57 +63,63 @@ def test_a_lifecycle_manager_takes_each_node_through_its_states(rig, board, diag
         change("deactivate")
         assert not board.firmware.streaming
     change("cleanup")
-    rig.wait(
+    harness.wait(
         "the topics to go",
         lambda: (
             not any(
-                rig.node.count_publishers(f"{rig.namespace}/{topic}")
+                harness.node.count_publishers(f"{harness.namespace}/{topic}")
                 for topic in ("gesture", "segmentation", "radar/points")
             )
         ),
     )
     change("configure", "activate")
-    assert len(rig.call(ListClasses, "gesture/list").classes) == 10
-    results, clouds = rig.collect(PointCloud2, "segmentation"), rig.publisher(PointCloud2, "points")
-    rig.node.create_timer(
+    assert len(harness.call(ListClasses, "gesture/list").classes) == 10
+    results, clouds = (
+        harness.collect(PointCloud2, "segmentation"),
+        harness.publisher(PointCloud2, "points"),
+    )
+    harness.node.create_timer(
         0.5, lambda: clouds.publish(cloud_message(Header(frame_id="eye"), POINTS))
     )
-    rig.wait("a view", lambda: results)
+    harness.wait("a view", lambda: results)
     change("shutdown")
-    assert rig.call(GetState, "radar/get_state").current_state.label == "finalized"
+    assert harness.call(GetState, "radar/get_state").current_state.label == "finalized"
 
 
-def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(rig):
-    rng, library = np.random.default_rng(0), rig.folder / "library.db"
+def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(harness):
+    rng, library = np.random.default_rng(0), harness.folder / "library.db"
     shown = {"left": ("hail", POINTS), "right": ("beckon", POINTS[:100])}
     for side in shown:
-        (rig.folder / side).mkdir()
-    with EmulatedBoard(rig.folder / "left") as left, EmulatedBoard(rig.folder / "right") as right:
+        (harness.folder / side).mkdir()
+    with (
+        EmulatedBoard(harness.folder / "left") as left,
+        EmulatedBoard(harness.folder / "right") as right,
+    ):
         boards, events, views = {"left": left, "right": right}, {}, {}
         for side, board in boards.items():
-            rig.start(
+            harness.start(
                 f"{side}/radar",
                 command_port=board.command_port,
                 data_port=board.data_port,
                 profile=PROFILE,
                 frame_id=side,
             )
-            rig.start(f"{side}/gestures", ready_made=False)
-            rig.start(f"{side}/segmentation")
+            harness.start(f"{side}/gestures", ready_made=False)
+            harness.start(f"{side}/segmentation")
         for side, (gesture, points) in shown.items():
-            events[side] = rig.collect(Gesture, f"{side}/gesture")
-            views[side] = rig.collect(PointCloud2, f"{side}/segmentation")
+            events[side] = harness.collect(Gesture, f"{side}/gesture")
+            views[side] = harness.collect(PointCloud2, f"{side}/segmentation")
             camera, cloud = (
-                rig.publisher(PointCloud2, f"{side}/points"),
+                harness.publisher(PointCloud2, f"{side}/points"),
                 cloud_message(Header(frame_id=side), points),
             )
-            rig.node.create_timer(1.0, lambda camera=camera, cloud=cloud: camera.publish(cloud))
+            harness.node.create_timer(1.0, lambda camera=camera, cloud=cloud: camera.publish(cloud))
             GestureRecognizer(library=library).teach(
                 gesture, *(performance(gesture, rng) for _ in range(5))
             )
         Segmenter(library=library).teach("floor", ROOM.cloud(), ROOM.things == "floor")
         for side, (gesture, points) in shown.items():
-            labelled = rig.wait(
+            labelled = harness.wait(
                 "labels",
                 lambda side=side: (
                     views[side]
@@ -125,14 +131,14 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(rig):
             boards[side].play(
                 made(gesture, 30)
             )  # the first may pass before its node has found the radar
-        rig.wait("both gestures", lambda: all(events.values()))
+        harness.wait("both gestures", lambda: all(events.values()))
         assert [{(one.name, one.header.frame_id) for one in events[side]} for side in shown] == [
             {("hail", "left")},
             {("beckon", "right")},
         ]
 
 
-def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(rig):
+def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(harness):
     def compressed(pixels, stated, kind, lead=b""):
         Picture.fromarray(pixels).save(buffer := io.BytesIO(), kind)
         (message := CompressedImage(header=header, format=stated)).data.frombytes(
@@ -140,8 +146,8 @@ def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(r
         )
         return message
 
-    station = SceneStation(rig)
-    header, colours = station.header("camera"), (ROOM.colours * 255).astype("u1")
+    scenes = SceneHarness(harness)
+    header, colours = scenes.header("camera"), (ROOM.colours * 255).astype("u1")
     messages = {
         "depth/camera_info": camera_message(header, CAMERA, ROOM.depth.shape),
         "color/image": compressed(
@@ -151,28 +157,28 @@ def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(r
             (ROOM.depth * 1000).round().astype("u2"), "16UC1; compressedDepth png", "PNG", bytes(12)
         ),
     }
-    cloud = cloud_of(station.show(header, messages))
+    cloud = cloud_of(scenes.show(header, messages))
     np.testing.assert_allclose(cloud[..., 2], ROOM.depth, atol=1e-3)
     assert abs(cloud[..., 3:] - 0.4 * ROOM.colours).mean() < 0.01
 
 
-def test_a_wrong_type_and_a_subscribers_qos_are_reported_with_their_remedy(rig, diagnosis):
-    rig.start("segmentation")
-    rig.node.create_publisher(LaserScan, "points", 1)
+def test_a_wrong_type_and_a_subscribers_qos_are_reported_with_their_remedy(harness, diagnosis):
+    harness.start("segmentation")
+    harness.node.create_publisher(LaserScan, "points", 1)
     diagnosis(
         "segmentation", "carries sensor_msgs/msg/LaserScan, not sensor_msgs/msg/PointCloud2. Remap"
     )
-    rig.node.create_subscription(PointCloud2, "segmentation", print, LATCHED)
+    harness.node.create_subscription(PointCloud2, "segmentation", print, LATCHED)
     assert (
         "default QoS"
-        in diagnosis("segmentation", f"hears nothing of {rig.namespace}/segmentation").message
+        in diagnosis("segmentation", f"hears nothing of {harness.namespace}/segmentation").message
     )
-    assert "LaserScan" in rig.log("segmentation")
+    assert "LaserScan" in harness.log("segmentation")
 
 
-def test_parameters_have_ranges_and_no_caller_can_change_a_path(rig):
-    rig.start("segmentation")
-    (rate,) = rig.call(
+def test_parameters_have_ranges_and_no_caller_can_change_a_path(harness):
+    harness.start("segmentation")
+    (rate,) = harness.call(
         DescribeParameters, "segmentation/describe_parameters", names=["max_rate"]
     ).descriptors
     assert ("Views a second" in rate.description, rate.floating_point_range[0].to_value) == (
@@ -188,19 +194,19 @@ def test_parameters_have_ranges_and_no_caller_can_change_a_path(rig):
         ("read_only", False),
     ]
     changes = [Parameter(name, value=value).to_parameter_msg() for name, value in values]
-    results = rig.call(SetParameters, "segmentation/set_parameters", parameters=changes).results
+    results = harness.call(SetParameters, "segmentation/set_parameters", parameters=changes).results
     assert [one.successful for one in results] == [True] * 2 + [False] * 4
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_during_the_start_ends_a_node_cleanly(rig, how):
+def test_a_signal_during_the_start_ends_a_node_cleanly(harness, how):
     for node in ("radar", "gestures", "segmentation"):
-        rig.start(
+        harness.start(
             node, **({"command_port": "absent", "data_port": "absent"} if node == "radar" else {})
         )
-        threads = Path(f"/proc/{rig.processes[node].pid}/task")
-        rig.wait("its first thread", lambda threads=threads: len(list(threads.iterdir())) > 1)
-        assert (rig.stop(node, how), "Traceback" in rig.log(node)) == (0, False)
+        threads = Path(f"/proc/{harness.processes[node].pid}/task")
+        harness.wait("its first thread", lambda threads=threads: len(list(threads.iterdir())) > 1)
+        assert (harness.stop(node, how), "Traceback" in harness.log(node)) == (0, False)
 
 
 def test_a_short_soak():

@@ -17,8 +17,8 @@ pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.action import TeachGesture
 from fewshot_msgs.msg import Gesture
 from fewshot_msgs.srv import Forget, ListClasses
-from fewshot_ros.messages import cloud_message, stamp
-from fewshot_ros.stations import RadarStation
+from fewshot_ros.common.messages import cloud_message, stamp
+from fewshot_ros.harness.sensors import RadarHarness
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -26,9 +26,9 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 
-def teach_offline(rig, name):
+def teach_offline(harness, name):
     rng = np.random.default_rng(9)
-    GestureRecognizer(library=rig.folder / "library.db").teach(
+    GestureRecognizer(library=harness.folder / "library.db").teach(
         name, *(performance(name, rng) for _ in range(5))
     )
 
@@ -42,26 +42,29 @@ def publish(publisher, frames, start):
     return headers
 
 
-def listed(rig):
-    return {one.name: one.examples for one in rig.call(ListClasses, "gesture/list").classes}
+def listed(harness):
+    return {one.name: one.examples for one in harness.call(ListClasses, "gesture/list").classes}
 
 
-def test_teach_recognise_restart_and_forget(rig, diagnosis):
-    rig.start("gestures", switched_off=["yawn"])
-    events, radar = rig.collect(Gesture, "gesture"), rig.publisher(PointCloud2, "radar/points")
-    teach, seen = ActionClient(rig.node, TeachGesture, "gesture/teach"), []
-    rig.wait("the action", teach.server_is_ready)
+def test_teach_recognise_restart_and_forget(harness, diagnosis):
+    harness.start("gestures", switched_off=["yawn"])
+    events, radar = (
+        harness.collect(Gesture, "gesture"),
+        harness.publisher(PointCloud2, "radar/points"),
+    )
+    teach, seen = ActionClient(harness.node, TeachGesture, "gesture/teach"), []
+    harness.wait("the action", teach.server_is_ready)
     diagnosis("gestures", "is silent")
 
     def begin(name, repetitions=3):
         goal = TeachGesture.Goal(name=name, repetitions=repetitions)
-        return rig.result(
+        return harness.result(
             "the goal",
             teach.send_goal_async(goal, lambda message: seen.append(message.feedback.seen)),
         )
 
     def outcome(goal):
-        return rig.result("the result", goal.get_result_async()).result
+        return harness.result("the result", goal.get_result_async()).result
 
     assert "cannot be a name" in outcome(begin(" ")).message
     abandoned = begin("abandoned")
@@ -71,38 +74,38 @@ def test_teach_recognise_restart_and_forget(rig, diagnosis):
 
     seen.clear()
     goal = begin("hail")
-    rig.wait("the lesson", lambda: seen)
+    harness.wait("the lesson", lambda: seen)
     publish(radar, made("hail", 3), 100)
-    rig.wait(
+    harness.wait(
         "the feedback", lambda: seen == [0, 1, 2, 3]
     )  # first, as rclpy drops what it reads after the result
     assert outcome(goal).success
-    assert (events, len(listed(rig)), listed(rig)["hail"]) == ([], 10, 3)
+    assert (events, len(listed(harness)), listed(harness)["hail"]) == ([], 10, 3)
 
     radar.publish(PointCloud2(height=1, width=9))
     radar.publish(cloud_message(Header(), radar_fields(np.array([[2, 0, 0, np.nan]]), np.ones(1))))
     diagnosis("gestures", "chirp profile")
     headers = publish(radar, made("hail", seed=5), 200)
-    (event,) = rig.wait("the gesture", lambda: events)
+    (event,) = harness.wait("the gesture", lambda: events)
     assert (event.name, event.header in headers, 1 < event.position.x < 2) == ("hail", True, True)
 
-    assert rig.stop("gestures") == 0
-    rig.start("gestures", ready_made=False)
+    assert harness.stop("gestures") == 0
+    harness.start("gestures", ready_made=False)
     diagnosis("gestures", "")
-    assert listed(rig) == {"hail": 3}
-    assert [rig.call(Forget, "gesture/forget", name="hail").success for _ in range(2)] == [
+    assert listed(harness) == {"hail": 3}
+    assert [harness.call(Forget, "gesture/forget", name="hail").success for _ in range(2)] == [
         True,
         False,
     ]
-    assert listed(rig) == {}
+    assert listed(harness) == {}
 
 
-def test_another_drivers_clouds(rig):
+def test_another_drivers_clouds(harness):
     """Best effort, a `doppler` field among padding, no stamps and no empty frames."""
-    teach_offline(rig, "hail")
-    rig.start("gestures", ready_made=False)
-    events = rig.collect(Gesture, "gesture")
-    radar = rig.publisher(
+    teach_offline(harness, "hail")
+    harness.start("gestures", ready_made=False)
+    events = harness.collect(Gesture, "gesture")
+    radar = harness.publisher(
         PointCloud2, "radar/points", QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
     )
     for seed in range(5):  # best effort may lose frames
@@ -115,7 +118,7 @@ def test_another_drivers_clouds(rig):
                         with_fields(x=x, y=y, z=z, flag=x.astype(np.uint8), doppler=velocity),
                     )
                 )
-            rig.pause(0.1)
+            harness.pause(0.1)
         if events:
             break
     assert {event.name for event in events} == {"hail"}
@@ -128,46 +131,49 @@ def held_up(process, seconds):
     process.send_signal(signal.SIGCONT)
 
 
-def test_a_busy_computer_that_holds_a_node_up_in_mid_gesture_loses_nothing(rig, board):
-    teach_offline(rig, "beckon")
-    radar, frames = RadarStation(rig, board, ready_made=False), made("beckon")
+def test_a_busy_computer_that_holds_a_node_up_in_mid_gesture_loses_nothing(harness, board):
+    teach_offline(harness, "beckon")
+    radar, frames = RadarHarness(harness, board, ready_made=False), made("beckon")
     for node, seconds in [("radar", 0.8), ("gestures", 3.5)]:
-        threading.Timer(0.6, held_up, [rig.processes[node], seconds]).start()
+        threading.Timer(0.6, held_up, [harness.processes[node], seconds]).start()
         assert [event.name for event in radar.play(frames)] == ["beckon"]
 
 
-def test_frames_that_wait_in_the_nodes_queue_are_not_taken_for_silence(rig, diagnosis):
+def test_frames_that_wait_in_the_nodes_queue_are_not_taken_for_silence(harness, diagnosis):
     """From a driver that sends no empty frames."""
-    teach_offline(rig, "sweep")
-    rig.start("gestures", ready_made=False)
-    events, radar = rig.collect(Gesture, "gesture"), rig.publisher(PointCloud2, "radar/points")
+    teach_offline(harness, "sweep")
+    harness.start("gestures", ready_made=False)
+    events, radar = (
+        harness.collect(Gesture, "gesture"),
+        harness.publisher(PointCloud2, "radar/points"),
+    )
     diagnosis("gestures", "is silent")
     frames, node = (
         [points for points in made("sweep") if len(points) >= 3],
-        rig.processes["gestures"],
+        harness.processes["gestures"],
     )
     node.send_signal(signal.SIGSTOP)
     publish(radar, frames, 100)
     for _ in range(5):  # between these it gets through a few frames
         held_up(node, 0.7)
         time.sleep(0.005)
-    (event,) = rig.wait("the gesture", lambda: events)
+    (event,) = harness.wait("the gesture", lambda: events)
     assert (event.name, event.duration.sec) == ("sweep", 2)
 
 
-def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagnosis):
-    teach_offline(rig, "hail")
-    (rig.folder / "mount.yaml").write_text("{axes: body, height: 1, roll: 90}")
-    rig.start("gestures", ready_made=False, mount=rig.folder / "mount.yaml")
-    events = rig.collect(Gesture, "gesture")
-    radar = rig.publisher(PointCloud2, "radar/points")
-    odometry = rig.publisher(Odometry, "odom")
+def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(harness, diagnosis):
+    teach_offline(harness, "hail")
+    (harness.folder / "mount.yaml").write_text("{axes: body, height: 1, roll: 90}")
+    harness.start("gestures", ready_made=False, mount=harness.folder / "mount.yaml")
+    events = harness.collect(Gesture, "gesture")
+    radar = harness.publisher(PointCloud2, "radar/points")
+    odometry = harness.publisher(Odometry, "odom")
     sideways = Rotation.from_euler("x", -90, degrees=True).as_matrix()
     frames = [np.c_[points[:, :3] @ sideways.T, points[:, 3]] for points in made("hail", seed=5)]
 
     driving = Odometry()
     driving.twist.twist.linear.x = 0.3
-    timer = rig.node.create_timer(
+    timer = harness.node.create_timer(
         0.05, lambda: (odometry.publish(driving), publish(radar, frames[-1:], 50))
     )
     diagnosis("gestures", "odometry says")
@@ -176,16 +182,16 @@ def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(rig, diagno
     timer.cancel()
     diagnosis("gestures", "Watching")
     headers = publish(radar, frames, 200)
-    rig.wait("the gesture", lambda: events)
+    harness.wait("the gesture", lambda: events)
     assert [(event.name, event.header in headers) for event in events] == [("hail", True)]
 
 
-def test_a_real_recording_through_the_pty_gives_the_right_events(data, rig, board):
+def test_a_real_recording_through_the_pty_gives_the_right_events(data, harness, board):
     recordings = [
         one for one in read_recordings(data / "gestures/mhomeges-test.npz") if len(one.spans) >= 10
     ]
     teacher, frames, names = (
-        GestureRecognizer(library=rig.folder / "library.db"),
+        GestureRecognizer(library=harness.folder / "library.db"),
         [],
         ["push", "circle", "up"],
     )
@@ -198,7 +204,7 @@ def test_a_real_recording_through_the_pty_gives_the_right_events(data, rig, boar
             played.points[played.frame == number]
             for number in range(played.spans[0, 0], played.spans[1, 1] + 10)
         ]
-    events = RadarStation(rig, board, ready_made=False).play(frames)
+    events = RadarHarness(harness, board, ready_made=False).play(frames)
     assert [event.name for event in events] == ["push", "push", "circle", "circle", "up", "up"]
 
 

@@ -21,9 +21,9 @@ from fewshot_core.simulate.room import CAMERA, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Gesture, Objects
-from fewshot_ros.messages import camera_message, cloud_message, image_message
-from fewshot_ros.settings import LIVE, SETTINGS
-from fewshot_ros.stations import RadarStation, SceneStation
+from fewshot_ros.common.messages import camera_message, cloud_message, image_message
+from fewshot_ros.common.settings import LIVE, SETTINGS
+from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 from rcl_interfaces.srv import ListParameters
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ TOPICS = {
 OF_ROS_ITSELF = (
     r"/(rosout|parameter_events|\w+/(transition_event|\w+_parameter\w*|\w+_state|get_\w+))$"
 )
-at_the_root = pytest.mark.parametrize("rig", [["/"]], indirect=True, ids=[""])
+at_the_root = pytest.mark.parametrize("harness", [["/"]], indirect=True, ids=[""])
 
 
 def section(page, title):
@@ -57,14 +57,14 @@ def rows(title, node):
 
 
 @at_the_root
-def test_the_reference_lists_exactly_what_the_nodes_have(rig, board):
-    rig.start("radar", command_port=board.command_port, data_port=board.data_port)
-    rig.start("gestures", fixed_frame="odom")
-    rig.start("segmentation")
-    shipped, graph = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text()), rig.node
+def test_the_reference_lists_exactly_what_the_nodes_have(harness, board):
+    harness.start("radar", command_port=board.command_port, data_port=board.data_port)
+    harness.start("gestures", fixed_frame="odom")
+    harness.start("segmentation")
+    shipped, graph = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text()), harness.node
     for node, settings in SETTINGS.items():
-        rig.wait(node, lambda node=node: node in graph.get_node_names())
-        declared = set(rig.call(ListParameters, f"{node}/list_parameters").result.names)
+        harness.wait(node, lambda node=node: node in graph.get_node_names())
+        declared = set(harness.call(ListParameters, f"{node}/list_parameters").result.names)
         defaults = {name: yaml.safe_load(default) for name, default, _ in rows("Parameters", node)}
         assert defaults == settings().model_dump()
         assert declared - {"use_sim_time", "start_type_description_service"} == defaults.keys()
@@ -100,7 +100,7 @@ def test_the_reference_lists_exactly_what_the_nodes_have(rig, board):
             }
 
         with contextlib.suppress(FewshotError):
-            rig.wait("discovery", lambda stated=stated: offered() == stated, patience=15)
+            harness.wait("discovery", lambda stated=stated: offered() == stated, patience=15)
         assert offered() == stated
     assert all(
         f"`{name}`" in section("reference.md", "Parameters").partition("|")[0] for name in LIVE
@@ -110,8 +110,14 @@ def test_the_reference_lists_exactly_what_the_nodes_have(rig, board):
 class Reader:
     """Follows a walk-through. It runs the `fewshot` commands, and stands in for `ros2`, the sensor and the person."""
 
-    def __init__(self, rig, board, live, folder):
-        self.rig, self.board, self.live, self.folder, self.said = rig, board, live, folder, []
+    def __init__(self, harness, board, live, folder):
+        self.harness, self.board, self.live, self.folder, self.said = (
+            harness,
+            board,
+            live,
+            folder,
+            [],
+        )
         self.points = cloud_fields(
             transform(np.linalg.inv(LIDAR.to_level()), ROOM.cloud()[::2, :, :3].reshape(-1, 3))
         )
@@ -130,35 +136,35 @@ class Reader:
     def fewshot(self, *words):
         if words[:2] == ("scenes", "teach"):
             thing = "table" if "--not-this" in words else words[2]
-            self.station.click(ROOM.cloud()[middle_of(ROOM.things == thing)][:3], "fewshot_floor")
+            self.scenes.click(ROOM.cloud()[middle_of(ROOM.things == thing)][:3], "fewshot_floor")
 
         def perform(_, said):
-            self.rig.wait("the prompt", lambda: "Stand" in said())
+            self.harness.wait("the prompt", lambda: "Stand" in said())
             self.board.play(made("hail", 5))
 
         return self.live(*words, meanwhile=perform if words[:2] == ("gestures", "teach") else None)
 
     def launch(self, package, file, *arguments):
         given = dict(argument.split(":=") for argument in arguments)
-        for node in list(self.rig.processes):
-            assert self.rig.stop(node) == 0
-            self.rig.node.destroy_timer(self.sensor)
+        for node in list(self.harness.processes):
+            assert self.harness.stop(node) == 0
+            self.harness.node.destroy_timer(self.sensor)
         if file == "radar.launch.py":
             assert (CALIBRATION / f"{given['board']}-gestures.cfg").exists()
-            RadarStation(self.rig, self.board, library="")
+            RadarHarness(self.harness, self.board, library="")
             return
         topics, mount = (
             PRESETS[given["sensor"]],
             self.folder / given["mount"] if "mount" in given else "",
         )
         remaps = {TOPICS[argument]: topic for argument, topic in topics.items()}
-        self.station = SceneStation(self.rig, remaps=remaps, library="", mount=mount)
+        self.scenes = SceneHarness(self.harness, remaps=remaps, library="", mount=mount)
         publishers = {
-            key: self.rig.publisher(type(message), topics[key])
+            key: self.harness.publisher(type(message), topics[key])
             for key, message in self.messages().items()
             if key in topics
         }
-        self.sensor = self.rig.node.create_timer(
+        self.sensor = self.harness.node.create_timer(
             0.7,
             lambda: [
                 publishers[key].publish(message)
@@ -166,10 +172,10 @@ class Reader:
                 if key in topics
             ],
         )
-        self.rig.wait("a view", lambda: self.station.results)
+        self.harness.wait("a view", lambda: self.scenes.results)
 
     def messages(self):
-        header = self.station.header("sensor")
+        header = self.scenes.header("sensor")
         info = camera_message(header, CAMERA, ROOM.depth.shape)
         colour = image_message(header, (255 * ROOM.colours).astype("u1"), "rgb8")
         depth = image_message(header, ROOM.depth.astype("f4"), "32FC1")
@@ -182,12 +188,12 @@ class Reader:
         }
 
     def topic(self, verb, topic, once):
-        heard = self.rig.collect(
+        heard = self.harness.collect(
             {"/gesture": Gesture, "/segmentation/objects": Objects}[topic], topic
         )
         self.board.play(made("hail", 3, seed=5))
         self.said.append(
-            self.rig.wait(
+            self.harness.wait(
                 topic,
                 lambda: [
                     one for message in heard for one in getattr(message, "objects", [message])
@@ -202,8 +208,8 @@ class Reader:
 
 
 @pytest.fixture
-def reader(rig, board, live, tmp_path):
-    return Reader(rig, board, live, tmp_path)
+def reader(harness, board, live, tmp_path):
+    return Reader(harness, board, live, tmp_path)
 
 
 @at_the_root

@@ -12,28 +12,28 @@ pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from sensor_msgs.msg import PointCloud2
 
 
-def test_frames_are_published_through_damage_and_an_unplug(rig, board, diagnosis):
+def test_frames_are_published_through_damage_and_an_unplug(harness, board, diagnosis):
     board.unplug()
-    rig.start(
+    harness.start(
         "radar",
         command_port=board.command_port,
         data_port=board.data_port,
         profile=PROFILE,
         frame_id="chest",
     )
-    frames = rig.collect(PointCloud2, "radar/points")
+    frames = harness.collect(PointCloud2, "radar/points")
     assert diagnosis("radar", "does not exist").level == b"\x02"
     for _ in range(2):
         board.plug()
         diagnosis("radar", "SDK 03.05")
         frames.clear()
         board.play([encode_frame(1, np.ones((9, 4)))[:99], np.array([[2, 0.5, 0.25, -1]])])
-        (cloud,) = rig.wait("the point", lambda: [frame for frame in frames if frame.width])
+        (cloud,) = harness.wait("the point", lambda: [frame for frame in frames if frame.width])
         assert decode_points(cloud).tolist() == [(2, 0.5, 0.25, -1, 15)]
         assert decode_points(cloud).dtype.names == ("x", "y", "z", "velocity", "intensity")
         assert cloud.header.frame_id == "chest"
         assert seconds(cloud.header.stamp) == pytest.approx(
-            rig.node.get_clock().now().nanoseconds / 1e9, abs=60
+            harness.node.get_clock().now().nanoseconds / 1e9, abs=60
         )
         figures = {pair.key: float(pair.value) for pair in diagnosis("radar", "SDK").values}
         assert figures["damaged"] == figures["lost"] == figures["connections"]
@@ -42,10 +42,12 @@ def test_frames_are_published_through_damage_and_an_unplug(rig, board, diagnosis
         diagnosis("radar", board.data_port)
 
 
-def test_sigterm_stops_the_sensor(rig, board, diagnosis):
-    rig.start("radar", command_port=board.command_port, data_port=board.data_port, profile=PROFILE)
+def test_sigterm_stops_the_sensor(harness, board, diagnosis):
+    harness.start(
+        "radar", command_port=board.command_port, data_port=board.data_port, profile=PROFILE
+    )
     diagnosis("radar", "SDK")
-    assert (rig.stop("radar", signal.SIGTERM), board.firmware.streaming) == (0, False)
+    assert (harness.stop("radar", signal.SIGTERM), board.firmware.streaming) == (0, False)
 
 
 @pytest.mark.parametrize(
@@ -57,8 +59,8 @@ def test_sigterm_stops_the_sensor(rig, board, diagnosis):
         ({"frameid": "a"}, "radar.yaml). frameid"),
     ],
 )
-def test_a_bad_parameter_stops_the_start_with_its_name(rig, parameters, cause):
-    rig.start("radar", **parameters)
-    assert (rig.processes["radar"].wait(60), rig.stop("radar")) == (1, 1)
-    assert cause in rig.log("radar")
-    assert "Traceback" not in rig.log("radar")
+def test_a_bad_parameter_stops_the_start_with_its_name(harness, parameters, cause):
+    harness.start("radar", **parameters)
+    assert (harness.processes["radar"].wait(60), harness.stop("radar")) == (1, 1)
+    assert cause in harness.log("radar")
+    assert "Traceback" not in harness.log("radar")

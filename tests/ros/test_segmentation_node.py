@@ -17,9 +17,9 @@ from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Classes
 from fewshot_msgs.srv import Forget
-from fewshot_ros.inputs import LATCHED
-from fewshot_ros.messages import cloud_message
-from fewshot_ros.stations import SceneStation
+from fewshot_ros.common.inputs import LATCHED
+from fewshot_ros.common.messages import cloud_message
+from fewshot_ros.harness.sensors import SceneHarness
 from geometry_msgs.msg import Point, TransformStamped, Vector3
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
@@ -38,24 +38,22 @@ def iou(marked, truth):
     return (marked & truth).sum() / (marked | truth).sum()
 
 
-def test_teach_label_forget_and_restart(rig, diagnosis):
-    station = SceneStation(rig)
-    classes = rig.collect(Classes, "segmentation/classes", LATCHED)
+def test_teach_label_forget_and_restart(harness, diagnosis):
+    scenes = SceneHarness(harness)
+    classes = harness.collect(Classes, "segmentation/classes", LATCHED)
     diagnosis("segmentation", "Nothing publishes")
-    assert (
-        "no current view" in station.teach("chair", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
-    )
-    assert not station.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)["label"].any()
+    assert "no current view" in scenes.teach("chair", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+    assert not scenes.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)["label"].any()
 
-    assert "selects no point" in station.teach_mask("nothing", TAUGHT.things == "").message
-    assert "Nothing is selected" in station.teach("nothing").message
-    assert station.teach_mask("table", TAUGHT.things == "table").success
+    assert "selects no point" in scenes.teach_mask("nothing", TAUGHT.things == "").message
+    assert "Nothing is selected" in scenes.teach("nothing").message
+    assert scenes.teach_mask("table", TAUGHT.things == "table").success
     labelled = as_points(
         CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "sofa").astype(np.uint8)
     )
-    assert station.teach("sofa", cloud=cloud_message(station.header("camera"), labelled)).success
-    assert rig.call(Forget, "segmentation/forget", name="table").success
-    (sofa,) = rig.wait(
+    assert scenes.teach("sofa", cloud=cloud_message(scenes.header("camera"), labelled)).success
+    assert harness.call(Forget, "segmentation/forget", name="table").success
+    (sofa,) = harness.wait(
         "the classes",
         lambda: (
             classes
@@ -64,9 +62,9 @@ def test_teach_label_forget_and_restart(rig, diagnosis):
         ),
     )
 
-    assert rig.stop("segmentation") == 0
-    rig.start("segmentation")
-    points = station.show_cloud(as_points(CAMERA, NEW.depth, NEW.colours), "camera")
+    assert harness.stop("segmentation") == 0
+    harness.start("segmentation")
+    points = scenes.show_cloud(as_points(CAMERA, NEW.depth, NEW.colours), "camera")
     assert points.dtype.names == ("x", "y", "z", "rgb", "label", "confidence")
     assert (sofa.id, points.shape, points["label"].dtype) == (2, NEW.depth.shape, np.uint16)
     assert iou(points["label"] == 2, NEW.things == "sofa") > 0.7
@@ -78,47 +76,47 @@ def test_teach_label_forget_and_restart(rig, diagnosis):
     assert colours[points["label"] == 0].max() < 0.5
 
 
-def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
-    station = SceneStation(rig, fixed_frame="floor")
+def test_tf_a_box_bad_messages_and_a_live_threshold(harness, diagnosis):
+    scenes = SceneHarness(harness, fixed_frame="floor")
     plain = as_points(CAMERA, TAUGHT.depth, TAUGHT.colours)[["x", "y", "z"]][::2, ::2].ravel()
-    station.show_cloud(plain, "eye")
+    scenes.show_cloud(plain, "eye")
     assert (
         "from 'eye' to 'floor'"
-        in station.teach("floor", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
+        in scenes.teach("floor", box_size=Vector3(x=1.0, y=1.0, z=1.0)).message
     )
-    mount = TransformStamped(header=station.header("floor"), child_frame_id="eye")
+    mount = TransformStamped(header=scenes.header("floor"), child_frame_id="eye")
     turn = mount.transform.rotation
     turn.x, turn.y, turn.z, turn.w = (
         Rotation.from_matrix(MOUNT.to_level()[:3, :3]).as_quat().tolist()
     )
     mount.transform.translation.z = MOUNT.height
-    rig.publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[mount]))
-    station.show_cloud(plain, "eye")
+    harness.publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[mount]))
+    scenes.show_cloud(plain, "eye")
 
     x, y, z = transform(np.linalg.inv(MOUNT.to_level()), np.zeros(3)).tolist()
-    assert station.teach(
+    assert scenes.teach(
         "floor", box_center=Point(x=x, y=y, z=z), box_size=Vector3(x=20.0, y=20.0, z=0.05)
     ).success
 
-    short = cloud_message(station.header("eye"), plain)
+    short = cloud_message(scenes.header("eye"), plain)
     short.width += 1
     for message, cause in [
         (short, "needs"),
-        (cloud_message(station.header("eye"), plain[["x", "y"]]), "field 'z'"),
+        (cloud_message(scenes.header("eye"), plain[["x", "y"]]), "field 'z'"),
     ]:
-        station.publish({"points": message})
+        scenes.publish({"points": message})
         assert diagnosis("segmentation", cause).level == b"\x02"
     missing = np.full(50, np.nan, np.float32)
     assert (
-        station.show_cloud(with_fields(x=missing, y=missing, z=missing), "eye")["label"].tolist()
+        scenes.show_cloud(with_fields(x=missing, y=missing, z=missing), "eye")["label"].tolist()
         == [0] * 50
     )
-    station.publish({"points": (empty := PointCloud2(header=station.header("eye")))})
-    rig.wait("an empty result", lambda: station.results[-1].header == empty.header)
-    assert decode_points(station.results[-1]).size == 0
+    scenes.publish({"points": (empty := PointCloud2(header=scenes.header("eye")))})
+    harness.wait("an empty result", lambda: scenes.results[-1].header == empty.header)
+    assert decode_points(scenes.results[-1]).size == 0
     assert (
         iou(
-            station.show_cloud(plain, "eye")["label"] == 1,
+            scenes.show_cloud(plain, "eye")["label"] == 1,
             TAUGHT.things[::2, ::2].ravel() == "floor",
         )
         > 0.85
@@ -129,32 +127,32 @@ def test_tf_a_box_bad_messages_and_a_live_threshold(rig, diagnosis):
     ]
     assert [
         one.successful
-        for one in rig.call(
+        for one in harness.call(
             SetParameters, "segmentation/set_parameters", parameters=changes
         ).results
     ] == [False, True]
-    assert not station.show_cloud(plain, "eye")["label"].any()
+    assert not scenes.show_cloud(plain, "eye")["label"].any()
 
 
-def test_max_range_and_max_rate_leave_room_for_the_robot(rig, diagnosis):
-    station = SceneStation(rig, max_range=3, max_rate=0.01, threads=1)
+def test_max_range_and_max_rate_leave_room_for_the_robot(harness, diagnosis):
+    scenes = SceneHarness(harness, max_range=3, max_rate=0.01, threads=1)
     points = as_points(
         CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "floor").astype(np.uint8)
     )
-    assert station.teach("floor", cloud=cloud_message(station.header("camera"), points)).success
+    assert scenes.teach("floor", cloud=cloud_message(scenes.header("camera"), points)).success
     found, near = (
-        station.show_cloud(points),
+        scenes.show_cloud(points),
         np.linalg.norm(CAMERA.unproject(TAUGHT.depth), axis=2) < 3.001,
     )
     assert iou(found["label"] == 1, near & (TAUGHT.things == "floor")) > 0.85
     assert not found["label"][~near].any()
     for _ in range(3):
-        station.publish({"points": cloud_message(station.header("camera"), points)})
+        scenes.publish({"points": cloud_message(scenes.header("camera"), points)})
         diagnosis("segmentation", "")
-    assert len(station.results) == 1
+    assert len(scenes.results) == 1
 
 
-def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
+def test_a_real_kinect_view_with_a_class_from_another_room(data, harness):
     folder = data / "views/test"
     index = json.loads((folder / "views.json").read_text())
     camera, bed = Camera(**index["camera"]), index["classes"].index("bed")
@@ -174,18 +172,18 @@ def test_a_real_kinect_view_with_a_class_from_another_room(data, rig):
         (read(name, "depth.png") / 1000, read(name, "jpg") / 255, read(name, "label.png") == bed)
         for name in list(rooms.values())[:3]
     )
-    station = SceneStation(rig)
+    scenes = SceneHarness(harness)
     for depth, colours, mask in examples:
-        station.show_images(camera, depth, colours)
-        assert station.teach_mask("bed", mask).success
+        scenes.show_images(camera, depth, colours)
+        assert scenes.teach_mask("bed", mask).success
     depth, colours, truth = query
-    from_images = station.show_images(camera, depth, colours)
-    from_cloud = station.show_cloud(as_points(camera, depth, colours))
+    from_images = scenes.show_images(camera, depth, colours)
+    from_cloud = scenes.show_cloud(as_points(camera, depth, colours))
     assert iou(from_images["label"] == 1, truth & (depth > 0)) > 0.6
     assert (from_images["label"] == from_cloud["label"]).mean() > 0.98
 
 
-def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, rig):
+def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, harness):
     """These scans have no labels, so the ground is what lies near the fitted floor plane."""
     taught, shown = (
         Recording(data / "sensors" / name).view().fields
@@ -194,12 +192,12 @@ def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, rig):
     heights = [
         transform(find_floor(cloud), cloud)[:, 2] for cloud in map(cloud_of, (taught, shown))
     ]
-    station = SceneStation(rig)
+    scenes = SceneHarness(harness)
     labelled = with_fields(
         **{name: taught[name] for name in "xyz"}, label=(heights[0] < 0.12).astype(np.uint8)
     )
-    assert station.teach("ground", cloud=cloud_message(station.header("lidar"), labelled)).success
-    assert iou(station.show_cloud(shown)["label"] == 1, heights[1] < 0.12) > 0.7
+    assert scenes.teach("ground", cloud=cloud_message(scenes.header("lidar"), labelled)).success
+    assert iou(scenes.show_cloud(shown)["label"] == 1, heights[1] < 0.12) > 0.7
 
 
 def test_replay_of_a_users_own_recordings(fewshot, tmp_path):

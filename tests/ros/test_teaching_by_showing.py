@@ -26,9 +26,9 @@ from fewshot_msgs.srv import (
     TeachObject,
     Undo,
 )
-from fewshot_ros.inputs import LATCHED
-from fewshot_ros.messages import cloud_message, point_message, stamp, transform_message
-from fewshot_ros.stations import SceneStation
+from fewshot_ros.common.inputs import LATCHED
+from fewshot_ros.common.messages import cloud_message, point_message, stamp, transform_message
+from fewshot_ros.harness.sensors import SceneHarness
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -47,18 +47,21 @@ def count(*names, room=ROOM):
     return pytest.approx(np.isin(room.things, names).sum(), rel=0.3)
 
 
-def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, diagnosis, live):
-    station, floor = SceneStation(rig, filter=["couch"]), f"{rig.namespace[1:]}/fewshot_floor"
+def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harness, diagnosis, live):
+    scenes, floor = (
+        SceneHarness(harness, filter=["couch"]),
+        f"{harness.namespace[1:]}/fewshot_floor",
+    )
     hints, markers = (
-        rig.collect(Marker, "segmentation/hint"),
-        rig.collect(MarkerArray, "segmentation/markers"),
+        harness.collect(Marker, "segmentation/hint"),
+        harness.collect(MarkerArray, "segmentation/markers"),
     )
     filtered, frames = (
-        rig.collect(PointCloud2, "segmentation/filtered"),
-        rig.collect(TFMessage, "/tf_static", LATCHED),
+        harness.collect(PointCloud2, "segmentation/filtered"),
+        harness.collect(TFMessage, "/tf_static", LATCHED),
     )
-    station.show_images(CAMERA, ROOM.depth, ROOM.colours)
-    (level,) = rig.wait(
+    scenes.show_images(CAMERA, ROOM.depth, ROOM.colours)
+    (level,) = harness.wait(
         "the floor's frame",
         lambda: [
             one for message in frames for one in message.transforms if one.child_frame_id == floor
@@ -71,47 +74,47 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, d
         (floor, [0, 0, 9], "Click on the cloud"),
         ("map", on("sofa"), "from 'map' to 'camera'"),
     ]:
-        station.publish(
+        scenes.publish(
             {
                 "clicked_point": PointStamped(
                     header=Header(frame_id=frame), point=point_message(point)
                 )
             }
         )
-        rig.wait(hint, lambda hint=hint: hints and hint in hints[-1].text)
-    assert len(station.click(on("chair"), floor)) == count("chair")
-    station.show_images(
+        harness.wait(hint, lambda hint=hint: hints and hint in hints[-1].text)
+    assert len(scenes.click(on("chair"), floor)) == count("chair")
+    scenes.show_images(
         CAMERA, NEW.depth, NEW.colours
     )  # the selection stays in the view of its first click
-    assert len(station.click(on("sofa"), floor)) == count("chair", "sofa")
-    preview = station.click(on("chair"), floor)
+    assert len(scenes.click(on("sofa"), floor)) == count("chair", "sofa")
+    preview = scenes.click(on("chair"), floor)
     assert (len(preview), np.median(preview["x"])) == (
         count("sofa"),
         pytest.approx(on("sofa")[0], abs=0.5),
     )
     assert "Learned an example of 'sofa'" in live(
-        "scenes", "teach", "sofa", "--node", rig.namespace
+        "scenes", "teach", "sofa", "--node", harness.namespace
     )
-    assert "Nothing is selected" in station.teach("again").message
-    station.click(on("floor"), floor)
-    assert rig.call(Trigger, "segmentation/clear").success
-    rig.wait("an empty preview", lambda: not station.previews[-1].width)
+    assert "Nothing is selected" in scenes.teach("again").message
+    scenes.click(on("floor"), floor)
+    assert harness.call(Trigger, "segmentation/clear").success
+    harness.wait("an empty preview", lambda: not scenes.previews[-1].width)
 
-    live("scenes", "rename", "sofa", "couch", "--library", rig.folder / "library.db")
-    assert station.show_images(CAMERA, NEW.depth, NEW.colours)["label"].sum() == count(
+    live("scenes", "rename", "sofa", "couch", "--library", harness.folder / "library.db")
+    assert scenes.show_images(CAMERA, NEW.depth, NEW.colours)["label"].sum() == count(
         "sofa", room=NEW
     )
-    header = station.results[-1].header
-    rig.wait(
+    header = scenes.results[-1].header
+    harness.wait(
         "the rest",
         lambda: (
-            station.objects[-1].header
+            scenes.objects[-1].header
             == filtered[-1].header
             == markers[-1].markers[0].header
             == header
         ),
     )
-    couch, seen = station.objects[-1].objects[0], CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
+    couch, seen = scenes.objects[-1].objects[0], CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
     assert (couch.name, couch.id, couch.confidence > 0.5) == ("couch", 1, True)
     place = pose_of(
         SimpleNamespace(translation=couch.center.position, rotation=couch.center.orientation)
@@ -132,11 +135,11 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(rig, d
     diagnosis("segmentation", "up from the floor in view")
 
 
-def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
-    station = SceneStation(rig, fixed_frame="odom", use_sim_time=True)
+def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(harness):
+    scenes = SceneHarness(harness, fixed_frame="odom", use_sim_time=True)
     points, moves = (
         cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2]),
-        rig.publisher(TFMessage, "/tf"),
+        harness.publisher(TFMessage, "/tf"),
     )
 
     def show(time, x):
@@ -149,24 +152,24 @@ def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(rig):
                 ]
             )
         )
-        return station.show(header, {"points": cloud_message(header, points)})
+        return scenes.show(header, {"points": cloud_message(header, points)})
 
     show(50, x=7)
-    assert len(station.click(on("sofa") + np.array([7, 0, 0]), "odom")) * 4 == count("sofa")
-    assert station.teach("sofa").success
+    assert len(scenes.click(on("sofa") + np.array([7, 0, 0]), "odom")) * 4 == count("sofa")
+    assert scenes.teach("sofa").success
     assert show(45, x=0)["label"].sum() * 4 == count("sofa")
-    station.click(on("chair"), "odom")
-    assert "are not 'sofa'" in station.teach("sofa", not_this=True).message
+    scenes.click(on("chair"), "odom")
+    assert "are not 'sofa'" in scenes.teach("sofa", not_this=True).message
 
 
-def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
-    rig.start("front/gestures", ready_made=False, allow_export=True)
-    node = ["--node", f"{rig.namespace}/front/gestures"]
+def test_the_command_line_teaches_and_edits_through_a_node(harness, live, tmp_path):
+    harness.start("front/gestures", ready_made=False, allow_export=True)
+    node = ["--node", f"{harness.namespace}/front/gestures"]
     radar, events = (
-        rig.publisher(PointCloud2, "front/radar/points"),
-        rig.collect(Gesture, "front/gesture"),
+        harness.publisher(PointCloud2, "front/radar/points"),
+        harness.collect(Gesture, "front/gesture"),
     )
-    markers = rig.collect(MarkerArray, "front/gesture/markers")
+    markers = harness.collect(MarkerArray, "front/gesture/markers")
 
     def perform(times, start):
         for number, points in enumerate(made("hail", times, seed=start)):
@@ -178,13 +181,13 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
             )
 
     def interrupt(process, said):
-        rig.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
+        harness.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
         process.send_signal(signal.SIGINT)
 
     def follow(_, said):
-        rig.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
+        harness.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
         perform(2, 100)
-        rig.wait("the count", lambda: "Saw 2 of 3" in said())
+        harness.wait("the count", lambda: "Saw 2 of 3" in said())
         perform(1, 110)
 
     live("gestures", "teach", "hail", *node, meanwhile=interrupt, fails="Nothing was stored")
@@ -194,41 +197,41 @@ def test_the_command_line_teaches_and_edits_through_a_node(rig, live, tmp_path):
 
     live("gestures", "rename", "hail", "hello", *node)
     perform(1, 200)
-    (event,) = rig.wait("the gesture", lambda: events)
-    drawn = rig.wait(
+    (event,) = harness.wait("the gesture", lambda: events)
+    drawn = harness.wait(
         "its marker", lambda: markers and len(markers[-1].markers) == 3 and markers[-1].markers
     )
     assert (event.name, drawn[2].text, drawn[1].ns) == ("hello", "hello", "trail")
     assert drawn[2].pose.position.x == pytest.approx(event.position.x)
 
     live("gestures", "export", "hello.db", *node)
-    assert rig.call(Undo, "front/gesture/undo").success
+    assert harness.call(Undo, "front/gesture/undo").success
     assert "Imported 1 example of hello; 2 known" in live("gestures", "import", "hello.db", *node)
-    assert rig.call(Forget, "front/gesture/forget", name="hello").success
+    assert harness.call(Forget, "front/gesture/forget", name="hello").success
     assert live("gestures", "list", "--forgotten", *node) == "1\thello\t4 examples\n"
-    assert "Restored 3" in rig.call(Restore, "front/gesture/restore", name="hello").message
+    assert "Restored 3" in harness.call(Restore, "front/gesture/restore", name="hello").message
     assert (
         "what was sent"
-        in rig.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
+        in harness.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
     )
 
 
-def test_two_nodes_and_the_command_line_write_at_once(rig, live, tmp_path):
+def test_two_nodes_and_the_command_line_write_at_once(harness, live, tmp_path):
     (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
     sofa = cloud_fields(
         ROOM.cloud()[::4, ::4, :3], label=(ROOM.things[::4, ::4] == "sofa").astype("u1")
     )
     request, answers = TeachObject.Request(name="sofa", cloud=cloud_message(Header(), sofa)), []
     for side in ("left", "right"):
-        rig.start(f"{side}/segmentation")
+        harness.start(f"{side}/segmentation")
 
     def teach_on_both(process=None, _=None):
         while len(answers) < 4 or (process and process.poll() is None and len(answers) < 100):
             sent = [
-                rig.send(TeachObject, f"{side}/segmentation/teach", request)
+                harness.send(TeachObject, f"{side}/segmentation/teach", request)
                 for side in ("left", "right")
             ]
-            answers.extend(rig.result("teach", one).success for one in sent)
+            answers.extend(harness.result("teach", one).success for one in sent)
 
     teach_on_both()
     live(
@@ -237,18 +240,18 @@ def test_two_nodes_and_the_command_line_write_at_once(rig, live, tmp_path):
         "hail",
         "hail.dat",
         "--library",
-        rig.folder / "library.db",
+        harness.folder / "library.db",
         meanwhile=teach_on_both,
     )
     stored = [
-        len(Library(kind, rig.folder / "library.db").classes()[0].examples)
+        len(Library(kind, harness.folder / "library.db").classes()[0].examples)
         for kind in ("scenes", "gestures")
     ]
     assert (set(answers), stored) == ({True}, [len(answers), 3])
 
 
-def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(rig):
-    station = SceneStation(rig, read_only=True)
+def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(harness):
+    scenes = SceneHarness(harness, read_only=True)
     changes = {
         Forget: "forget",
         Rename: "rename",
@@ -257,13 +260,13 @@ def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(rig
         ImportClasses: "import",
     }
     answers = [
-        station.teach("chair"),
-        *(rig.call(kind, f"segmentation/{name}") for kind, name in changes.items()),
+        scenes.teach("chair"),
+        *(harness.call(kind, f"segmentation/{name}") for kind, name in changes.items()),
     ]
     assert [(answer.success, "read_only" in answer.message) for answer in answers] == [
         (False, True)
     ] * 6
-    export = rig.call(ExportClasses, "segmentation/export")
+    export = harness.call(ExportClasses, "segmentation/export")
     assert (export.success, len(export.data), "allow_export" in export.message) == (False, 0, True)
-    assert rig.call(ListClasses, "segmentation/list").success
-    assert Library("scenes", rig.folder / "library.db").classes() == []
+    assert harness.call(ListClasses, "segmentation/list").success
+    assert Library("scenes", harness.folder / "library.db").classes() == []

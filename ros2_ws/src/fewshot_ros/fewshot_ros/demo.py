@@ -11,13 +11,13 @@ from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.room import CAMERA, FURNITURE, furnished_room
 from fewshot_core.simulate.show import GESTURES, in_frames, performance
-from fewshot_ros.rig import Rig
-from fewshot_ros.stations import RadarStation, SceneStation
+from fewshot_ros.harness.nodes import NodeHarness
+from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 
 REPETITIONS, TAUGHT_ROOMS, NEW_ROOM = 3, (1, 2), 3
 
 
-def show_gestures(radar: RadarStation) -> None:
+def show_gestures(radar: RadarHarness) -> None:
     rng = np.random.default_rng(0)
 
     def made(name: str, times: int) -> list[Floats]:
@@ -35,7 +35,7 @@ def show_gestures(radar: RadarStation) -> None:
         print(f"  /gesture: {', '.join(events) or 'nothing'}")
 
 
-def show_scenes(scenes: SceneStation, picture: Path) -> None:
+def show_scenes(scenes: SceneHarness, picture: Path) -> None:
     for room in map(furnished_room, TAUGHT_ROOMS):
         print("The simulated camera looks into a room, and its furniture is clicked and named.")
         scenes.show_images(CAMERA, room.depth, room.colours)
@@ -62,13 +62,13 @@ def main() -> None:
         "fewshot demo. The nodes and networks are real; all input is simulated. It takes about a minute."
     )
     try:
-        with Rig() as rig, EmulatedBoard(rig.folder) as board:
+        with NodeHarness() as harness, EmulatedBoard(harness.folder) as board:
             try:
-                scenes = SceneStation(rig)
-                show_gestures(RadarStation(rig, board, ready_made=False))
+                scenes = SceneHarness(harness)
+                show_gestures(RadarHarness(harness, board, ready_made=False))
                 show_scenes(scenes, Path(sys.argv[1] if sys.argv[1:] else ".") / "segmentation.png")
             finally:
-                endings = {name: rig.stop(name) for name in list(rig.processes)}
+                endings = {name: harness.stop(name) for name in list(harness.processes)}
     except (FewshotError, KeyboardInterrupt) as error:
         sys.exit(str(error) or "Interrupted.")
     if any(endings.values()):

@@ -16,8 +16,8 @@ from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.io.bags import Bag
 from fewshot_core.io.sensor_topics import radar_topics, scene_topics
 from fewshot_core.settings import check_settings, read_yaml
-from fewshot_ros.frames import in_namespace
-from fewshot_ros.settings import SETTINGS, check_spelling
+from fewshot_ros.common.frames import in_namespace
+from fewshot_ros.common.settings import SETTINGS, check_spelling
 
 SHARE = Path(get_package_share_directory("fewshot_ros"))
 BOARDS = sorted(

@@ -29,10 +29,10 @@ def _run(name: str) -> None:
     )  # before the slow imports, and before any thread starts
     Thread(target=_await_signal, args=[stopping := Event()], daemon=True).start()
     from fewshot_core.errors import FewshotError
-    from fewshot_ros.node import spin
+    from fewshot_ros.common.node import spin
 
     try:
-        spin(name, getattr(import_module(f"fewshot_ros.{name}"), name.title()), stopping)
+        spin(name, getattr(import_module(f"fewshot_ros.{name}.node"), name.title()), stopping)
     except FewshotError as error:
         sys.exit(f"Cannot start: {error}")
 

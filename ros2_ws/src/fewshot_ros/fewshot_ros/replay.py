@@ -18,9 +18,9 @@ from fewshot_core.io.recordings import Recording
 from fewshot_core.radar.recordings import Reading, at_steady_rate, read_recording
 from fewshot_core.scenes.offline import LevelRecording, Selection
 from fewshot_core.simulate.board import EmulatedBoard
-from fewshot_ros.messages import cloud_message
-from fewshot_ros.rig import Rig
-from fewshot_ros.stations import RadarStation, SceneStation
+from fewshot_ros.common.messages import cloud_message
+from fewshot_ros.harness.nodes import NodeHarness
+from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 
 app = new_app(__doc__)
 Lessons = Annotated[list[str], typer.Option("--teach", help="NAME=FILE; may be repeated.")]
@@ -39,14 +39,14 @@ def gestures(
     """Send a radar recording as TI bytes through a pty into the radar node, and print what arrives on /gesture."""
     reading = Reading(profile, rate, axes, columns, topic)
     period, frames = at_steady_rate(read_recording(recording, reading))
-    with Rig() as rig, EmulatedBoard(rig.folder, period) as board:
-        teacher = GestureRecognizer(library=rig.folder / "library.db")
+    with NodeHarness() as harness, EmulatedBoard(harness.folder, period) as board:
+        teacher = GestureRecognizer(library=harness.folder / "library.db")
         for name, path in map(_lesson, teach):
             for advice in teacher.teach(
                 name, *repetitions_in(read_recording(path, reading), str(path))
             ):
                 typer.echo(advice, err=True)
-        radar = RadarStation(rig, board, ready_made=False)
+        radar = RadarHarness(harness, board, ready_made=False)
         began = seconds(radar.frames[-1].header.stamp)
         for event in radar.play(frames):
             when = round(seconds(event.header.stamp) - began, 1)
@@ -72,18 +72,18 @@ def scenes(
 ) -> None:
     """Teach through segmentation/teach, publish a recording's first cloud, and draw what arrives on /segmentation."""
     shown = Recording(recording, topic).view()
-    with Rig() as rig:
-        station = SceneStation(rig, mount=mount.absolute() if mount else "")
+    with NodeHarness() as harness:
+        scenes = SceneHarness(harness, mount=mount.absolute() if mount else "")
         for name, path in map(_lesson, teach):
             view = LevelRecording(path, topic, mount).view(None)
             chosen = Selection(None, box, mask, label).marked(view)[0]
             labelled = cloud_fields(view.raw.cloud, label=chosen.astype(np.uint8))
-            answer = station.teach(name, cloud=cloud_message(station.header("sensor"), labelled))
+            answer = scenes.teach(name, cloud=cloud_message(scenes.header("sensor"), labelled))
             if not answer.success:
                 raise FewshotError(answer.message)
             typer.echo(answer.message, err=True)
-        points, names = station.show_cloud(cloud_fields(shown.cloud)), station.names()
-        station.draw(points, recording.name).savefig(picture)
+        points, names = scenes.show_cloud(cloud_fields(shown.cloud)), scenes.names()
+        scenes.draw(points, recording.name).savefig(picture)
     print(
         json.dumps({name: int((points["label"] == number).sum()) for number, name in names.items()})
     )

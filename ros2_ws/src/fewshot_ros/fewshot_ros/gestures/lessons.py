@@ -15,7 +15,7 @@ from fewshot_core.errors import InputError
 from fewshot_core.gestures.motion import Motion
 from fewshot_core.gestures.repetitions import RepetitionCollector
 from fewshot_core.library.store import checked_name
-from fewshot_ros.recognition import Recognition
+from fewshot_ros.common.recognition import Recognition
 
 PATIENCE = 30.0  # seconds for each repetition
 MOST_REPETITIONS = 20

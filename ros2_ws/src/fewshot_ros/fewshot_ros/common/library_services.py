@@ -17,8 +17,8 @@ from fewshot_msgs.srv import (
 
 from fewshot_core.errors import InputError
 from fewshot_core.library.editor import Editor
-from fewshot_ros.messages import class_message
-from fewshot_ros.recognition import Recognition
+from fewshot_ros.common.messages import class_message
+from fewshot_ros.common.recognition import Recognition
 
 LARGEST_TRANSFER = 200_000_000  # bytes
 

@@ -15,9 +15,9 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from fewshot_core.errors import FewshotError
-from fewshot_ros.diagnostics import WARN, Diagnostics, Health, RosLog
-from fewshot_ros.parameters import Parameters
-from fewshot_ros.settings import SETTINGS, NodeSettings
+from fewshot_ros.common.diagnostics import WARN, Diagnostics, Health, RosLog
+from fewshot_ros.common.parameters import Parameters
+from fewshot_ros.common.settings import SETTINGS, NodeSettings
 
 S = TypeVar("S", bound=NodeSettings)
 

@@ -16,7 +16,7 @@ from rclpy.parameter import Parameter
 
 from fewshot_core.errors import InputError
 from fewshot_core.settings import check_settings
-from fewshot_ros.settings import LIVE, NodeSettings, check_spelling
+from fewshot_ros.common.settings import LIVE, NodeSettings, check_spelling
 
 
 class Parameters:

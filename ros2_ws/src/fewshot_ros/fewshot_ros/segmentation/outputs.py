@@ -12,10 +12,10 @@ from fewshot_core import Segmentation
 from fewshot_core.scenes.objects import find_objects
 from fewshot_core.scenes.selection import LevelView
 from fewshot_core.viz.painting import labelled_points
-from fewshot_ros.inputs import LATCHED
-from fewshot_ros.markers import scene_markers
-from fewshot_ros.messages import class_message, cloud_message, object_message
-from fewshot_ros.node import FewshotNode
+from fewshot_ros.common.inputs import LATCHED
+from fewshot_ros.common.markers import scene_markers
+from fewshot_ros.common.messages import class_message, cloud_message, object_message
+from fewshot_ros.common.node import FewshotNode
 
 
 class Outputs:

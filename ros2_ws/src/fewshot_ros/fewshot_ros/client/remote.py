@@ -32,9 +32,9 @@ from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.paths import check_new
-from fewshot_ros.client import Client
-from fewshot_ros.library_services import check_transfer
-from fewshot_ros.messages import image_message
+from fewshot_ros.client.client import Client
+from fewshot_ros.common.library_services import check_transfer
+from fewshot_ros.common.messages import image_message
 
 DISCOVERY, ANSWER = 15.0, 900.0  # seconds
 OUTPUTS = {"gestures": "gesture", "scenes": "segmentation"}

@@ -12,9 +12,9 @@ from fewshot_core.geometry.stamps import seconds
 from fewshot_core.io.images import decode_mask
 from fewshot_core.scenes.examples import MaskKind, verdict
 from fewshot_core.scenes.selection import LevelView
-from fewshot_ros.clicks import Clicks
-from fewshot_ros.recognition import Recognition
-from fewshot_ros.views import Arrival, Views, arrival_of
+from fewshot_ros.common.recognition import Recognition
+from fewshot_ros.segmentation.clicks import Clicks
+from fewshot_ros.segmentation.views import Arrival, Views, arrival_of
 
 
 class ObjectLessons:

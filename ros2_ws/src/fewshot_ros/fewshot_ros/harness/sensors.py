@@ -1,4 +1,4 @@
-"""Stand-ins for a robot's sensors, which feed a rig's nodes and use their ROS interfaces."""
+"""Stand-ins for a robot's sensors, which feed a harness's nodes and use their ROS interfaces."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -29,29 +29,31 @@ from fewshot_core.scenes.objects import find_objects
 from fewshot_core.scenes.voxels import voxelise
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.viz.scenes import draw_view
-from fewshot_ros.inputs import LATCHED
-from fewshot_ros.messages import camera_message, cloud_message, image_message, point_message
-from fewshot_ros.rig import PATIENCE, SHARE, Rig
+from fewshot_ros.common.inputs import LATCHED
+from fewshot_ros.common.messages import camera_message, cloud_message, image_message, point_message
+from fewshot_ros.harness.nodes import PATIENCE, SHARE, NodeHarness
 
 RESEND_AFTER = 5.0  # seconds; a message sent while DDS is still matching is lost
 
 
-class RadarStation:
+class RadarHarness:
     """An emulated board -> the radar node -> the gestures node."""
 
-    def __init__(self, rig: Rig, board: EmulatedBoard, **gesture_parameters: Any) -> None:
-        self._rig, self._board = rig, board
+    def __init__(
+        self, harness: NodeHarness, board: EmulatedBoard, **gesture_parameters: Any
+    ) -> None:
+        self._harness, self._board = harness, board
         profile = SHARE / "calibration/iwr6843isk-gestures.cfg"
-        rig.start(
+        harness.start(
             "radar", command_port=board.command_port, data_port=board.data_port, profile=profile
         )
-        rig.start("gestures", **gesture_parameters)
-        self.frames = rig.collect(PointCloud2, "radar/points")
-        self.events = rig.collect(Gesture, "gesture")
-        self._teach = ActionClient(rig.node, TeachGesture, "gesture/teach")
+        harness.start("gestures", **gesture_parameters)
+        self.frames = harness.collect(PointCloud2, "radar/points")
+        self.events = harness.collect(Gesture, "gesture")
+        self._teach = ActionClient(harness.node, TeachGesture, "gesture/teach")
         self._figures = {"last_frame": "0", "events": "0"}  # of the gestures node
-        rig.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_figures, 100)
-        rig.wait("the radar's frames", lambda: self.frames and self._teach.server_is_ready())
+        harness.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_figures, 100)
+        harness.wait("the radar's frames", lambda: self.frames and self._teach.server_is_ready())
         self._wait_for_gestures_node()
 
     def teach(
@@ -68,15 +70,15 @@ class RadarStation:
         sent = self._teach.send_goal_async(
             TeachGesture.Goal(name=name, repetitions=repetitions), report
         )
-        outcome = self._rig.result("gesture/teach", sent).get_result_async()
+        outcome = self._harness.result("gesture/teach", sent).get_result_async()
         self.play(frames)
-        return self._rig.result("gesture/teach", outcome).result
+        return self._harness.result("gesture/teach", outcome).result
 
     def play(self, frames: Iterable[Floats]) -> list[Gesture]:
         """The events that the frames cause, in real time."""
         before, queued = len(self.events), list(frames)
         self._board.play(queued)
-        self._rig.wait(
+        self._harness.wait(
             "the recording's end",
             lambda: not self._board.playing,
             PATIENCE + len(queued) * self._board.period,
@@ -86,27 +88,27 @@ class RadarStation:
 
     def _wait_for_gestures_node(self) -> None:
         """Until it has judged every frame so far. It may find the radar seconds after we do, or lag behind."""
-        now = self._rig.node.get_clock().now().nanoseconds / 1e9
-        self._rig.wait(
+        now = self._harness.node.get_clock().now().nanoseconds / 1e9
+        self._harness.wait(
             "the gestures node to hear the radar", lambda: float(self._figures["last_frame"]) >= now
         )
-        self._rig.wait("its events", lambda: len(self.events) >= int(self._figures["events"]))
+        self._harness.wait("its events", lambda: len(self.events) >= int(self._figures["events"]))
 
     def _note_figures(self, report: DiagnosticArray) -> None:
         for status in report.status:
-            if status.name == self._rig.node.resolve_topic_name("gestures"):
+            if status.name == self._harness.node.resolve_topic_name("gestures"):
                 self._figures |= {pair.key: pair.value for pair in status.values}
 
 
-class SceneStation:
+class SceneHarness:
     """Clouds, or a camera's images -> the segmentation node."""
 
-    def __init__(self, rig: Rig, **parameters: Any) -> None:
-        self._rig, self._publishers = rig, dict[str, Any]()
-        rig.start("segmentation", **parameters)
-        self.results = rig.collect(PointCloud2, "segmentation")
-        self.objects = rig.collect(Objects, "segmentation/objects")
-        self.previews = rig.collect(PointCloud2, "segmentation/preview", LATCHED)
+    def __init__(self, harness: NodeHarness, **parameters: Any) -> None:
+        self._harness, self._publishers = harness, dict[str, Any]()
+        harness.start("segmentation", **parameters)
+        self.results = harness.collect(PointCloud2, "segmentation")
+        self.objects = harness.collect(Objects, "segmentation/objects")
+        self.previews = harness.collect(PointCloud2, "segmentation/preview", LATCHED)
 
     def show_cloud(self, points: Array, frame: str = "sensor") -> Array:
         """The points that come back."""
@@ -132,7 +134,7 @@ class SceneStation:
         self.publish(
             {"clicked_point": PointStamped(header=self.header(frame), point=point_message(point))}
         )
-        return decode_points(self._rig.wait("the preview", lambda: self.previews)[-1])
+        return decode_points(self._harness.wait("the preview", lambda: self.previews)[-1])
 
     def draw(self, points: Array, title: str) -> Figure:
         """What came back on /segmentation, with the boxes that the node finds in it."""
@@ -153,20 +155,20 @@ class SceneStation:
         )
 
     def teach(self, name: str, **selection: object) -> TeachObject.Response:
-        return self._rig.call(TeachObject, "segmentation/teach", name=name, **selection)
+        return self._harness.call(TeachObject, "segmentation/teach", name=name, **selection)
 
     def names(self) -> dict[int, str]:
         return {
-            one.id: one.name for one in self._rig.call(ListClasses, "segmentation/list").classes
+            one.id: one.name for one in self._harness.call(ListClasses, "segmentation/list").classes
         }
 
     def header(self, frame: str) -> Header:
-        return Header(stamp=self._rig.node.get_clock().now().to_msg(), frame_id=frame)
+        return Header(stamp=self._harness.node.get_clock().now().to_msg(), frame_id=frame)
 
     def publish(self, messages: dict[str, Any]) -> None:
         for topic, message in messages.items():
             if topic not in self._publishers:
-                self._publishers[topic] = self._rig.publisher(type(message), topic)
+                self._publishers[topic] = self._harness.publisher(type(message), topic)
         for topic, message in messages.items():
             self._publishers[topic].publish(message)
 
@@ -181,4 +183,4 @@ class SceneStation:
                 sent = time.monotonic()
             return [result for result in self.results if result.header == header]
 
-        return decode_points(self._rig.wait("segmentation", answers)[-1])
+        return decode_points(self._harness.wait("segmentation", answers)[-1])

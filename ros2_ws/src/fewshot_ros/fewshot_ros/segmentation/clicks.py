@@ -19,10 +19,10 @@ from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.scenes.click_selection import ClickSelection
 from fewshot_core.scenes.selection import LevelView
-from fewshot_ros.inputs import LATCHED, Input
-from fewshot_ros.markers import text_marker
-from fewshot_ros.messages import cloud_message
-from fewshot_ros.recognition import Recognition
+from fewshot_ros.common.inputs import LATCHED, Input
+from fewshot_ros.common.markers import text_marker
+from fewshot_ros.common.messages import cloud_message
+from fewshot_ros.common.recognition import Recognition
 
 KEPT, HINT_SHOWN = 120.0, 4  # seconds: a selection after its last click; a hint
 

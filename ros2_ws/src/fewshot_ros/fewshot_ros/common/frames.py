@@ -10,9 +10,9 @@ from tf2_msgs.msg import TFMessage
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.geometry.transforms import TransformBuffer
-from fewshot_ros.inputs import LATCHED, Input
-from fewshot_ros.messages import transform_message
-from fewshot_ros.node import FewshotNode
+from fewshot_ros.common.inputs import LATCHED, Input
+from fewshot_ros.common.messages import transform_message
+from fewshot_ros.common.node import FewshotNode
 
 NOTICEABLE = 0.02  # metres, or radians
 

@@ -10,10 +10,10 @@ from std_msgs.msg import Header
 from fewshot_core.io.fields import radar_fields
 from fewshot_core.radar import read_profile
 from fewshot_core.radar.driver import RadarDriver
-from fewshot_ros.diagnostics import ERROR, OK, WARN, Health
-from fewshot_ros.messages import cloud_message, stamp
-from fewshot_ros.node import FewshotNode, Job
-from fewshot_ros.settings import RadarSettings
+from fewshot_ros.common.diagnostics import ERROR, OK, WARN, Health
+from fewshot_ros.common.messages import cloud_message, stamp
+from fewshot_ros.common.node import FewshotNode, Job
+from fewshot_ros.common.settings import RadarSettings
 
 QUEUE = 300  # frames; gestures need every one
 

@@ -20,17 +20,17 @@ from fewshot_core.gestures.editor import GestureEditor
 from fewshot_core.io.fields import radar_points_of
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.viz.trail import Trail
-from fewshot_ros.diagnostics import OK, WARN, Health
-from fewshot_ros.frames import in_namespace
-from fewshot_ros.gesture_lessons import GestureLessons
-from fewshot_ros.inputs import Input
-from fewshot_ros.library_services import LibraryServices
-from fewshot_ros.markers import radar_markers
-from fewshot_ros.messages import gesture_message, stamp
-from fewshot_ros.node import FewshotNode
-from fewshot_ros.radar import QUEUE
-from fewshot_ros.recognition import Recognition
-from fewshot_ros.settings import GestureSettings
+from fewshot_ros.common.diagnostics import OK, WARN, Health
+from fewshot_ros.common.frames import in_namespace
+from fewshot_ros.common.inputs import Input
+from fewshot_ros.common.library_services import LibraryServices
+from fewshot_ros.common.markers import radar_markers
+from fewshot_ros.common.messages import gesture_message, stamp
+from fewshot_ros.common.node import FewshotNode
+from fewshot_ros.common.recognition import Recognition
+from fewshot_ros.common.settings import GestureSettings
+from fewshot_ros.gestures.lessons import GestureLessons
+from fewshot_ros.radar.node import QUEUE
 
 STANDING_SPEED, STANDING_TURN, ODOMETRY_HOLDS = 0.03, 0.05, 0.7  # m/s; rad/s; seconds
 TICK, MISSED_FRAMES = (

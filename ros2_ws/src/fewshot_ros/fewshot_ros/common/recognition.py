@@ -10,9 +10,9 @@ from rclpy.task import Future
 
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.geometry.gravity import GravityAligner
-from fewshot_ros.frames import listen_to_tf
-from fewshot_ros.node import FewshotNode, Job
-from fewshot_ros.settings import RecognizerSettings
+from fewshot_ros.common.frames import listen_to_tf
+from fewshot_ros.common.node import FewshotNode, Job
+from fewshot_ros.common.settings import RecognizerSettings
 
 S = TypeVar("S", bound=RecognizerSettings)
 MOST_WAITING = 32  # calls

@@ -11,7 +11,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import transform
 from fewshot_core.scenes.objects import EDGES, Object
 from fewshot_core.viz.trail import Trail
-from fewshot_ros.messages import colour_message, point_message
+from fewshot_ros.common.messages import colour_message, point_message
 
 WHITE = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
 UP = np.array([0, 0, 1.0])

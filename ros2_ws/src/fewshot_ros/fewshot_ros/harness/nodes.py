@@ -13,7 +13,7 @@ import yaml
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
 from rclpy.qos import QoSProfile
 
-from fewshot_ros.client import Client
+from fewshot_ros.client.client import Client
 
 T = TypeVar("T")
 SHARE = Path(get_package_share_directory("fewshot_ros"))
@@ -21,16 +21,16 @@ PATIENCE = 90.0  # seconds; a first start on a busy machine is slow
 PRIVATE_DOMAINS = range(60, 100)
 
 
-class Rig(Client):
+class NodeHarness(Client):
     """A context manager, with its own namespace and a scratch folder."""
 
     def __init__(self, namespace: str = "") -> None:
         _stay_on_loopback()
-        super().__init__(namespace or f"/rig_{uuid.uuid4().hex[:8]}", PATIENCE)
+        super().__init__(namespace or f"/harness_{uuid.uuid4().hex[:8]}", PATIENCE)
         self._scratch = TemporaryDirectory(prefix="fewshot-")
         self.folder, self.processes = Path(self._scratch.name), dict[str, subprocess.Popen[bytes]]()
 
-    def __enter__(self) -> "Rig":
+    def __enter__(self) -> "NodeHarness":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -94,7 +94,7 @@ class Rig(Client):
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
     def collect(self, kind: type[T], topic: str, qos: int | QoSProfile = 1000) -> list[T]:
-        """A list that grows while the rig waits."""
+        """A list that grows while the harness waits."""
         received: list[T] = []
         self.node.create_subscription(kind, topic, received.append, qos)
         self.wait(

@@ -14,15 +14,15 @@ from fewshot_core.io.views import View
 from fewshot_core.library.editor import Editor
 from fewshot_core.scenes.examples import check_example
 from fewshot_core.scenes.selection import LevelView
-from fewshot_ros.diagnostics import OK, WARN, Health
-from fewshot_ros.frames import FloorFrame
-from fewshot_ros.library_services import LibraryServices
-from fewshot_ros.node import FewshotNode
-from fewshot_ros.object_lessons import ObjectLessons
-from fewshot_ros.outputs import Outputs
-from fewshot_ros.recognition import Recognition
-from fewshot_ros.settings import SegmentationSettings
-from fewshot_ros.views import Arrival, Views
+from fewshot_ros.common.diagnostics import OK, WARN, Health
+from fewshot_ros.common.frames import FloorFrame
+from fewshot_ros.common.library_services import LibraryServices
+from fewshot_ros.common.node import FewshotNode
+from fewshot_ros.common.recognition import Recognition
+from fewshot_ros.common.settings import SegmentationSettings
+from fewshot_ros.segmentation.lessons import ObjectLessons
+from fewshot_ros.segmentation.outputs import Outputs
+from fewshot_ros.segmentation.views import Arrival, Views
 
 TF_PATIENCE = 0.3  # seconds
 

@@ -16,8 +16,8 @@ from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.io.pairing import Pair, Pairer
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.io.views import Images, View, view_of_images, view_of_points
-from fewshot_ros.inputs import SILENT_AFTER, Input
-from fewshot_ros.node import FewshotNode
+from fewshot_ros.common.inputs import SILENT_AFTER, Input
+from fewshot_ros.common.node import FewshotNode
 
 RECENT_VIEWS = 10
 STALE_AFTER = 2.0  # seconds that a view may wait for its turn

@@ -1,0 +1,1 @@
+"""Talks to running nodes, for the `fewshot` command and the harness."""

@@ -1,0 +1,1 @@
+"""The gestures node: radar/points -> gesture."""

@@ -1,0 +1,1 @@
+"""The radar node: a TI board's serial ports -> radar/points."""

@@ -1,0 +1,1 @@
+"""The segmentation node: points, or depth and colour images -> segmentation."""
