@@ -18,6 +18,7 @@ from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import as_seen, batched, in_steps, moving_points
 from fewshot_core.networks import denet
+from fewshot_core.networks.backbones import pretrained
 from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
 from fewshot_core.networks.dinov2 import Dinov2
 from fewshot_core.networks.gesture_embedder import Embedder
@@ -25,9 +26,8 @@ from fewshot_core.networks.graphs import SPREAD, gather
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import cut_blocks
 from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.dinov2 import fetch_weights
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import network_image
+from fewshot_core.scenes.patches import image_inputs
 from fewshot_core.scenes.segmenter import choose_labels
 from fewshot_core.scenes.support import Shot, choose_voxels, support_inputs
 from fewshot_core.scenes.voxels import Voxels, voxelise
@@ -158,13 +158,14 @@ class PlainDinov2:
     """DINOv2-small alone, in bfloat16."""
 
     def __init__(self) -> None:
-        self._network = Dinov2().eval()
-        self._network.load_state_dict(load_file(fetch_weights()))
+        self._network = pretrained(Dinov2)
 
     @torch.no_grad()
     def __call__(self, colours: Floats) -> Tensor:
         with torch.autocast("cpu", torch.bfloat16):
-            return self._network(torch.from_numpy(network_image(colours)))
+            return self._network(
+                *map(torch.from_numpy, image_inputs(colours, Dinov2.published.patch_size).values())
+            )
 
 
 def _support_block(cloud: Floats, mask: Bools) -> tuple[Voxels, Array, Floats, Floats]:

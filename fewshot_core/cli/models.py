@@ -13,7 +13,7 @@ from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.errors import FewshotError
 from fewshot_core.runtime.card import Kind
-from fewshot_core.scenes.dinov2 import fetch_weights, find_weights
+from fewshot_core.scenes.backbone import backbone_of, fetch_weights, find_weights
 from fewshot_core.settings import read_settings
 from fewshot_core.training.gestures.evaluation import score_gestures
 from fewshot_core.training.gestures.recordings import read_recordings
@@ -22,9 +22,10 @@ from fewshot_core.training.scenes.datasets import Layout, open_scenes
 from fewshot_core.training.scenes.evaluation import Reading, score_scenes
 
 
-def fetch() -> None:
-    """Download DINOv2-small (88 MB, Apache-2.0) from huggingface.co, for RGB-D cameras."""
-    print(f"DINOv2 is at {find_weights() or fetch_weights()}")
+def fetch(model: options.Model = None) -> None:
+    """Download the image backbone for RGB-D cameras: DINOv2-small (88 MB, Apache-2.0)."""
+    backbone = backbone_of(model)
+    print(f"{backbone.name} is at {find_weights(backbone) or fetch_weights(backbone)}")
 
 
 def train(

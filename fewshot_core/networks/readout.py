@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot_core.networks import dinov2
 from fewshot_core.networks.dgcnn import (
     NODE_TRAITS,
     SEMANTIC,
@@ -15,6 +14,7 @@ from fewshot_core.networks.dgcnn import (
     node_traits,
     offsets,
 )
+from fewshot_core.networks.image_backbone import ImageBackbone
 from fewshot_core.scenes.voxels import POSITION
 
 DETAIL, IMAGE_FEATURES = 32, 192
@@ -68,11 +68,12 @@ class PointEncoder(nn.Module):
 
 
 class ImageEncoder(nn.Module):
-    """[1, 3, H, W] -> [patches, IMAGE_FEATURES]. Its DINOv2 weights are filled in where it runs."""
+    """An image -> [patches, IMAGE_FEATURES]. The backbone's weights are filled in where it runs."""
 
-    def __init__(self, axes: PrincipalAxes) -> None:
+    def __init__(self, backbone: ImageBackbone, axes: PrincipalAxes) -> None:
         super().__init__()
-        self.dinov2, self.axes = dinov2.Dinov2(), axes
+        self.backbone = backbone
+        self.axes = axes
 
-    def forward(self, image: Tensor) -> Tensor:
-        return self.axes(self.dinov2(image))
+    def forward(self, strip: Tensor, grid: Tensor) -> Tensor:
+        return self.axes(self.backbone(strip, grid))

@@ -11,16 +11,16 @@ from fewshot_core.arrays import Bools, Floats, as_columns
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.backbone import find_weights
 from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_blocks
 from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.dinov2 import find_weights
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import Picture, is_picture, network_image, window
+from fewshot_core.scenes.patches import Picture, image_inputs, is_picture, window
 from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
 
 log = logging.getLogger(__name__)
-NO_IMAGE_MODEL = (
-    "DINOv2's weights are missing, so cameras get the weaker point model. Run 'fewshot fetch'."
+NO_BACKBONE = (
+    "The weights of {name} are missing, so cameras get the weaker point model. Run 'fewshot fetch'."
 )
 
 
@@ -51,13 +51,14 @@ class Encoders:
         self, folder: ModelFolder[SceneCard], backend: Backend, threads: int, dinov2: Path | None
     ) -> None:
         self.engines = {"points": open_engine(folder.network("points"), backend, threads)}
-        wanted = "image" in folder.card.networks
-        weights = find_weights(dinov2) if wanted else None
+        self._backbone = folder.card.backbone
+        weights = find_weights(self._backbone, dinov2) if self._backbone else None
         if weights:
             self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
         self.richest = Modality.CAMERA if weights else Modality.COLOUR
-        self.warning = NO_IMAGE_MODEL if wanted and not weights else None
-        if self.warning:
+        self.warning = None
+        if self._backbone and not weights:
+            self.warning = NO_BACKBONE.format(name=self._backbone.name)
             log.warning(self.warning)
 
     @property
@@ -106,11 +107,10 @@ class Encoders:
         return {form: found[form] for form in forms}
 
     def picture(self, scene: Scene) -> Picture | None:
-        """DINOv2's features, if the scene can be read as a camera's."""
-        if scene.richest is not Modality.CAMERA:
+        """The backbone's features, if the scene can be read as a camera's."""
+        if self._backbone is None or scene.richest is not Modality.CAMERA:
             return None
         shown = window(scene.valid)
-        image = network_image(scene.cloud[shown][..., 3:], scene.patches)
-        return Picture(
-            self.engines["image"].run(image=image)["patches"], scene.valid[shown], scene.patches
-        )
+        inputs = image_inputs(scene.cloud[shown][..., 3:], self._backbone.patch_size, scene.patches)
+        features = self.engines["image"].run(**inputs)["patches"]
+        return Picture(features, scene.valid[shown], scene.patches)

@@ -1,4 +1,4 @@
-"""An organised cloud's colours as DINOv2's input, and its patch features lifted onto the voxels."""
+"""An organised cloud's colours as the backbone's input, and its features lifted onto voxels."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,10 @@ from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Array, Bools, Floats, Ints
 
-PATCH = 14  # pixels
-PATCHES, STREAM_PATCHES = (
-    768,
-    432,
-)  # 24 x 32 for an example from a 4:3 camera; 18 x 24, at half the cost, for a query
-FEWEST_PER_SIDE, MOST_PER_SIDE = 12, 64
+PATCHES = 768  # the most that the backbone is fed: 24 x 32, for an example from a 4:3 camera
+STREAM_PATCHES = 432  # 18 x 24, at half the cost, for a query
+FEWEST_PER_SIDE = 12  # patches
+MOST_PER_SIDE = PATCHES // FEWEST_PER_SIDE
 
 
 @dataclass(frozen=True)
@@ -57,12 +55,19 @@ def patch_grid(shape: tuple[int, ...], patches: int) -> tuple[int, int]:
     return rows, max(patches // rows, FEWEST_PER_SIDE)
 
 
-def network_image(colours: Floats, patches: int = PATCHES) -> Floats:
-    """[H, W, 3] colours in 0..1 as [1, 3, rows * PATCH, columns * PATCH]."""
+def image_inputs(colours: Floats, patch_size: int, patches: int = PATCHES) -> dict[str, Floats]:
+    """[H, W, 3] colours in 0..1 as the backbone's inputs.
+
+    `strip` is [1, 3, patch_size, rows * columns * patch_size]: the patches side by side, row after
+    row. `grid` is [rows, columns] zeros. TensorRT bounds each axis on its own, so for a plain image
+    it would reserve memory for the tallest and the widest at once: five times the patches.
+    """
     rows, columns = patch_grid(colours.shape, patches)
     image = Image.fromarray((np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8))
-    resized = np.asarray(image.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC))
-    return np.ascontiguousarray(resized.transpose(2, 0, 1)[None], np.float32) / np.float32(255)
+    resized = image.resize((columns * patch_size, rows * patch_size), Image.Resampling.BICUBIC)
+    bands = np.asarray(resized).reshape(rows, patch_size, columns * patch_size, 3)
+    strip = bands.transpose(3, 1, 0, 2).reshape(1, 3, patch_size, -1)
+    return {"strip": strip / np.float32(255), "grid": np.zeros((rows, columns), np.float32)}
 
 
 def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES) -> csr_matrix:

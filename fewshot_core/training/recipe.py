@@ -1,6 +1,7 @@
 """What every training recipe states, whichever network it is for."""
 
 import hashlib
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,6 @@ class Recipe(Settings):
     without: list[str] = Field(default_factory=list)
     folds: dict[str, list[str]] = Field(default_factory=dict)
     credits: list[str] = Field(default_factory=list)
-    thresholds: dict[str, float]
 
     def left_out(self) -> set[str]:
         """`without` names classes, or folds of them."""
@@ -32,12 +32,11 @@ class Recipe(Settings):
                 f"Cannot train without {', '.join(unknown)}. The folds and classes are {choices}."
             )
 
-    def card(self, command: str) -> dict[str, Any]:
-        recipe = self.model_dump(mode="json", exclude={"credits", "thresholds", "seed"})
-        return self.model_dump(include={"credits", "thresholds", "seed"}) | {
-            "command": command,
-            "recipe": recipe,
-        }
+    def card(self, command: str, own_fields: Set[str] = frozenset()) -> dict[str, Any]:
+        """What the card says of this recipe. `own_fields` go beside its `recipe`, not into it."""
+        top_level = {"credits", "seed", *own_fields}
+        recipe = self.model_dump(mode="json", exclude=top_level)
+        return self.model_dump(include=top_level) | {"command": command, "recipe": recipe}
 
 
 def find_config(name: str) -> Path:

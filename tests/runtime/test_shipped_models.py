@@ -17,11 +17,13 @@ from fewshot_core.runtime.engine import Network
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import build_plan
+from fewshot_core.scenes.backbone import backbone_of
 from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.patches import network_image
+from fewshot_core.scenes.patches import PATCHES, STREAM_PATCHES, image_inputs
 from fewshot_core.simulate.room import furnished_room
 
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
+SCENE_MODELS = [SHIPPED / "scenes", *(path for path in FOLD_MODELS if "scenes" in path.name)]
 FILES = sorted(SHIPPED.glob("*/*.onnx"))
 CARDS = {"gestures": GestureCard, "scenes": SceneCard}
 
@@ -47,16 +49,36 @@ def test_every_shipped_network_builds_in_tensorrt(build, network):
 
 def test_lower_precision_keeps_dinov2s_features(dinov2):
     network = ModelFolder(SceneCard).network("image", dinov2)
-    image = network_image(furnished_room(0).colours)
+    inputs = image_inputs(furnished_room(0).colours, backbone_of().patch_size)
     forms = [
         replace(network, tolerates_rounding=False),
         network,
         replace(for_gpu(network), tolerates_rounding=False),
     ]
     exact, eight_bit, half = (
-        unit(open_engine(form, "cpu").run(image=image)["patches"]) for form in forms
+        unit(open_engine(form, "cpu").run(**inputs)["patches"]) for form in forms
     )
     assert 0.95 < (exact * eight_bit).sum(1).mean() < 0.9999 < (exact * half).sum(1).mean()
+
+
+@pytest.mark.parametrize("folder", SCENE_MODELS, ids=lambda path: path.name)
+def test_the_image_networks_profile_fits_what_is_fed(folder):
+    """TensorRT reserves memory for the largest shape, and attention grows with its square."""
+    card = ModelFolder(SceneCard, folder).card
+    patch_size = card.backbone.patch_size
+    profile = card.networks["image"]
+    fed = [
+        image_inputs(np.zeros((*shape, 3), np.float32), patch_size, patches)
+        for shape in [(48, 48), (48, 64), (64, 48), (54, 96), (48, 240), (240, 48)]
+        for patches in (PATCHES, STREAM_PATCHES)
+    ]
+    for name, (smallest, _, largest) in profile.items():
+        shapes = np.array([inputs[name].shape for inputs in fed])
+        assert (shapes >= smallest).all()
+        assert (shapes <= largest).all()
+    longest_strip = profile["strip"][2][-1]
+    assert longest_strip == max(inputs["strip"].shape[-1] for inputs in fed)
+    assert longest_strip // patch_size + 1 == 769  # with the class token
 
 
 def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
@@ -65,6 +87,7 @@ def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
 import os, numpy as np
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.backbone import backbone_of
 from fewshot_core.scenes.card import SceneCard
 network = ModelFolder(SceneCard).network("points_query")
 engine, sample = open_engine(network, "cpu", threads=1), network.sample

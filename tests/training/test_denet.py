@@ -12,8 +12,7 @@ from fewshot_core.simulate.room import furnished_room
 torch = pytest.importorskip("torch")
 from safetensors.torch import load_file  # noqa: E402
 
-from fewshot_core.networks import denet  # noqa: E402
-from fewshot_core.training import graphs  # noqa: E402
+from fewshot_core.networks import denet, graphs  # noqa: E402
 from fewshot_core.training.scenes.model import SceneModel  # noqa: E402
 
 

@@ -47,6 +47,7 @@ class GestureRecipe(Recipe):
     ready_made: list[str] = Field(default_factory=list)
     whitening_classes: int = Field(600, ge=8)
     training: Siamese
+    thresholds: dict[str, float]
 
     def read(self, data: Path, files: Sequence[str]) -> list[Recording]:
         recordings = [recording for file in files for recording in read_recordings(data / file)]
@@ -97,7 +98,7 @@ def train_gestures(recipe: GestureRecipe, data: Path, work: Path, out: Path, com
         {"encoder": _graph(embedder, clips[0])},
         GestureCard,
         **card,
-        **recipe.card(command),
+        **recipe.card(command, own_fields={"thresholds"}),
     )
     np.savez(
         out / "ready_made.npz",

@@ -1,4 +1,4 @@
-"""DINOv2's patch features of training views, computed once and kept on disk."""
+"""The image backbone's patch features of training views, computed once and kept on disk."""
 
 import hashlib
 import os
@@ -7,32 +7,36 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 
 from fewshot_core.arrays import Floats
-from fewshot_core.networks.dinov2 import Dinov2
-from fewshot_core.scenes.dinov2 import fetch_weights
-from fewshot_core.scenes.patches import network_image
+from fewshot_core.networks.backbones import pretrained
+from fewshot_core.networks.image_backbone import ImageBackbone
+from fewshot_core.scenes.patches import image_inputs
 from fewshot_core.training.loop import device, mixed_precision
 
 
 class ImageFeatures:
-    def __init__(self, cache: Path) -> None:
-        self._cache = cache
-        cache.mkdir(parents=True, exist_ok=True)
-
-    @cached_property
-    def _network(self) -> Dinov2:
-        network = Dinov2()
-        network.load_state_dict(load_file(fetch_weights()))
-        return network.to(device()).eval()
+    def __init__(self, backbone: type[ImageBackbone], cache: Path) -> None:
+        self.backbone = backbone
+        self._cache = cache / backbone.published.sha256
+        self._cache.mkdir(parents=True, exist_ok=True)
 
     def of(self, colours: Floats) -> Floats:
-        """[patches, 384] float16 features of an [H, W, 3] image."""
+        """[patches, width] float16 features of an [H, W, 3] image."""
         path = self._cache / f"{hashlib.sha1(colours.tobytes()).hexdigest()}.npy"
         if not path.exists():
-            with torch.no_grad(), mixed_precision():
-                features = self._network(torch.from_numpy(network_image(colours)).to(device()))
-            np.save(part := path.with_suffix(f".{os.getpid()}.npy"), features.half().cpu().numpy())
-            part.replace(path)
+            partial = path.with_suffix(f".{os.getpid()}.npy")
+            np.save(partial, self._compute(colours))
+            partial.replace(path)
         return np.load(path)
+
+    @cached_property
+    def _network(self) -> ImageBackbone:
+        return pretrained(self.backbone).to(device())
+
+    def _compute(self, colours: Floats) -> Floats:
+        arrays = image_inputs(colours, self.backbone.published.patch_size)
+        inputs = {name: torch.from_numpy(array).to(device()) for name, array in arrays.items()}
+        with torch.no_grad(), mixed_precision():
+            features = self._network(**inputs)
+        return features.half().cpu().numpy()

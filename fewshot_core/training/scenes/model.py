@@ -2,11 +2,10 @@
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fewshot_core.arrays import Array, Floats
-from fewshot_core.networks import dinov2
+from fewshot_core.networks.backbones import DEFAULT_BACKBONE, backbone_named, pretrained
 from fewshot_core.networks.click_net import ClickNet
 from fewshot_core.networks.denet import Head, Parts, Refined, Taught
 from fewshot_core.networks.dgcnn import NODE_TRAITS, SEMANTIC
@@ -20,9 +19,15 @@ from fewshot_core.networks.readout import (
 from fewshot_core.networks.refiner import Refiner
 from fewshot_core.scenes import click_graph
 from fewshot_core.scenes.blocks import BLOCKS_AT_ONCE, LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
-from fewshot_core.scenes.dinov2 import fetch_weights
 from fewshot_core.scenes.heads import CLASSES_AT_ONCE
-from fewshot_core.scenes.patches import FEWEST_PER_SIDE, MOST_PER_SIDE, PATCH
+from fewshot_core.scenes.patches import (
+    FEWEST_PER_SIDE,
+    MOST_PER_SIDE,
+    PATCHES,
+    STREAM_PATCHES,
+    image_inputs,
+    patch_grid,
+)
 from fewshot_core.scenes.support import LARGEST_SUPPORT, Shot, support_inputs
 from fewshot_core.scenes.voxels import WANTED_VOXELS, voxelise
 from fewshot_core.training.export import Axis, Graph
@@ -33,16 +38,15 @@ BLOCKS, VOXELS = (
 )
 CLASSES, SUPPORT = Axis("classes", 1, 5, CLASSES_AT_ONCE), Axis("support", 1, 2048, LARGEST_SUPPORT)
 NODES = Axis("nodes", click_graph.FEWEST_NODES, click_graph.USUAL_NODES, click_graph.MOST_NODES)
-HEIGHT, WIDTH = (
-    Axis(name, FEWEST_PER_SIDE * PATCH, usual * PATCH, MOST_PER_SIDE * PATCH)
-    for name, usual in [("height", 24), ("width", 32)]
-)
+USUAL_IMAGE_SHAPE = (480, 640)  # pixels
 
 
 class SceneModel(nn.Module):
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, backbone: str = DEFAULT_BACKBONE) -> None:
         super().__init__()
-        self.encoder, self.image_axes = PointEncoder(), PrincipalAxes(dinov2.WIDTH, IMAGE_FEATURES)
+        self.backbone = backbone_named(backbone)
+        self.encoder = PointEncoder()
+        self.image_axes = PrincipalAxes(self.backbone.width, IMAGE_FEATURES)
         point_gains = torch.tensor([1.0] * SEMANTIC + [0.3] * DETAIL + [0.3] * NODE_TRAITS)
         camera_gains = torch.cat([torch.ones(IMAGE_FEATURES), 0.45 * point_gains])
         self.points_refiner, self.camera_refiner = Refiner(point_gains), Refiner(camera_gains)
@@ -63,20 +67,7 @@ class SceneModel(nn.Module):
         }
         graphs |= _head_graphs("points", self.points_refiner, self.points, features, graph)
         if with_image:
-            image = ImageEncoder(self.image_axes)
-            image.dinov2.load_state_dict(load_file(fetch_weights()))
-            picture = (
-                rng.random((1, 3, FEWEST_PER_SIDE, FEWEST_PER_SIDE), np.float32)
-                .repeat(PATCH, 2)
-                .repeat(PATCH, 3)
-            )
-            graphs["image"] = Graph(
-                image,
-                {"image": picture},
-                {"image": (None, None, HEIGHT, WIDTH)},
-                ["patches"],
-                "dinov2.",
-            )
+            graphs["image"] = self._image_graph(rng)
             graphs |= _head_graphs(
                 "camera",
                 self.camera_refiner,
@@ -93,6 +84,25 @@ class SceneModel(nn.Module):
                 self.cutter, inputs, dict.fromkeys(inputs, (NODES,)), ["logits", "cost"]
             )
         return graphs
+
+    def _image_graph(self, rng: np.random.Generator) -> Graph:
+        patch_size = self.backbone.published.patch_size
+        fewest_patches = FEWEST_PER_SIDE**2
+        tiles = rng.random((FEWEST_PER_SIDE, FEWEST_PER_SIDE, 3))
+        image = tiles.repeat(patch_size, 0).repeat(patch_size, 1)
+        usual_rows, usual_columns = patch_grid(USUAL_IMAGE_SHAPE, STREAM_PATCHES)
+        pixels = Axis(
+            "pixels", fewest_patches * patch_size, STREAM_PATCHES * patch_size, PATCHES * patch_size
+        )
+        rows = Axis("rows", FEWEST_PER_SIDE, usual_rows, MOST_PER_SIDE)
+        columns = Axis("columns", FEWEST_PER_SIDE, usual_columns, MOST_PER_SIDE)
+        return Graph(
+            ImageEncoder(pretrained(self.backbone), self.image_axes),
+            sample=image_inputs(image, patch_size, fewest_patches),
+            axes={"strip": (None, None, None, pixels), "grid": (rows, columns)},
+            outputs=["patches"],
+            borrowed="backbone.",
+        )
 
 
 class _Support(nn.Module):

@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 
 from fewshot_core.errors import InputError
+from fewshot_core.networks.backbones import DEFAULT_BACKBONE
 from fewshot_core.networks.denet import Parts
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.training.export import write_model
@@ -33,6 +34,8 @@ class SceneRecipe(Recipe):
     camera_head: Episodes | None = None
     cutter: Clicks | None = None
     parts: Parts = Parts()
+    backbone: str = DEFAULT_BACKBONE
+    thresholds: dict[str, float]  # for each modality, the least confidence of a label
 
 
 class SceneTraining:
@@ -52,10 +55,10 @@ class SceneTraining:
             raise InputError(
                 "Only the 'views' layout has images. Remove camera_head and cutter; set image_weight to 0."
             )
-        self.images = ImageFeatures(work / "cache") if wants_images else None
-        self._history: list[object] = [recipe.seed, self.scenes.names]
+        self._history: list[object] = [recipe.seed, self.scenes.names, recipe.backbone]
         torch.manual_seed(recipe.seed)
-        self.model = SceneModel(recipe.parts)
+        self.model = SceneModel(recipe.parts, recipe.backbone)
+        self.images = ImageFeatures(self.model.backbone, work / "cache") if wants_images else None
         self.encoding = Encoding(
             self.scenes, self.model.encoder, self.model.image_axes, self.images
         )
@@ -103,7 +106,7 @@ class SceneTraining:
     def export(self, out: Path, command: str) -> None:
         trained = [self.scenes.classes[k] for k in self.allowed]
         graphs = self.model.graphs(bool(self._recipe.camera_head), bool(self._recipe.cutter))
-        card = self._recipe.card(command)
+        card = self._recipe.card(command, own_fields={"thresholds"})
         write_model(
             out,
             self.model,
@@ -111,6 +114,7 @@ class SceneTraining:
             SceneCard,
             trained_classes=trained,
             training_files=[self._recipe.folder],
+            backbone=self.model.backbone.published if "image" in graphs else None,
             **card,
         )
 
