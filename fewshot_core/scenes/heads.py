@@ -16,7 +16,7 @@ CLASSES_AT_ONCE = 8
 Prototypes = dict[str, Array]
 
 
-class Head:
+class HeadEngines:
     def __init__(
         self, folder: ModelFolder[SceneCard], name: str, backend: Backend, threads: int
     ) -> None:

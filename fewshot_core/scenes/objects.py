@@ -1,6 +1,7 @@
 """Labelled points as separate objects, each in an upright box."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -10,8 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.geometry.poses import pose, transform
-from fewshot_core.scenes.segmenter import Segmentation
 from fewshot_core.scenes.voxels import grid_keys, group_keys
+
+if TYPE_CHECKING:
+    from fewshot_core.scenes.segmentation import Segmentation
 
 SAMPLED_POINTS, MOST_OBJECTS = 30_000, 200
 GAP, FEWEST_CELLS = (
@@ -37,16 +40,24 @@ class Object:
     name: str
     label: int  # the library's, which never changes
     confidence: float
-    place: Floats  # the pose of the box's middle, in the level frame
-    size: Floats  # [3]
-    members: Ints  # a sample of its points, as indices into the flattened cloud
+    position: Floats  # [3] of the box's centre, in the level frame
+    size: Floats  # [3] along the box's own axes
+    yaw: float  # radians about z, from the level frame's x to the box's
+    members: Ints  # its points, as indices into the flattened cloud
+
+    @property
+    def pose(self) -> Floats:
+        """From the box's own frame to the level frame."""
+        return pose(self.position, Rotation.from_rotvec([0, 0, self.yaw]))
+
+    place = pose
 
     def corners(self) -> Floats:
         """[8, 3]: the bottom's, then the top's. `EDGES` joins them."""
-        return transform(self.place, CORNERS * self.size)
+        return transform(self.pose, CORNERS * self.size)
 
 
-def find_objects(level: Floats, found: Segmentation) -> list[Object]:
+def find_objects(level: Floats, found: "Segmentation") -> list[Object]:
     """The largest first. Things of one class that touch make one object, and specks make none."""
     labelled = np.flatnonzero(found.labels)
     if not len(labelled):
@@ -90,13 +101,12 @@ def _groups(xyz: Floats, labels: Ints, size: float) -> tuple[Ints, Ints]:
     return group[cell], np.bincount(group)
 
 
-def _box(xyz: Floats) -> tuple[Floats, Floats]:
+def _box(xyz: Floats) -> tuple[Floats, Floats, float]:
     """The smallest footprint, leaving out the odd stray point."""
     turns = Rotation.from_rotvec(np.outer(YAWS, [0, 0, 1]))
     low, high = np.percentile(
         (xyz[:: len(xyz) // 1000 + 1] - xyz[0]) @ turns.as_matrix(), [0.5, 99.5], axis=1
     )
     best = int(np.prod(high - low + 0.01, axis=1).argmin())
-    return pose(xyz[0] + turns[best].apply((low[best] + high[best]) / 2), turns[best]), high[
-        best
-    ] - low[best]
+    centre = xyz[0] + turns[best].apply((low[best] + high[best]) / 2)
+    return centre, high[best] - low[best], float(YAWS[best])

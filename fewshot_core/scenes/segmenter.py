@@ -1,40 +1,27 @@
 """Classes of things that are taught by example and labelled in point clouds."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
-from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import ModelError
+from fewshot_core.io.views import View
 from fewshot_core.library.prototype_cache import PrototypeCache
-from fewshot_core.library.store import Library, TaughtClass
+from fewshot_core.library.store import Library
 from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
-from fewshot_core.scenes.blocks import Features
 from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.classifier import LearnedClasses, VoxelClassifier
+from fewshot_core.scenes.classifier import choose_labels as choose_labels
 from fewshot_core.scenes.click_selection import USUAL_EYE, ClickSelection
-from fewshot_core.scenes.encoders import Encoders, Modality, Scene
+from fewshot_core.scenes.encoders import Encoders
 from fewshot_core.scenes.examples import MaskKind, advise, as_example
 from fewshot_core.scenes.inputs import checked_cloud
-from fewshot_core.scenes.patches import STREAM_PATCHES
-from fewshot_core.scenes.support_encoder import Learned, SupportEncoder
-from fewshot_core.scenes.temporal_filter import TemporalFilter
-from fewshot_core.scenes.voxels import Voxels
-from fewshot_core.stopwatch import Stopwatch
-
-
-@dataclass(frozen=True)
-class Segmentation:
-    labels: Array  # uint16, shaped like the cloud: 0 is background, i is classes[i - 1]
-    confidence: Floats  # the chance that the label is right; 0 where there is no return
-    classes: tuple[TaughtClass, ...]
-    voxel_size: float
-    seconds: dict[str, float]  # that each stage took
+from fewshot_core.scenes.pipeline import ScenePipeline
+from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.support_encoder import SupportEncoder
 
 
 class Segmenter:
@@ -53,19 +40,23 @@ class Segmenter:
         self.encoders = Encoders(
             folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None
         )
-        self.support_encoder = SupportEncoder(folder, self.encoders, backend, threads)
+        self.classifier = VoxelClassifier(folder, self.encoders, backend, threads)
         self._folder = folder
         self._threads = threads
-        self.threshold, self._thresholds = threshold, folder.card.thresholds
+        self.threshold = threshold
         self.library = Library("scenes", library)
-        self.prototypes = PrototypeCache(
-            self.library, self.support_encoder.embed, self.support_encoder.learn
-        )
-        self._temporal_filter = TemporalFilter()
+        support = SupportEncoder(self.encoders, self.classifier)
+        self.prototypes = PrototypeCache(self.library, support.embed, support.learn)
+        self._single_views = ScenePipeline(self)
+        self._stream = ScenePipeline(self, smooth=True)
 
     @property
     def classes(self) -> list[str]:
-        return [taught.name for taught in self._learned()]
+        return [taught.name for taught in self.learned_classes()]
+
+    def learned_classes(self) -> LearnedClasses:
+        """Those that have an example to show them; corrections alone make no class."""
+        return {taught: learned for taught, learned in self.prototypes.recall().items() if learned}
 
     def teach(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
         """Add an example in which `mask` marks every point of the class. Returns advice, if there is any."""
@@ -106,11 +97,13 @@ class Segmenter:
 
     def segment(self, cloud: ArrayLike) -> Segmentation:
         """Label a level cloud, [H, W, 6], [N, 6] or [N, 3], with z up from the floor."""
-        return self._segment(cloud, time=None)
+        _, found = self._single_views.process(View(0.0, "", checked_cloud(cloud)))
+        return found
 
     def push(self, t: float, cloud: ArrayLike) -> Segmentation:
         """Like `segment`, for a stream of clouds in one fixed frame: labels are steadied over time."""
-        return self._segment(cloud, time=t)
+        _, found = self._stream.process(View(t, "", checked_cloud(cloud)))
+        return found
 
     @cached_property
     def _cutter(self) -> Engine:
@@ -120,64 +113,3 @@ class Segmenter:
                 f"{self._folder.path} was trained without a cutter. Teach by a box or a mask instead."
             )
         return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self._threads)
-
-    def _learned(self) -> dict[TaughtClass, Learned]:
-        return {taught: learned for taught, learned in self.prototypes.recall().items() if learned}
-
-    def _segment(self, cloud: ArrayLike, time: float | None) -> Segmentation:
-        watch = Stopwatch()
-        points, learned = checked_cloud(cloud), self._learned()
-        labels = np.zeros(points.shape[:-1], np.uint16)
-        confidence = np.zeros(points.shape[:-1], np.float32)
-        if scene := self.encoders.prepare(points, STREAM_PATCHES) if learned else None:
-            watch.lap("voxels")
-            forms = [
-                min(scene.richest, max(known)) for known in learned.values()
-            ]  # the richest that both have
-            refined = self.support_encoder.refine(scene, set(forms))
-            watch.lap("features")
-            logits = self._predict(scene, refined, list(learned.values()), forms)
-            watch.lap("head")
-            if time is not None:
-                logits = self._temporal_filter.blend(time, list(learned), scene.voxels, logits)
-            labels[scene.valid], confidence[scene.valid] = self._label_points(
-                scene.voxels, logits, forms
-            )
-            watch.lap("labels")
-        return Segmentation(
-            labels, confidence, tuple(learned), scene.voxels.size if scene else 0.0, watch.laps
-        )
-
-    def _predict(
-        self,
-        scene: Scene,
-        refined: dict[Modality, Features],
-        classes: list[Learned],
-        forms: list[Modality],
-    ) -> Floats:
-        """[V, C] logits."""
-        logits = np.empty((len(scene.voxels), len(classes)), np.float32)
-        for form, features in refined.items():
-            columns = [column for column, its_form in enumerate(forms) if its_form is form]
-            found = self.support_encoder.heads[form.head].predict(
-                features, [classes[column][form] for column in columns]
-            )
-            logits[:, columns] = scene.blocks.merge(found)
-        return logits
-
-    def _label_points(
-        self, voxels: Voxels, logits: Floats, forms: list[Modality]
-    ) -> tuple[Array, Floats]:
-        thresholds = np.array(
-            [self.threshold or self._thresholds[form.name.lower()] for form in forms]
-        )
-        labels, confidence = choose_labels(expit(voxels.to_cells(logits)), thresholds)
-        return labels.astype(np.uint16)[voxels.cell_of_point], confidence[voxels.cell_of_point]
-
-
-def choose_labels(chances: Floats, thresholds: Floats) -> tuple[Array, Floats]:
-    best = np.where(chances >= thresholds, chances, 0)
-    labelled = best.any(1)
-    return np.where(labelled, best.argmax(1) + 1, 0), np.where(
-        labelled, best.max(1), 1 - chances.max(1)
-    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.io.fields import packed_rgb, with_fields
-from fewshot_core.scenes.segmenter import Segmentation
+from fewshot_core.scenes.segmentation import Segmentation
 
 GOLDEN_TURN = 0.381966  # of the colour wheel: each new hue falls in the widest gap
 DIMMED, GREY = 0.4, 0.6

@@ -20,7 +20,7 @@ def draw_view(
     points: Array, level: Floats, names: Mapping[int, str], objects: Sequence[Object], title: str
 ) -> Figure:
     """`points` are as `painting.labelled_points` makes them. A camera's are drawn as its image; others from above."""
-    figure = Figure((8, 6), 100, layout="constrained")
+    figure = Figure((8, 6), 100, constrained_layout=True)
     axes, cloud = figure.subplots(), cloud_of(points)
     colours = (cloud[..., 3:] * np.where(points["label"] == 0, 0.8 / DIMMED, 1)[..., None]).clip(
         0, 1
@@ -41,7 +41,8 @@ def draw_view(
         _draw_object(axes, one, outline)
     if names:
         patches = [Patch(color=_colour(label)) for label in names]
-        for text in figure.legend(patches, names.values(), loc="outside right upper").get_texts():
+        legend = axes.legend(patches, names.values(), loc="upper left", bbox_to_anchor=(1, 1))
+        for text in legend.get_texts():
             text.set_parse_math(False)
     axes.set_title(title, parse_math=False)
     return figure

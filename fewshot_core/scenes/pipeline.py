@@ -1,0 +1,96 @@
+"""The one way from a sensor's view to labels and objects, for nodes, files and Python alike."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.errors import InputError
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.io.views import View
+from fewshot_core.scenes.classifier import LearnedClasses, VoxelScores
+from fewshot_core.scenes.encoders import Scene
+from fewshot_core.scenes.instances import find_objects
+from fewshot_core.scenes.patches import STREAM_PATCHES
+from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.selection import LevelView
+from fewshot_core.scenes.temporal_filter import TemporalFilter
+from fewshot_core.stopwatch import Stopwatch
+
+if TYPE_CHECKING:
+    from fewshot_core.scenes.segmenter import Segmenter
+
+
+class ScenePipeline:
+    """Labels the views of one sensor with the classes that `segmenter` was taught.
+
+    Without an `aligner` the views must be level already. `max_range` is in metres from the sensor;
+    0 is no limit. Smoothing over time needs all views in one fixed frame, so by default it is on
+    only if the aligner has one.
+    """
+
+    def __init__(
+        self,
+        segmenter: "Segmenter",
+        aligner: GravityAligner | None = None,
+        max_range: float = 0.0,
+        smooth: bool | None = None,
+    ) -> None:
+        self.max_range = max_range
+        self._segmenter = segmenter
+        self._aligner = aligner
+        if smooth is None:
+            smooth = aligner is not None and bool(aligner.fixed_frame)
+        self._temporal_filter = TemporalFilter() if smooth else None
+
+    def process(self, view: View | LevelView) -> tuple[LevelView, Segmentation]:
+        """Raises InputError if the view cannot be levelled. A LevelView is not levelled again."""
+        classes = self._segmenter.learned_classes()
+        classifier = self._segmenter.classifier
+        watch = Stopwatch()
+
+        level = self._level(view, required=bool(classes))
+        cloud = self._limit_range(level)
+        watch.lap("level")
+        scene = self._segmenter.encoders.prepare(cloud, STREAM_PATCHES) if classes else None
+        if scene is None:
+            return level, Segmentation.background(cloud.shape[:-1], tuple(classes))
+        watch.lap("voxels")
+        features = classifier.extract_features(scene, classes)
+        watch.lap("features")
+        scores = classifier.classify(scene, features, classes, self._segmenter.threshold)
+        watch.lap("head")
+        scores = self._smooth(level.raw.time, scene, classes, scores)
+        found = find_objects(scene, scores, tuple(classes))
+        watch.lap("objects")
+        return level, replace(found, seconds=watch.laps)
+
+    def _level(self, view: View | LevelView, required: bool) -> LevelView:
+        """Before anything is taught, a view that cannot be levelled is still shown."""
+        if isinstance(view, LevelView):
+            return view
+        if self._aligner is None:
+            return LevelView(view, np.eye(4))
+        try:
+            return LevelView.by(self._aligner, view)
+        except InputError as error:
+            if required:
+                raise
+            return LevelView(replace(view, warning=str(error)), np.eye(4))
+
+    def _limit_range(self, level: LevelView) -> Floats:
+        """The level cloud, in which points beyond `max_range` now have no position."""
+        if self.max_range:
+            from_sensor = level.raw.cloud[..., :3]
+            squared_range = np.einsum("...i,...i", from_sensor, from_sensor)
+            level.cloud[squared_range > self.max_range**2, :3] = np.nan
+        return level.cloud
+
+    def _smooth(
+        self, time: float, scene: Scene, classes: LearnedClasses, scores: VoxelScores
+    ) -> VoxelScores:
+        if self._temporal_filter is None:
+            return scores
+        logits = self._temporal_filter.blend(time, list(classes), scene.voxels, scores.logits)
+        return replace(scores, logits=logits)

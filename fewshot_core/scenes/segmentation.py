@@ -1,0 +1,41 @@
+"""What was found in one view: a label for each point, and the separate objects."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewshot_core.arrays import Array, Floats
+from fewshot_core.library.store import TaughtClass
+from fewshot_core.scenes.objects import Object
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    labels: Array  # uint16, shaped like the cloud: 0 is background, i is classes[i - 1]
+    confidence: Floats  # the chance that the label is right; 0 where there is no return
+    classes: tuple[TaughtClass, ...]
+    voxel_size: float = 0.0  # metres
+    seconds: dict[str, float] = field(default_factory=dict)  # that each stage took
+    objects: tuple[Object, ...] = ()  # the largest first
+
+    @classmethod
+    def background(cls, shape: tuple[int, ...], classes: tuple[TaughtClass, ...]) -> "Segmentation":
+        return cls(np.zeros(shape, np.uint16), np.zeros(shape, np.float32), classes)
+
+    @cached_property
+    def instances(self) -> Array:
+        """uint16, shaped like `labels`: 0 for none, i is objects[i - 1]."""
+        instances = np.zeros(self.labels.size, np.uint16)
+        for number, one in enumerate(self.objects, 1):
+            instances[one.members] = number
+        return instances.reshape(self.labels.shape)
+
+    def only(self, library_labels: Collection[int]) -> "Segmentation":
+        """With the points and objects of all other classes made background."""
+        kept = np.array([True, *(taught.label in library_labels for taught in self.classes)])
+        if kept.all():
+            return self
+        objects = tuple(one for one in self.objects if one.label in library_labels)
+        return replace(self, labels=self.labels * kept[self.labels], objects=objects)
