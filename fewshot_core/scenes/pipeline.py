@@ -1,6 +1,7 @@
 """The one way from a sensor's view to labels and objects, for nodes, files and Python alike."""
 
 from dataclasses import replace
+from time import monotonic
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +13,9 @@ from fewshot_core.io.views import View
 from fewshot_core.scenes.classifier import LearnedClasses, VoxelScores
 from fewshot_core.scenes.encoders import Scene
 from fewshot_core.scenes.instances import find_objects
+from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.patches import STREAM_PATCHES
 from fewshot_core.scenes.segmentation import Segmentation
-from fewshot_core.scenes.selection import LevelView
 from fewshot_core.scenes.temporal_filter import TemporalFilter
 from fewshot_core.stopwatch import Stopwatch
 
@@ -26,8 +27,8 @@ class ScenePipeline:
     """Labels the views of one sensor with the classes that `segmenter` was taught.
 
     Without an `aligner` the views must be level already. `max_range` is in metres from the sensor;
-    0 is no limit. Smoothing over time needs all views in one fixed frame, so by default it is on
-    only if the aligner has one.
+    0 is no limit. Labels are smoothed over time where the views lie in one fixed frame: the
+    aligner's, or their own if `in_fixed_frame`.
     """
 
     def __init__(
@@ -35,14 +36,13 @@ class ScenePipeline:
         segmenter: "Segmenter",
         aligner: GravityAligner | None = None,
         max_range: float = 0.0,
-        smooth: bool | None = None,
+        in_fixed_frame: bool = False,
     ) -> None:
         self.max_range = max_range
         self._segmenter = segmenter
         self._aligner = aligner
-        if smooth is None:
-            smooth = aligner is not None and bool(aligner.fixed_frame)
-        self._temporal_filter = TemporalFilter() if smooth else None
+        self._in_fixed_frame = in_fixed_frame
+        self._temporal_filter = TemporalFilter()
 
     def process(self, view: View | LevelView) -> tuple[LevelView, Segmentation]:
         """Raises InputError if the view cannot be levelled. A LevelView is not levelled again."""
@@ -61,7 +61,7 @@ class ScenePipeline:
         watch.lap("features")
         scores = classifier.classify(scene, features, classes, self._segmenter.threshold)
         watch.lap("head")
-        scores = self._smooth(level.raw.time, scene, classes, scores)
+        scores = self._smooth(level, scene, classes, scores)
         found = find_objects(scene, scores, tuple(classes))
         watch.lap("objects")
         return level, replace(found, seconds=watch.laps)
@@ -88,9 +88,13 @@ class ScenePipeline:
         return level.cloud
 
     def _smooth(
-        self, time: float, scene: Scene, classes: LearnedClasses, scores: VoxelScores
+        self, level: LevelView, scene: Scene, classes: LearnedClasses, scores: VoxelScores
     ) -> VoxelScores:
-        if self._temporal_filter is None:
+        if self._in_fixed_frame:
+            time = level.raw.time
+        elif level.to_fixed is not None:
+            time = level.raw.time or monotonic()  # some drivers leave the stamp at zero
+        else:
             return scores
         logits = self._temporal_filter.blend(time, list(classes), scene.voxels, scores.logits)
         return replace(scores, logits=logits)

@@ -48,7 +48,7 @@ class Segmenter:
         support = SupportEncoder(self.encoders, self.classifier)
         self.prototypes = PrototypeCache(self.library, support.embed, support.learn)
         self._single_views = ScenePipeline(self)
-        self._stream = ScenePipeline(self, smooth=True)
+        self._stream = ScenePipeline(self, in_fixed_frame=True)
 
     @property
     def classes(self) -> list[str]:
