@@ -47,7 +47,18 @@ Click = Annotated[
 FixedFrame = Annotated[
     str, Option(help="Level by the bag's TF, into this frame with z up from the floor.")
 ]
-View = Annotated[int | None, Option(min=0, help="Only this view of a bag, counted from 0.")]
+ViewNumber = Annotated[int | None, Option(min=0, help="Only this view of a bag, counted from 0.")]
+View = ViewNumber
+Unit = Annotated[
+    str,
+    Option(
+        help="Of the cloud or the depth image: m, cm, mm, ft, or the metres in one unit.",
+        show_default="as the file states, else m; mm for 16-bit depth",
+    ),
+]
+LabelField = Annotated[
+    str, Option(help="The field that --label reads.", show_default="label, class or the like")
+]
 
 OptionalRecording = Annotated[
     Path | None, Argument(help="A recording.", show_default="live, from the running nodes")
