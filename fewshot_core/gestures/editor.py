@@ -4,22 +4,28 @@ from fewshot_core.gestures.examples import check_example
 from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.library.editor import Editor
 
+READY_MADE_LABEL = 0
+
 
 class GestureEditor(Editor):
     def __init__(self, recognizer: GestureRecognizer) -> None:
         super().__init__(recognizer.library, check_example)
-        self._recognizer, self._switched_off = recognizer, set[str]()
+        self._recognizer = recognizer
+        self._switched_off = set[str]()
 
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
         """A ready-made gesture has the label 0, and no examples."""
-        stored = super().classes(forgotten)
-        others = set(self._switched_off if forgotten else self._recognizer.ready_made) - {
-            name for _, name, _ in stored
-        }
-        return [(0, name, 0) for name in sorted(others)] + stored
+        taught = super().classes(forgotten)
+        taught_names = {name for _, name, _ in taught}
+        ready_made = self._switched_off if forgotten else self._recognizer.ready_made.keys()
+        return [(READY_MADE_LABEL, name, 0) for name in sorted(ready_made - taught_names)] + taught
+
+    def giving_way(self) -> dict[str, str]:
+        """The ready-made gestures that give way, each with the taught one that it gives way to."""
+        return self._recognizer.matcher.giving_way(self._recognizer.gestures())
 
     def forget(self, name: str) -> str:
-        if (0, name, 0) not in self.classes():
+        if (READY_MADE_LABEL, name, 0) not in self.classes():
             return super().forget(name)
         self._recognizer.switch_off(name)
         self._switched_off.add(name)

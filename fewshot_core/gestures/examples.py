@@ -6,11 +6,12 @@ from fewshot_core.errors import InputError
 from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.library.packing import Example
 
-FEWEST_POINTS = 3
+MIN_MOVING_POINTS = 3
 
 
 def as_example(clip: ArrayLike) -> Example:
-    if len(moving := checked_clip(clip)) < FEWEST_POINTS:
+    moving = checked_clip(clip)
+    if len(moving) < MIN_MOVING_POINTS:
         raise InputError("A clip shows no motion. Make the gesture 1 to 4 m in front of the radar.")
     return {"clip": moving}
 

@@ -1,4 +1,4 @@
-"""Cuts a stream of radar frames into motions, one person's apart from another's."""
+"""Cuts a stream of moving points into motions, one person's apart from another's."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -6,132 +6,111 @@ from itertools import combinations
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
-from fewshot_core.errors import InputError
-from fewshot_core.gestures.clips import STEP, TIME, VELOCITY
-from fewshot_core.gestures.motion import ACTIVE_POINTS, LONGEST, PAUSE, REST, SHORTEST, Motion
-from fewshot_core.gestures.platform import room_is_moving
+from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.clips import TIME, VELOCITY
+from fewshot_core.gestures.motion import (
+    MAX_DURATION,
+    MIN_ACTIVE_POINTS,
+    MIN_DURATION,
+    PAUSE,
+    REST,
+    Motion,
+)
 
-STALE = 3.0  # seconds without frames after which a motion is too old to report
-FEWEST_POINTS = 15  # in a gesture
-MOST_POINTS, MOST_PEOPLE = 256, 6  # in a frame
-BODY = 0.3  # metres within which points make a new person
+MIN_GESTURE_POINTS = 15
+MAX_PEOPLE = 6
+BODY_RADIUS = 0.3  # metres within which points make a new person
 REACH = 0.85  # metres within which a point is a known person's
-LIMB = 0.8  # metres within which two motions are one person's
-GHOST_RANGE = 0.45  # metres in range within which a point is a person's ghost
-ECHO_CORRELATION = 0.7
-DRIVING_FRAMES = 3
-HIGHEST_RATE, LONGEST_BURST = (
-    200,
-    50,
-)  # frames a second; frames that may come closer together than that
+MIN_PERSON_SPACING = 0.8  # metres; two motions that are closer are one person's
+MAX_GHOST_RANGE_GAP = 0.45  # metres in range between a person and a point that is their ghost
+MIN_ECHO_CORRELATION = 0.7  # of velocity, frame by frame
+ECHO_MEMORY = 3.0  # seconds for which a finished motion may explain another as its echo
 
 
 class Spotter:
     def __init__(self) -> None:
         self._motions: list[Motion] = []
-        self._ended: list[Motion] = []  # kept while their echoes may last
-        self._allowance, self._last_frame = float(LONGEST_BURST), 0.0
-        self._room_moves = 0  # frames in a row
-        self._now = self._room_moved_at = -np.inf
+        self._finished: list[Motion] = []
 
-    @property
-    def radar_is_moving(self) -> bool:
-        return self._now < self._room_moved_at + REST
+    def push(self, time: float, moving: Floats) -> list[Candidate]:
+        """Take a frame's [N, 4] moving points. Returns the motions that have paused or are over."""
+        if len(moving):
+            self._start_motions(time, moving)
+            self._assign_points(time, moving)
+            self._join_limbs()
+        paused = [motion for motion in self._motions if time - motion.end > PAUSE]
+        self._finish_motions(time)
+        return [_candidate(motion, time) for motion in paused if self._could_be_gesture(motion)]
 
-    def push(self, time: float, moving: Floats) -> list[Motion]:
-        """Take one frame's [N, 4] moving points, and return the gesture-like motions that have paused or are over."""
-        self._check_rate(time)
-        if not self._now - REST < time < self._now + STALE:
-            self.reset()
-        self._now = time = max(time, self._now)
-        moving = moving[:: len(moving) // MOST_POINTS + 1]
-        self._note_the_room(time, moving)
-        # A motion may have ended while no frames came.
-        still = [motion for motion in self._motions if time - motion.end > REST + 1.5 * STEP]
-        self._motions = [motion for motion in self._motions if motion not in still]
-        self._share_out(time, moving)
-
-        still += [motion for motion in self._motions if time - motion.end > PAUSE]
-        for motion in still:
-            motion.over = time - motion.end > REST
-        self._motions = [motion for motion in self._motions if not motion.over]
-        self._ended = [
-            motion for motion in self._ended + still if motion.over and time - motion.end < STALE
-        ]
-        return [motion for motion in still if self._could_be_gesture(motion)]
+    def spoil(self) -> None:
+        """None of the motions under way is a gesture."""
+        for motion in self._motions:
+            motion.is_spoilt = True
 
     def reset(self) -> None:
-        self._motions, self._ended = [], []
-        self._now = self._room_moved_at = -np.inf
+        self._motions = []
+        self._finished = []
 
-    def _check_rate(self, time: float) -> None:
-        self._allowance = min(
-            self._allowance + abs(time - self._last_frame) * HIGHEST_RATE, LONGEST_BURST
-        )
-        self._last_frame = time
-        if self._allowance < 0.999:
-            raise InputError(
-                f"By their times, frames come faster than {HIGHEST_RATE} a second, so some are refused. Lower the"
-                " radar's frame rate, and check that its clock runs."
-            )
-        self._allowance -= 1
-
-    def _note_the_room(self, time: float, moving: Floats) -> None:
-        """Whatever seems to move while the radar does, or as it comes to rest, is no gesture."""
-        self._room_moves = self._room_moves + 1 if room_is_moving(moving) else 0
-        if self._room_moves >= DRIVING_FRAMES or (self._room_moves and self.radar_is_moving):
-            self._room_moved_at = time
-        if self.radar_is_moving:
-            for motion in self._motions:
-                motion.spoilt = True
-
-    def _share_out(self, time: float, points: Floats) -> None:
-        if not len(points):
-            return
-        strays = _distances(points, self._motions).min(1, initial=np.inf) > REACH
-        for centre in _bodies(points[strays, :2]):
-            if len(self._motions) < MOST_PEOPLE:
+    def _start_motions(self, time: float, points: Floats) -> None:
+        unclaimed = _distances(points, self._motions).min(1, initial=np.inf) > REACH
+        for centre in _cluster_centres(points[unclaimed, :2]):
+            if len(self._motions) < MAX_PEOPLE:
                 self._motions.append(Motion(start=time, end=time, centre=centre))
-        if self._motions:
-            owner, kept = self._owners(points)
-            for number, motion in enumerate(self._motions):
-                if (own := kept & (owner == number)).any():
-                    motion.add(time, points[own], others=int(kept.sum() - own.sum()))
-            self._motions = [motion for motion in self._motions if motion.frames]
-            self._join_limbs()
+
+    def _assign_points(self, time: float, points: Floats) -> None:
+        if not self._motions:
+            return
+        owners, has_owner = self._owners(points)
+        for number, motion in enumerate(self._motions):
+            own = has_owner & (owners == number)
+            if own.any():
+                motion.add(time, points[own], other_points=int(has_owner.sum() - own.sum()))
+        self._motions = [motion for motion in self._motions if motion.frames]
+
+    def _owners(self, points: Floats) -> tuple[Ints, Bools]:
+        """The nearest person. A point at a person's range but a wild angle is their ghost."""
+        distances = _distances(points, self._motions)
+        in_reach = distances.min(1) <= REACH
+        person_ranges = np.array([np.hypot(*motion.centre) for motion in self._motions])
+        point_ranges = np.linalg.norm(points[:, :3], axis=1)
+        range_gaps = abs(point_ranges[:, None] - person_ranges)
+        is_ghost = range_gaps.min(1) < MAX_GHOST_RANGE_GAP
+        owners = np.where(in_reach, distances.argmin(1), range_gaps.argmin(1))
+        return owners, in_reach | is_ghost
 
     def _join_limbs(self) -> None:
-        """An arm that swings wide starts as a motion of its own, too close to its body to be another person."""
-        places = (
-            {motion: motion.place()[:2] for motion in self._motions}
-            if len(self._motions) > 1
-            else {}
-        )
-        for older, newer in combinations(places, 2):
-            if (
-                older in self._motions
-                and newer in self._motions
-                and np.hypot(*places[older] - places[newer]) < LIMB
-            ):
+        """An arm that swings wide starts as a motion of its own, close to its body."""
+        if len(self._motions) < 2:
+            return
+        positions = {motion: motion.position()[:2] for motion in self._motions}
+        for older, newer in combinations(positions, 2):
+            both_remain = older in self._motions and newer in self._motions
+            spacing = np.linalg.norm(positions[older] - positions[newer])
+            if both_remain and spacing < MIN_PERSON_SPACING:
                 older.absorb(newer)
                 self._motions.remove(newer)
 
-    def _owners(self, points: Floats) -> tuple[Ints, Bools]:
-        """The nearest person; a point at a person's range but a wild angle is their ghost."""
-        distance = _distances(points, self._motions)
-        ranges = np.array([np.hypot(*motion.centre) for motion in self._motions])
-        range_gap = abs(np.linalg.norm(points[:, :3], axis=1)[:, None] - ranges)
-        near = distance.min(1) <= REACH
-        return np.where(near, distance.argmin(1), range_gap.argmin(1)), near | (
-            range_gap.min(1) < GHOST_RANGE
-        )
+    def _finish_motions(self, time: float) -> None:
+        for motion in self._motions:
+            motion.is_over = time - motion.end > REST
+        self._finished += [motion for motion in self._motions if motion.is_over]
+        self._finished = [motion for motion in self._finished if time - motion.end < ECHO_MEMORY]
+        self._motions = [motion for motion in self._motions if not motion.is_over]
 
     def _could_be_gesture(self, motion: Motion) -> bool:
-        if motion.spoilt or not SHORTEST <= motion.duration <= LONGEST:
+        if motion.is_spoilt or not MIN_DURATION <= motion.duration <= MAX_DURATION:
             return False
         points = motion.points()
-        others = [other for other in self._motions + self._ended if other is not motion]
-        return len(points) >= FEWEST_POINTS and not any(_echoes(points, other) for other in others)
+        if len(points) < MIN_GESTURE_POINTS:
+            return False
+        others = [other for other in self._motions + self._finished if other is not motion]
+        return not any(_is_echo(points, other) for other in others)
+
+
+def _candidate(motion: Motion, time: float) -> Candidate:
+    return Candidate(
+        motion, motion.points(), motion.start, motion.end, time, motion.is_over, motion.crowding()
+    )
 
 
 def _distances(points: Floats, motions: list[Motion]) -> Floats:
@@ -139,27 +118,29 @@ def _distances(points: Floats, motions: list[Motion]) -> Floats:
     return np.linalg.norm(points[:, None, :2] - centres, axis=2)
 
 
-def _bodies(ground: Floats) -> Iterator[Floats]:
-    """The centres of clusters of points, densest first."""
-    while len(ground) >= ACTIVE_POINTS:
-        distance = np.linalg.norm(ground[:, None] - ground, axis=2)
-        densest = (distance < BODY).sum(1).argmax()
-        if (members := distance[densest] < BODY).sum() < ACTIVE_POINTS:
+def _cluster_centres(ground: Floats) -> Iterator[Floats]:
+    """Of [N, 2] points, the densest cluster first."""
+    while len(ground) >= MIN_ACTIVE_POINTS:
+        distances = np.linalg.norm(ground[:, None] - ground, axis=2)
+        densest = (distances < BODY_RADIUS).sum(1).argmax()
+        members = distances[densest] < BODY_RADIUS
+        if members.sum() < MIN_ACTIVE_POINTS:
             return
         yield ground[members].mean(0)
-        ground = ground[distance[densest] > REACH]
+        ground = ground[distances[densest] > REACH]
 
 
-def _echoes(points: Floats, source: Motion) -> bool:
+def _is_echo(points: Floats, source: Motion) -> bool:
     """Walls and floors show a weaker copy of a person, which moves when and as they do."""
+    times, frames = np.unique(points[:, TIME], return_inverse=True)
     theirs = np.concatenate(source.frames)
-    times, frame = np.unique(points[:, TIME], return_inverse=True)
-    together = np.isin(theirs[:, TIME], times)
-    if together.sum() <= len(points):
+    theirs = theirs[np.isin(theirs[:, TIME], times)]
+    if len(theirs) <= len(points):
         return False
-    own = np.bincount(frame, points[:, VELOCITY])
-    other = np.bincount(
-        np.searchsorted(times, theirs[together, TIME]), theirs[together, VELOCITY], len(times)
-    )
-    needed = min(ECHO_CORRELATION, 2 * len(points) / together.sum())  # the fainter, the noisier
-    return bool(own @ other > needed * np.linalg.norm(own) * np.linalg.norm(other))
+    own_velocity = np.bincount(frames, points[:, VELOCITY])
+    their_frames = np.searchsorted(times, theirs[:, TIME])
+    their_velocity = np.bincount(their_frames, theirs[:, VELOCITY], len(times))
+    # The fainter an echo is, the noisier.
+    min_correlation = min(MIN_ECHO_CORRELATION, 2 * len(points) / len(theirs))
+    lengths = np.linalg.norm(own_velocity) * np.linalg.norm(their_velocity)
+    return bool(own_velocity @ their_velocity > min_correlation * lengths)

@@ -7,23 +7,19 @@ from fewshot_core.gestures.clips import TIME
 from fewshot_core.simulate.person import Movement
 from fewshot_core.simulate.radar import Stage, record
 
-LOW, AHEAD, CHEST, OVERHEAD = (
-    (0.15, -0.1, -0.9),
-    (0.97, 0.0, 0.0),
-    (0.2, 0.1, -0.1),
-    (0.25, -0.1, 0.95),
-)
+# The hand's place from the shoulder, in arm's lengths: forward, left, up.
+LOW = (0.15, -0.1, -0.9)
+AHEAD = (0.97, 0.0, 0.0)
+CHEST = (0.2, 0.1, -0.1)
+OVERHEAD = (0.25, -0.1, 0.95)
+RIGHT = (0.1, -0.98, 0.0)
+AHEAD_RIGHT = (0.9, -0.3, 0.0)
+AHEAD_LEFT = (0.55, 0.7, 0.0)
+
 GESTURES = {
     "beckon": Movement.one_handed(AHEAD, CHEST, AHEAD, CHEST),
     "hail": Movement.one_handed(LOW, (0.9, -0.1, 0.1), OVERHEAD, flow=1.0),
-    "sweep": Movement.one_handed(
-        (0.1, -0.98, 0.0),
-        (0.9, -0.3, 0.0),
-        (0.55, 0.7, 0.0),
-        (0.9, -0.3, 0.0),
-        (0.1, -0.98, 0.0),
-        flow=1.0,
-    ),
+    "sweep": Movement.one_handed(RIGHT, AHEAD_RIGHT, AHEAD_LEFT, AHEAD_RIGHT, RIGHT, flow=1.0),
 }
 
 
@@ -34,8 +30,6 @@ def performance(name: str, rng: np.random.Generator, stage: Stage | None = None)
 
 def in_frames(clip: Floats, period: float = 0.1, rest: float = 1.0) -> list[Floats]:
     """A clip as [N, 4] frames, followed by a rest."""
-    frame = np.round(clip[:, TIME] / period)
-    return [
-        clip[frame == number, :TIME]
-        for number in range(int(frame.max()) + 1 + round(rest / period))
-    ]
+    frame_of_point = np.round(clip[:, TIME] / period)
+    count = int(frame_of_point.max()) + 1 + round(rest / period)
+    return [clip[frame_of_point == number, :TIME] for number in range(count)]

@@ -1,34 +1,72 @@
-"""A radar's trail as a picture from above."""
+"""A radar's trail as a picture from above, or as a film."""
+
+from copy import deepcopy
 
 from matplotlib.figure import Figure
 
+from fewshot_core.arrays import Floats
+from fewshot_core.gestures.events import GestureEvent
+from fewshot_core.viz.film import MOST_FRAMES, Film
 from fewshot_core.viz.trail import Trail
 
-RANGE = 5.0  # metres
+SHOWN_RANGE = 5.0  # metres
+LABEL_OFFSET = 0.5  # metres beyond the performer
+FILM_PERIOD = 0.2  # seconds
+FILM_JITTER = 0.02  # seconds by which a frame may be early
 
 
 def draw_trail(trail: Trail, title: str) -> Figure:
-    figure = Figure((5, 5), 100)
-    axes, (positions, colours) = figure.subplots(), trail.points()
-    axes.scatter(positions[:, 1], positions[:, 0], 14, colours, linewidths=0)
+    figure = Figure(figsize=(5, 5), dpi=100)
+    axes = figure.subplots()
+    positions, colours = trail.points()
+    axes.scatter(positions[:, 1], positions[:, 0], s=14, c=colours, linewidths=0)
     axes.plot(0, 0, "w^", markersize=14)
-    if event := trail.event:
-        x, y, _ = event.position
-        axes.text(
-            y,
-            x + 0.5,
-            f"{event.name} {event.confidence:.0%}",
-            color="white",
-            size=15,
-            ha="center",
-            parse_math=False,
-        )
-    axes.set(
-        xlim=(RANGE / 2, -RANGE / 2),
-        ylim=(0, RANGE),
-        xlabel="y (m)",
-        ylabel="x (m)",
-        facecolor="black",
-    )
-    axes.set_title(title, parse_math=False)
+    if trail.event:
+        x, y, _ = trail.event.position
+        label = _literal(f"{trail.event.name} {trail.event.confidence:.0%}")
+        axes.text(y, x + LABEL_OFFSET, label, color="white", size=15, ha="center")
+    axes.set(xlim=(SHOWN_RANGE / 2, -SHOWN_RANGE / 2), xlabel="y (m)")
+    axes.set(ylim=(0, SHOWN_RANGE), ylabel="x (m)")
+    axes.set(title=_literal(title), facecolor="black")
     return figure
+
+
+class TrailFilm:
+    """An animation shows the motions of a recording, and a still picture its last gesture."""
+
+    def __init__(self, film: Film, title: str) -> None:
+        self._film = film
+        self._title = title
+        self._trail = Trail()
+        self._last_gesture: Trail | None = None
+        self._drawn_at = -FILM_PERIOD
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._film) >= MOST_FRAMES
+
+    @property
+    def duration(self) -> float:
+        return len(self._film) * FILM_PERIOD
+
+    def add(self, time: float, points: Floats, events: list[GestureEvent]) -> None:
+        self._trail.add(time, points, events)
+        if events:
+            self._last_gesture = deepcopy(self._trail)
+        is_due = abs(time - self._drawn_at) > FILM_PERIOD - FILM_JITTER
+        if not self._film.moves or self.is_full or not is_due:
+            return
+        positions, _ = self._trail.points()
+        if len(positions):
+            self._film.add(draw_trail(self._trail, self._title))
+            self._drawn_at = time
+
+    def save(self) -> None:
+        if not len(self._film):
+            self._film.add(draw_trail(self._last_gesture or self._trail, self._title))
+        self._film.save(FILM_PERIOD)
+
+
+def _literal(text: str) -> str:
+    """Matplotlib would read what stands between two dollar signs as a formula."""
+    return text.replace("$", r"\$")

@@ -6,8 +6,7 @@ from support.radar import made
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import InputError
-from fewshot_core.gestures.repetitions import repetitions_in
-from fewshot_core.radar import RadarFrame
+from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.simulate.radar import Stage
 from fewshot_core.simulate.show import GESTURES, performance
 from fewshot_core.training.gestures.recordings import read_recordings
@@ -16,7 +15,7 @@ NOTHING = np.empty((0, 4))
 
 
 def play(recognizer, frames, period=0.1, start=0.0):
-    recognizer.spotter.reset()
+    recognizer.pipeline.reset()
     return [
         event
         for number, points in enumerate(frames)
@@ -107,9 +106,9 @@ def test_driving_never_makes_a_gesture(speed):
         rng.uniform([2.5, -2, -0.5], [6, 2, 0.5], (12, 3)), [-speed, 0, 0], 0.05, rng, count=4
     )
     assert play(recognizer, room[:15]) == []
-    assert recognizer.spotter.radar_is_moving
+    assert recognizer.pipeline.suspension
     assert play(recognizer, room[:15] + [NOTHING] * 10) == []
-    assert not recognizer.spotter.radar_is_moving
+    assert not recognizer.pipeline.suspension
 
 
 def test_a_clock_that_jumps_does_not_join_gestures(taught):
@@ -122,12 +121,8 @@ def test_a_clock_that_jumps_does_not_join_gestures(taught):
 
 def test_a_lesson_leaves_out_the_walk_to_ones_place_and_needs_no_empty_frames():
     walk = passing(np.array([[0.6, 2, 0]]), [0.25, -0.5, 0], 0.1, np.random.default_rng(0))
-    timed = [
-        (n / 10, RadarFrame(n, points, points[:, 0]))
-        for n, points in enumerate(walk + made("hail", 4))
-        if len(points)
-    ]
-    assert len(repetitions_in(timed, "the test")) == 4
+    timed = [(n / 10, points) for n, points in enumerate(walk + made("hail", 4)) if len(points)]
+    assert "from 4 repetitions" in teach_from_recording(GestureRecognizer(), "hail", timed)
 
 
 def test_a_taught_gesture_takes_over_from_the_ready_made_one_that_it_resembles(data):

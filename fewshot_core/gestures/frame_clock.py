@@ -1,0 +1,60 @@
+"""The times of a stream's frames: too fast, out of order, or missing."""
+
+import math
+
+from fewshot_core.errors import InputError
+
+MAX_RATE = 200  # frames a second
+MAX_BURST = 50  # frames that may come closer together than that
+MAX_STEP_BACK = 0.59  # seconds by which a frame may be out of order
+MAX_GAP = 3.0  # seconds without frames after which a motion is too old to report
+FILL_PERIOD = 0.1  # seconds between the empty frames that stand for missing ones
+FILL_DURATION = 1.0  # seconds of them, which end any motion
+ROUNDING = 1e-3  # frames
+
+
+class FrameClock:
+    def __init__(self) -> None:
+        self.now = -math.inf  # of the latest frame, received or filled in
+        self.last_received = -math.inf
+        self._allowance = float(MAX_BURST)  # frames that may come at once
+        self._last_checked = 0.0
+
+    def check(self, time: float) -> None:
+        """Refuse a frame that has no time, or that comes too soon."""
+        if not math.isfinite(time):
+            raise InputError(f"A frame's time must be a number of seconds, not {time}.")
+        earned = abs(time - self._last_checked) * MAX_RATE
+        self._allowance = min(self._allowance + earned, MAX_BURST)
+        self._last_checked = time
+        if self._allowance < 1 - ROUNDING:
+            raise InputError(
+                f"By their times, frames come faster than {MAX_RATE} a second, so some are"
+                " refused. Lower the radar's frame rate, and check that its clock runs."
+            )
+        self._allowance -= 1
+
+    def jumps_to(self, time: float) -> bool:
+        return not self.now - MAX_STEP_BACK < time < self.now + MAX_GAP
+
+    def receive(self, time: float) -> float:
+        """The time at which a frame counts. It never goes back."""
+        self.now = max(time, self.now)
+        self.last_received = self.now
+        return self.now
+
+    def fill_until(self, time: float) -> list[float]:
+        """The times of the frames that are missing before one at `time`.
+
+        Many drivers and loggers leave out empty frames, yet it is stillness that ends a gesture.
+        """
+        end = min(time, self.last_received + FILL_DURATION) - FILL_PERIOD / 2
+        missing = []
+        while self.now + FILL_PERIOD < end:
+            self.now += FILL_PERIOD
+            missing.append(self.now)
+        return missing
+
+    def reset(self) -> None:
+        self.now = -math.inf
+        self.last_received = -math.inf

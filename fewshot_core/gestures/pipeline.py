@@ -1,0 +1,141 @@
+"""The way of a frame from the sensor to gesture events, for nodes, commands and benchmarks."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from time import monotonic
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewshot_core.arrays import Floats
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.geometry.poses import transform
+from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.events import EventDetector, GestureEvent, Recognizer
+from fewshot_core.gestures.frame_clock import FrameClock
+from fewshot_core.gestures.sensors import FRONT_ENDS
+from fewshot_core.gestures.spotting import Spotter
+
+MAX_STANDING_SPEED = 0.03  # m/s
+MAX_STANDING_TURN_RATE = 0.05  # rad/s
+ODOMETRY_HOLD = 0.7  # seconds for which a robot counts as driving after odometry said so
+MIN_SILENCE = 0.25  # seconds; a shorter one may be a frame that is late
+NO_POINTS = np.empty((0, 4))
+
+
+class Lesson(Protocol):
+    def watch(self, candidates: list[Candidate]) -> None: ...
+
+
+class GesturePipeline:
+    """`aligner` says how the sensor is tilted. While `lesson` is set, nothing is reported."""
+
+    def __init__(self, recognizer: Recognizer, aligner: GravityAligner | None = None) -> None:
+        self.lesson: Lesson | None = None
+        self.front_end = FRONT_ENDS[recognizer.sensor]()
+        self.detector = EventDetector(recognizer)
+        self._aligner = aligner
+        self._clock = FrameClock()
+        self._spotter = Spotter()
+        self._to_level: Floats | None = None
+        self._drove_at = -math.inf
+        self._sends_empty_frames = False
+
+    def process(self, time: float, points: ArrayLike, frame: str = "") -> list[GestureEvent]:
+        """Take the next frame, in the axes of the TF frame `frame`."""
+        level = self._level(points, frame)
+        self._check_time(time)
+        events = self._fill_in_missing_frames(time)
+        return events + self._step(self._clock.receive(time), level)
+
+    def _step(self, time: float, points: Floats) -> list[GestureEvent]:
+        foreground = self.front_end.foreground(time, points)
+        candidates = self._spot(time, foreground)
+        if self.lesson:
+            self.lesson.watch(candidates)
+            return []
+        events = self.detector.detect(candidates)
+        return [self._in_sensor_axes(event) for event in events]
+
+    def process_silence(self, seconds: float) -> list[GestureEvent]:
+        """Live: no frame has come for so long. Some drivers send none while nothing moves."""
+        if self._sends_empty_frames or seconds < MIN_SILENCE:
+            return []
+        return self._fill_in_missing_frames(self._clock.last_received + seconds)
+
+    def play(
+        self, frames: Iterable[tuple[float, Floats]], frame: str = ""
+    ) -> Iterator[tuple[float, Floats, list[GestureEvent]]]:
+        """Take a whole recording. Yields each frame with its events, and an empty one last."""
+        for time, points in frames:
+            if self._clock.jumps_to(time):
+                yield from self._come_to_rest()
+            yield time, points, self.process(time, points, frame)
+        yield from self._come_to_rest()
+
+    def note_odometry(self, speed: float, turn_rate: float) -> None:
+        if speed > MAX_STANDING_SPEED or turn_rate > MAX_STANDING_TURN_RATE:
+            self._drove_at = monotonic()
+
+    @property
+    def is_driving(self) -> bool:
+        return monotonic() - self._drove_at < ODOMETRY_HOLD
+
+    @property
+    def suspension(self) -> str:
+        """Why nothing can be reported now, or ""."""
+        if self.is_driving:
+            return "odometry says that the radar is moving"
+        if self.front_end.is_moving:
+            return "the points show that the radar is moving"
+        return ""
+
+    @property
+    def clutter(self) -> list[str]:
+        """A phrase for each thing that is ignored because it always moves."""
+        return []
+
+    def reset(self) -> None:
+        """Drop the motions under way."""
+        self._clock.reset()
+        self.front_end.reset()
+        self._spotter.reset()
+
+    def _level(self, points: ArrayLike, frame: str) -> Floats:
+        pose = self._aligner.stated(frame, time=0.0) if self._aligner else None
+        level, self._to_level = self.front_end.level(points, pose)
+        self._sends_empty_frames |= not np.size(points)
+        return level
+
+    def _check_time(self, time: float) -> None:
+        self._clock.check(time)
+        if self._clock.jumps_to(time):
+            self.reset()
+
+    def _fill_in_missing_frames(self, until: float) -> list[GestureEvent]:
+        events = []
+        for time in self._clock.fill_until(until):
+            events += self._step(time, NO_POINTS)
+        return events
+
+    def _come_to_rest(self) -> Iterator[tuple[float, Floats, list[GestureEvent]]]:
+        if math.isfinite(self._clock.now):
+            events = self._fill_in_missing_frames(math.inf)
+            yield self._clock.now, NO_POINTS, events
+
+    def _spot(self, time: float, points: Floats) -> list[Candidate]:
+        """Whatever seems to move while the sensor does, or as it comes to rest, is no gesture."""
+        if self.is_driving:
+            self._spotter.reset()
+            return []
+        if self.front_end.is_moving:
+            self._spotter.spoil()
+        return self._spotter.push(time, points)
+
+    def _in_sensor_axes(self, event: GestureEvent) -> GestureEvent:
+        if self._to_level is None:
+            return event
+        x, y, z = transform(np.linalg.inv(self._to_level), np.array(event.position)).tolist()
+        return replace(event, position=(x, y, z))
