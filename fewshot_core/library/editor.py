@@ -1,29 +1,26 @@
-"""What an owner does to a library, from the command line or through a node. Each call answers in a sentence."""
+"""What an owner does to a library, from the command line or through a node."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.library.files import check_source, new_file
 from fewshot_core.library.packing import Example
-from fewshot_core.library.store import LARGEST_LIBRARY, Library, TaughtClass
-from fewshot_core.paths import check_new
+from fewshot_core.library.store import Library, TaughtClass
 
 
 class Editor:
-    """`check` raises on an example that this kind of recogniser cannot learn from."""
+    """Each change answers in a sentence. `check` raises on an example that cannot be learned."""
 
     def __init__(self, library: Library, check: Callable[[Example], None]) -> None:
-        self._library, self._check = library, check
+        self._library = library
+        self._check = check
 
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
         """Labels, names, and how many examples each has."""
-        return [
-            (taught.label, taught.name, len(taught.examples))
-            for taught in self._library.classes(forgotten)
-        ]
+        classes = self._library.classes(forgotten)
+        return [(taught.label, taught.name, len(taught.examples)) for taught in classes]
 
     def rename(self, name: str, new_name: str) -> str:
         self._library.rename(name, new_name)
@@ -33,59 +30,71 @@ class Editor:
         self._library.forget(name)
         return f"Forgot {name!r}. 'restore' brings it back."
 
-    def undo(self, name: str) -> str:
-        taught = self._library.undo(name)
-        return f"Took back example {len(taught.examples)} of {taught.name!r}. 'restore' brings it back."
-
-    def restore(self, name: str) -> str:
-        return f"Restored {_examples(self._library.restore(name))} of {name!r}."
-
-    def export_to(self, path: Path, names: Sequence[str]) -> str:
-        """The file is a library of its own. It appears whole or not at all."""
-        check_new(path)
-        classes = [
-            self._library.find(name) for name in dict.fromkeys(names)
-        ] or self._library.classes()
-        with TemporaryDirectory(dir=path.parent) as folder:
-            with closing(Library(self._library.kind, Path(folder, path.name))) as copy:
-                count = copy.merge(_examples_of(self._library, classes))
-            Path(folder, path.name).rename(path)
-        return f"Exported {_examples(count)} of {', '.join(taught.name for taught in classes) or 'nothing'}."
-
-    def import_from(self, path: Path, names: Sequence[str]) -> str:
-        """Examples join the class of their name. It reads a copy, so a file of an older format stays as it is."""
-        if not path.is_file() or not 0 < path.stat().st_size <= LARGEST_LIBRARY:
-            raise InputError(f"{path} is not a library. Give a file that 'export' wrote.")
-        with TemporaryDirectory() as folder:
-            copy = shutil.copyfile(path, Path(folder, path.name))
-            try:
-                with closing(Library(self._library.kind, copy)) as source:
-                    if not (
-                        classes := [source.find(name) for name in dict.fromkeys(names)]
-                        or source.classes()
-                    ):
-                        raise InputError(f"It holds no {source.kind}.")
-                    for _, example in _examples_of(
-                        source, classes
-                    ):  # first, as writing keeps the nodes waiting
-                        self._check(example)
-                    count = self._library.merge(_examples_of(source, classes))
-            except FewshotError as error:
-                raise InputError(
-                    f"Nothing was imported. {str(error).replace(str(copy), str(path))}"
-                ) from error
-        known = sum(len(taught.examples) for taught in classes) - count
-        return f"Imported {_examples(count)} of {', '.join(taught.name for taught in classes)}; {known} known already."
-
-
-def _examples_of(library: Library, classes: list[TaughtClass]) -> Iterator[tuple[str, Example]]:
-    for taught in classes:
-        yield from (
-            (taught.name, example)
-            for example in map(library.example, taught.examples)
-            if example is not None
+    def remove(self, name: str, numbers: Sequence[int]) -> str:
+        taught = self._library.remove(name, numbers)
+        removed = len(set(numbers))
+        left = len(taught.examples) - removed
+        return (
+            f"Removed {_counted(removed)} of {taught.name!r}. It has {left} left, numbered anew"
+            " from 1. 'restore' takes this back."
         )
 
+    def undo(self, name: str) -> str:
+        taught = self._library.undo(name)
+        number = len(taught.examples)
+        return f"Took back example {number} of {taught.name!r}. 'restore' brings it back."
 
-def _examples(count: int) -> str:
-    return f"{count} example{'s' * (count != 1)}"
+    def restore(self, name: str) -> str:
+        restored = self._library.restore(name)
+        return f"Restored {_counted(restored)} of {name!r}."
+
+    def export_to(self, path: Path, names: Sequence[str]) -> str:
+        """The file is a library of its own, with labels of its own."""
+        classes = _chosen(self._library, names)
+        with new_file(path) as draft, closing(Library(self._library.kind, draft)) as copy:
+            exported = copy.merge(_named_examples(self._library, classes))
+        return f"Exported {_counted(exported)} of {_listed(classes)}."
+
+    def import_from(self, path: Path, names: Sequence[str]) -> str:
+        """Examples join the class of their name."""
+        check_source(path, written_by="export")
+        try:
+            with closing(Library(self._library.kind, path, create=False)) as source:
+                classes = _chosen(source, names)
+                self._check_all(source, classes)  # first, as writing keeps other writers waiting
+                imported = self._library.merge(_named_examples(source, classes))
+        except FewshotError as error:
+            raise InputError(f"Nothing was imported. {error}") from error
+        known = sum(len(taught.examples) for taught in classes) - imported
+        return f"Imported {_counted(imported)} of {_listed(classes)}; {known} known already."
+
+    def _check_all(self, source: Library, classes: list[TaughtClass]) -> None:
+        if not classes:
+            raise InputError(f"It holds no {source.kind}.")
+        for taught in classes:
+            for number, example in enumerate(source.examples_of(taught.name), start=1):
+                try:
+                    self._check(example)
+                except InputError as error:
+                    raise InputError(f"Example {number} of {taught.name!r}: {error}") from error
+
+
+def _chosen(library: Library, names: Sequence[str]) -> list[TaughtClass]:
+    """Without names, all."""
+    if not names:
+        return library.classes()
+    return [library.find(name) for name in dict.fromkeys(names)]
+
+
+def _named_examples(library: Library, classes: list[TaughtClass]) -> Iterator[tuple[str, Example]]:
+    for taught in classes:
+        for example in library.examples_of(taught.name):
+            yield taught.name, example
+
+
+def _listed(classes: list[TaughtClass]) -> str:
+    return ", ".join(taught.name for taught in classes) or "nothing"
+
+
+def _counted(examples: int) -> str:
+    return "1 example" if examples == 1 else f"{examples} examples"

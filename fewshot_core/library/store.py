@@ -1,7 +1,8 @@
 """The taught examples, in one file that nodes and the command line can share."""
 
+import shlex
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -9,18 +10,26 @@ from sqlite3 import Connection
 from platformdirs import user_data_path
 
 from fewshot_core.errors import InputError, LibraryError
-from fewshot_core.library.database import Database, pragma
+from fewshot_core.library.database import Database
 from fewshot_core.library.packing import Example, packed, unpacked
+from fewshot_core.library.schema import pragma
 
-LONGEST_NAME, MOST_CLASSES, MOST_EXAMPLES, HIGHEST_LABEL = 100, 200, 200, 65_535
-LARGEST_LIBRARY = 10_000_000_000  # bytes
+KINDS = ("gestures", "scenes")
+GIGABYTE = 10**9
+MAX_LIBRARY_BYTES = 10 * GIGABYTE
+MAX_CLASSES = 200  # of one kind
+MAX_EXAMPLES = 200  # of one class
+MAX_LABEL = 65_535  # labels are published as uint16
+MAX_NAME_LENGTH = 100  # characters
+MAX_RAW_NAME_LENGTH = 10 * MAX_NAME_LENGTH  # before it is normalised and stripped
+UNPRINTABLE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")  # controls, surrogates and line breaks
 
 
 @dataclass(frozen=True)
 class TaughtClass:
     name: str
     label: int  # from 1; it never changes
-    examples: tuple[int, ...]
+    examples: tuple[int, ...]  # their ids in the file, oldest first; users number them from 1
 
 
 def default_library() -> Path:
@@ -28,24 +37,45 @@ def default_library() -> Path:
 
 
 def checked_name(name: str) -> str:
-    cleaned = unicodedata.normalize("NFC", name[: 10 * LONGEST_NAME]).strip()
-    unfit = any(unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") for letter in cleaned)
-    if unfit or not 0 < len(cleaned) <= LONGEST_NAME or len(name) > 10 * LONGEST_NAME:
+    cleaned = unicodedata.normalize("NFC", name[:MAX_RAW_NAME_LENGTH]).strip()
+    too_long = len(cleaned) > MAX_NAME_LENGTH or len(name) > MAX_RAW_NAME_LENGTH
+    unprintable = any(unicodedata.category(letter) in UNPRINTABLE_CATEGORIES for letter in cleaned)
+    if not cleaned or too_long or unprintable:
         raise InputError(
-            f"{name[:LONGEST_NAME]!r} cannot be a name. Use 1 to {LONGEST_NAME} characters on one line."
+            f"{name[:MAX_NAME_LENGTH]!r} cannot be a name."
+            f" Use 1 to {MAX_NAME_LENGTH} characters on one line."
         )
     return cleaned
 
 
-class Library:
-    """The classes of one kind. Without a path they last as long as this object, and forgetting is for good."""
+def free_name(connection: Connection, kind: str, name: str) -> None:
+    """A class that has this name, and no examples in use, becomes "NAME (LABEL)"."""
+    kept_length = MAX_NAME_LENGTH - len(f" ({MAX_LABEL})")
+    connection.execute(
+        "UPDATE classes SET name = substr(name, 1, ?) || ' (' || label || ')'"
+        " WHERE kind = ? AND name = ?",
+        [kept_length, kind, name],
+    )
 
-    def __init__(self, kind: str, path: str | Path | None = None) -> None:
-        self.kind, self.path = kind, Path(path).expanduser().absolute() if path else None
-        self._database = Database(self.path)
+
+class Library:
+    """The classes of one kind.
+
+    Without a path they last as long as this object, and forgetting is for good.
+    """
+
+    def __init__(self, kind: str, path: str | Path | None = None, create: bool = True) -> None:
+        self.kind = kind
+        self.path = Path(path).expanduser().absolute() if path else None
+        self._database = Database(self.path, create)
+
+    @property
+    def generation(self) -> int:
+        """An id names one example only, for as long as this stays the same."""
+        return self._database.generation
 
     def classes(self, forgotten: bool = False) -> list[TaughtClass]:
-        """In the order in which they were first taught. With `forgotten`, the examples that can be restored."""
+        """In the order of their labels. With `forgotten`, the examples that can be restored."""
         with self._database.reading() as connection:
             return list(self._classes(connection, forgotten).values())
 
@@ -53,43 +83,63 @@ class Library:
         with self._database.reading() as connection:
             return self._find(connection, name)
 
-    def example(self, number: int) -> Example | None:
+    def example(self, example_id: int) -> Example | None:
         """None if it has been deleted meanwhile."""
         query = "SELECT name, arrays FROM examples JOIN classes USING (kind, label) WHERE id = ?"
         with self._database.reading() as connection:
-            row = connection.execute(query, [number]).fetchone()
+            row = connection.execute(query, [example_id]).fetchone()
+        if row is None:
+            return None
+        name, data = row
         try:
-            return unpacked(row[1]) if row else None
+            return unpacked(data)
         except Exception as error:  # zipfile and NumPy raise errors of many kinds on damaged bytes
-            remedy = (
-                f"Restore a copy of the file, or run 'fewshot {self.kind} forget' on that class."
-            )
             raise LibraryError(
-                f"An example of {row[0]!r} in {self.path} is damaged: {error}. {remedy}"
+                f"An example of {name!r} in {self.path} is damaged: {error}. Restore a copy with"
+                f" 'fewshot library restore BACKUP', or run: {self.removal_command(example_id)}"
             ) from error
 
+    def examples_of(self, name: str) -> Iterator[Example]:
+        """Oldest first, and one at a time, as they may be large."""
+        for example_id in self.find(name).examples:
+            example = self.example(example_id)
+            if example is not None:
+                yield example
+
+    def removal_command(self, example_id: int) -> str:
+        """What a user types to be rid of an example."""
+        words = ["fewshot", self.kind, "purge"]
+        for taught in self.classes():
+            if example_id in taught.examples:
+                number = taught.examples.index(example_id) + 1
+                words = ["fewshot", self.kind, "remove", taught.name, str(number)]
+        if self.path != default_library():
+            words += ["--library", str(self.path)]
+        return shlex.join(words)
+
     def add(self, name: str, examples: list[Example]) -> list[int]:
-        """Store all of the examples or none, and return their numbers."""
+        """Store all of the examples or none, and return their ids."""
+        name = checked_name(name)
         with self._database.writing() as connection:
-            return [
-                self._insert(connection, checked_name(name), packed(example))
-                for example in examples
-            ]
+            return [self._insert(connection, name, packed(example)) for example in examples]
 
     def merge(self, examples: Iterable[tuple[str, Example]]) -> int:
-        """Store those that their class does not have yet, all or none, and return how many they were."""
-        query = (
-            "SELECT 1 FROM examples JOIN classes USING (kind, label)"
-            " WHERE kind = ? AND name = ? AND id NOT IN (SELECT id FROM forgotten) AND arrays = ? AND id < ?"
+        """Store those that their class did not have, all or none. Returns how many they were."""
+        was_stored = (
+            "SELECT 1 FROM examples JOIN classes USING (kind, label) WHERE kind = ? AND name = ?"
+            " AND id NOT IN (SELECT id FROM forgotten) AND id <= ? AND arrays = ?"
         )
-        added: list[int] = []
+        added = 0
         with self._database.writing() as connection:
-            for name, data in ((checked_name(name), packed(example)) for name, example in examples):
-                if not connection.execute(
-                    query, [self.kind, name, data, min(added, default=2**62)]
-                ).fetchone():
-                    added.append(self._insert(connection, name, data))
-        return len(added)
+            (newest_id,) = connection.execute("SELECT max(id) FROM examples").fetchone()
+            for given_name, example in examples:
+                name = checked_name(given_name)
+                data = packed(example)
+                if connection.execute(was_stored, [self.kind, name, newest_id, data]).fetchone():
+                    continue
+                self._insert(connection, name, data)
+                added += 1
+        return added
 
     def rename(self, name: str, new_name: str) -> None:
         """The label stays. A forgotten class of the new name makes way, as "NAME (LABEL)"."""
@@ -98,12 +148,10 @@ class Library:
             label = self._find(connection, name).label
             if new_name in self._classes(connection):
                 raise InputError(
-                    f"{new_name!r} is taught already. Choose another name, or forget that class first."
+                    f"{new_name!r} is taught already."
+                    " Choose another name, or forget that class first."
                 )
-            aside = "UPDATE classes SET name = substr(name, 1, ?) || ' (' || label || ')' WHERE kind = ? AND name = ?"
-            connection.execute(
-                aside, [LONGEST_NAME - len(f" ({HIGHEST_LABEL})"), self.kind, new_name]
-            )
+            free_name(connection, self.kind, new_name)
             connection.execute(
                 "UPDATE classes SET name = ? WHERE kind = ? AND label = ?",
                 [new_name, self.kind, label],
@@ -113,24 +161,32 @@ class Library:
         with self._database.writing() as connection:
             self._set_aside(connection, self._find(connection, name).examples)
 
+    def remove(self, name: str, numbers: Iterable[int]) -> TaughtClass:
+        """Forget examples of a class by their numbers, from 1. Returns the class as it was."""
+        chosen = set(numbers)
+        with self._database.writing() as connection:
+            taught = self._find(connection, name)
+            count = len(taught.examples)
+            if not chosen or min(chosen) < 1 or max(chosen) > count:
+                raise InputError(
+                    f"The examples of {taught.name!r} are numbered 1 to {count}. Give some of"
+                    f" those; 'fewshot {self.kind} examples' lists them."
+                )
+            self._set_aside(connection, [taught.examples[number - 1] for number in chosen])
+        return taught
+
     def undo(self, name: str = "") -> TaughtClass:
         """Forget the last example of a class, or of all. Returns that class as it was."""
         with self._database.writing() as connection:
-            if not (
-                classes := [self._find(connection, name)]
-                if name
-                else list(self._classes(connection).values())
-            ):
-                raise InputError("Nothing is taught, so there is nothing to undo.")
-            latest = max(classes, key=lambda taught: taught.examples[-1])
-            self._set_aside(connection, latest.examples[-1:])
-        return latest
+            taught = self._find(connection, name) if name else self._last_taught(connection)
+            self._set_aside(connection, taught.examples[-1:])
+        return taught
 
     def restore(self, name: str) -> int:
-        """Bring back what the class lost last, to `forget` or `undo`. Returns the number of examples."""
+        """Bring back what the class lost last. Returns the number of examples."""
         statement = (
-            "DELETE FROM forgotten WHERE occasion ="
-            " (SELECT max(occasion) FROM forgotten JOIN examples USING (id) WHERE kind = ? AND label = ?)"
+            "DELETE FROM forgotten WHERE occasion = (SELECT max(occasion)"
+            " FROM forgotten JOIN examples USING (id) WHERE kind = ? AND label = ?)"
         )
         with self._database.writing() as connection:
             label = self._find(connection, name, forgotten=True).label
@@ -150,45 +206,53 @@ class Library:
 
     def _classes(self, connection: Connection, forgotten: bool = False) -> dict[str, TaughtClass]:
         query = (
-            "SELECT CAST(name AS TEXT), label, group_concat(id) FROM classes JOIN examples USING (kind, label)"
-            " WHERE kind = ? AND (id IN (SELECT id FROM forgotten)) = ? GROUP BY label ORDER BY label"
+            "SELECT CAST(name AS TEXT), label, group_concat(id)"
+            " FROM classes JOIN examples USING (kind, label)"
+            " WHERE kind = ? AND (id IN (SELECT id FROM forgotten)) = ?"
+            " GROUP BY label ORDER BY label"
         )
-        rows = connection.execute(query, [self.kind, forgotten])
-        return {
-            name: TaughtClass(name, label, tuple(sorted(map(int, ids.split(",")))))
-            for name, label, ids in rows
-        }
+        classes = {}
+        for name, label, joined_ids in connection.execute(query, [self.kind, forgotten]):
+            ids = sorted(map(int, joined_ids.split(",")))
+            classes[name] = TaughtClass(name, label, tuple(ids))
+        return classes
 
     def _find(self, connection: Connection, name: str, forgotten: bool = False) -> TaughtClass:
-        if (name := checked_name(name)) not in (classes := self._classes(connection, forgotten)):
+        name = checked_name(name)
+        classes = self._classes(connection, forgotten)
+        if name not in classes:
             state = "forgotten" if forgotten else "taught"
-            known = ", ".join(list(classes)[-MOST_CLASSES:]) or "nothing yet"
+            known = ", ".join(list(classes)[-MAX_CLASSES:]) or "nothing yet"
             raise InputError(f"Nothing is {state} as {name!r}. {state.capitalize()}: {known}.")
         return classes[name]
+
+    def _last_taught(self, connection: Connection) -> TaughtClass:
+        classes = self._classes(connection)
+        if not classes:
+            raise InputError("Nothing is taught, so there is nothing to undo.")
+        return max(classes.values(), key=lambda taught: taught.examples[-1])
 
     def _insert(self, connection: Connection, name: str, data: bytes) -> int:
         values = {"kind": self.kind, "name": name, "data": data}
         # A class keeps its row for ever, so that its label is never given to another.
         connection.execute(
-            "INSERT OR IGNORE INTO classes SELECT :kind, coalesce(max(label), 0) + 1, :name FROM classes"
-            " WHERE kind = :kind",
+            "INSERT OR IGNORE INTO classes"
+            " SELECT :kind, coalesce(max(label), 0) + 1, :name FROM classes WHERE kind = :kind",
             values,
         )
         inserted = connection.execute(
-            "INSERT INTO examples (kind, label, arrays) SELECT kind, label, :data FROM classes"
-            " WHERE kind = :kind AND name = :name",
+            "INSERT INTO examples (kind, label, arrays)"
+            " SELECT kind, label, :data FROM classes WHERE kind = :kind AND name = :name",
             values,
         )
         self._check_limits(connection)
         return int(inserted.lastrowid or 0)
 
-    def _set_aside(self, connection: Connection, examples: Iterable[int]) -> None:
-        (occasion,) = connection.execute(
-            "SELECT coalesce(max(occasion), 0) + 1 FROM forgotten"
-        ).fetchone()
-        connection.executemany(
-            "INSERT INTO forgotten VALUES (?, ?)", [(number, occasion) for number in examples]
-        )
+    def _set_aside(self, connection: Connection, ids: Iterable[int]) -> None:
+        query = "SELECT coalesce(max(occasion), 0) + 1 FROM forgotten"
+        (occasion,) = connection.execute(query).fetchone()
+        rows = [(example_id, occasion) for example_id in ids]
+        connection.executemany("INSERT INTO forgotten VALUES (?, ?)", rows)
         if self.path is None:
             self._purge(connection)
 
@@ -200,20 +264,24 @@ class Library:
 
     def _check_limits(self, connection: Connection) -> None:
         """After a change and before its commit, so that no other writer comes between."""
-        if len(classes := self._classes(connection)) > MOST_CLASSES:
+        classes = self._classes(connection)
+        if len(classes) > MAX_CLASSES:
             raise InputError(
-                f"A library holds at most {MOST_CLASSES} classes of {self.kind}. Forget one first."
+                f"A library holds at most {MAX_CLASSES} classes of {self.kind}. Forget one first."
             )
-        for name, taught in classes.items():
-            if len(taught.examples) > MOST_EXAMPLES:
+        for taught in classes.values():
+            if len(taught.examples) > MAX_EXAMPLES:
                 raise InputError(
-                    f"A class holds at most {MOST_EXAMPLES} examples. Forget {name!r} and teach it afresh."
+                    f"A class holds at most {MAX_EXAMPLES} examples."
+                    f" Remove some of {taught.name!r} first."
                 )
-            if taught.label > HIGHEST_LABEL:
+            if taught.label > MAX_LABEL:
                 raise InputError(
-                    f"This library has given out all {HIGHEST_LABEL} labels. Export it to a new one."
+                    f"This library has given out all {MAX_LABEL} labels. Export it to a new one."
                 )
-        if pragma(connection, "page_count") * pragma(connection, "page_size") > LARGEST_LIBRARY:
+        size = pragma(connection, "page_count") * pragma(connection, "page_size")
+        if size > MAX_LIBRARY_BYTES:
             raise InputError(
-                f"A library holds at most {LARGEST_LIBRARY // 10**9} GB. Run 'fewshot scenes purge'."
+                f"A library holds at most {MAX_LIBRARY_BYTES // GIGABYTE} GB."
+                " Run 'fewshot scenes purge'."
             )

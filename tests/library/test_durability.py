@@ -15,11 +15,12 @@ import pytest
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.errors import LibraryError
-from fewshot_core.library.database import FORMAT
+from fewshot_core.library.schema import FORMAT
 from fewshot_core.library.store import Library
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import performance
 
+FIRST_RELEASED_FORMAT = 2
 STORED = sorted(Path(__file__).parent.glob("format-*.db"))
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -161,13 +162,13 @@ def test_every_format_has_a_stored_library():
         .fetchone()[0]
         for path in STORED
     ]
-    assert versions == list(range(1, FORMAT + 1))
+    assert versions == list(range(FIRST_RELEASED_FORMAT, FORMAT + 1))
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)
 @pytest.mark.parametrize("other_models", [False, True])
 def test_a_stored_library_opens_whole_and_works_with_any_model(tmp_path, stored, other_models):
-    """Never change these files. They hold simulated examples, as each format's version of fewshot stored them."""
+    """Never change these files. They hold simulated examples, as a release stored them."""
     path, models = shutil.copy(stored, tmp_path), Path(__file__).parents[2] / "benchmarks/models"
     recognizer = GestureRecognizer(
         models / "gestures-without-A" if other_models else None, library=path
@@ -175,7 +176,7 @@ def test_a_stored_library_opens_whole_and_works_with_any_model(tmp_path, stored,
     segmenter = Segmenter(models / "scenes-without-0" if other_models else None, library=path)
     classes = recognizer.library.classes() + segmenter.library.classes()
     assert Counter({(one.name, one.label): len(one.examples) for one in classes}) == {
-        ("hail", 1): 3, ("beckon", 2): 3, ("sofa", 2): 1, ('=é/"floor"', 3): 1 if stored.stem == "format-1" else 2
+        ("hail", 1): 3, ("beckon", 2): 3, ("sofa", 2): 1, ('=é/"floor"', 3): 2
     }  # fmt: skip
     assert recognizer.rank(performance("beckon", np.random.default_rng(5)))[0][0] == "beckon"
     room = furnished_room(3)
@@ -184,6 +185,4 @@ def test_a_stored_library_opens_whole_and_works_with_any_model(tmp_path, stored,
         (labels[room.things == name] == label).mean() > 0.6
         for label, name in [(1, "sofa"), (2, "floor")]
     ] == [True] * 2
-    assert [one.name for one in segmenter.library.classes(forgotten=True)] == ["chair"] * (
-        stored.stem != "format-1"
-    )
+    assert [one.name for one in segmenter.library.classes(forgotten=True)] == ["chair"]

@@ -1,5 +1,4 @@
 import sqlite3
-from threading import Event, Thread
 
 import numpy as np
 import pytest
@@ -7,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_core.errors import InputError, LibraryError
-from fewshot_core.library.prototype_cache import PrototypeCache
-from fewshot_core.library.store import MOST_EXAMPLES, Library, checked_name
+from fewshot_core.library.store import MAX_EXAMPLES, Library, checked_name
 
 EXAMPLE = {"values": np.arange(3.0)}
 
@@ -61,7 +59,7 @@ def test_a_refused_call_changes_nothing():
     with pytest.raises(InputError, match="Taught: chair"):
         library.forget("Chair")
     with pytest.raises(InputError, match="at most"):
-        library.add("chair", [EXAMPLE] * MOST_EXAMPLES)
+        library.add("chair", [EXAMPLE] * MAX_EXAMPLES)
     with pytest.raises(InputError, match="the limit is 256"):
         library.add("hall", [{"values": np.broadcast_to(0.0, 10**8)}])
     assert [len(taught.examples) for taught in library.classes()] == [1]
@@ -120,39 +118,14 @@ def test_restore_brings_back_what_was_lost_last_until_it_is_purged(tmp_path):
     assert library.find("chair").examples == tuple(numbers[:2])
 
 
-def test_a_hurried_memory_drops_and_renames_at_once_and_embeds_when_asked(tmp_path):
-    writer = Library("scenes", tmp_path / "library.db")
-    for name in "ab":
-        writer.add(name, [EXAMPLE])
-    memory = PrototypeCache(Library("scenes", writer.path), dict, len)
-    memory.in_background = True
-    writer.forget("a")
-    writer.rename("b", "c")
-    writer.add("c", [EXAMPLE])
-    assert {taught.name: count for taught, count in memory.recall().items()} == {"c": 1}
-    memory.catch_up()
-    assert list(memory.recall().values()) == [2]
-
-
-def test_recall_does_not_wait_for_teaching():
-    learning, may_finish = Event(), Event()
-    memory = PrototypeCache(
-        Library("scenes"), dict, lambda examples: learning.set() or may_finish.wait()
-    )
-    teacher = Thread(target=memory.add, args=("chair", [EXAMPLE]))
-    teacher.start()
-    learning.wait()
-    assert memory.recall() == {}
-    may_finish.set()
-    teacher.join()
-    assert [taught.name for taught in memory.recall()] == ["chair"]
-
-
-def test_memory_follows_other_writers_and_embeds_each_example_once(tmp_path):
-    writer, embedded = Library("scenes", tmp_path / "library.db"), []
-    memory = PrototypeCache(Library("scenes", writer.path), embedded.append, len)
-    for count in (1, 2):
-        writer.add("chair", [EXAMPLE])
-        assert list(memory.recall().values()) == [count]
-    writer.forget("chair")
-    assert (memory.recall(), len(embedded)) == ({}, 2)
+def test_any_examples_can_be_removed_by_number_and_restored(tmp_path):
+    library = Library("scenes", tmp_path / "library.db")
+    library.add("table", [EXAMPLE])
+    first, second, third, fourth = library.add("chair", [EXAMPLE] * 4)
+    for wrong in ([], [0], [-1], [1, 5]):
+        with pytest.raises(InputError, match="numbered 1 to 4"):
+            library.remove("chair", wrong)
+    library.remove("chair", [3, 1, 3])
+    assert library.find("chair").examples == (second, fourth)
+    library.restore("chair")
+    assert library.find("chair").examples == (first, second, third, fourth)

@@ -12,7 +12,7 @@ from fewshot_core.library.editor import Editor
 from fewshot_core.library.store import Library
 from fewshot_core.scenes import examples as scenes
 
-STORED = Path(__file__).parent / "format-1.db"
+STORED = Path(__file__).parent / "format-2.db"
 CHECKS = {"gestures": gestures.check_example, "scenes": scenes.check_example}
 XYZ = np.ones((9, 3), np.float32)
 

@@ -1,0 +1,53 @@
+"""The commands that show a class's examples, with the numbers that 'remove' takes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fewshot_core.cli import options
+from fewshot_core.cli.common import existing
+from fewshot_core.gestures.clips import TIME
+from fewshot_core.library.packing import Example
+from fewshot_core.library.store import Library
+from fewshot_core.scenes.examples import MaskKind, meaning_of
+from fewshot_core.scenes.inputs import has_return
+
+MASK_WORDS = {
+    MaskKind.ALL: "all of the class in view",
+    MaskKind.SOME: "some of the class",
+    MaskKind.NOT: "not of the class",
+}
+
+
+def gesture_examples(name: str, library: options.Library = None) -> None:
+    """Show the examples of a gesture by number, oldest first."""
+    _print_examples(Library("gestures", existing(library)), name, _describe_clip)
+
+
+def scene_examples(name: str, library: options.Library = None) -> None:
+    """Show the examples of a class by number, oldest first."""
+    _print_examples(Library("scenes", existing(library)), name, _describe_view)
+
+
+LIST_COMMANDS: dict[str, Callable[..., None]] = {
+    "gestures": gesture_examples,
+    "scenes": scene_examples,
+}
+
+
+def _print_examples(library: Library, name: str, describe: Callable[[Example], str]) -> None:
+    for number, example in enumerate(library.examples_of(name), start=1):
+        print(f"{number}\t{describe(example)}")
+
+
+def _describe_clip(example: Example) -> str:
+    clip = example["clip"]
+    duration = np.ptp(clip[:, TIME])
+    distance = np.median(np.hypot(clip[:, 0], clip[:, 1]))
+    return f"{len(clip)} points\t{duration:.1f} s\t{distance:.1f} m away"
+
+
+def _describe_view(example: Example) -> str:
+    marked = example["xyz"][example["mask"] & has_return(example["xyz"])]
+    extent = " x ".join(f"{side:.2f}" for side in np.ptp(marked, axis=0))
+    return f"{len(marked)} points\t{extent} m\t{MASK_WORDS[meaning_of(example)]}"

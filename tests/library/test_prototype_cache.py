@@ -1,0 +1,97 @@
+import shlex
+import sqlite3
+from threading import Event, Thread
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from fewshot_core.cli.main import app
+from fewshot_core.errors import InputError
+from fewshot_core.library.prototype_cache import PrototypeCache
+from fewshot_core.library.store import Library
+
+
+def example(value):
+    return {"value": np.array(value)}
+
+
+def value_of(example):
+    if example["value"] < 0:
+        raise InputError("It is negative.")
+    return int(example["value"])
+
+
+def contents(cache):
+    return {taught.name: values for taught, values in cache.recall().items()}
+
+
+@pytest.fixture
+def writer(tmp_path):
+    return Library("scenes", tmp_path / "library.db")
+
+
+def cache_of(writer, embed=value_of):
+    return PrototypeCache(Library("scenes", writer.path), embed, list)
+
+
+def test_it_follows_other_writers_and_embeds_each_example_once(writer):
+    embedded = []
+    cache = cache_of(writer, embed=lambda one: embedded.append(one) or value_of(one))
+    writer.add("chair", [example(1)])
+    assert contents(cache) == {"chair": [1]}
+    writer.add("chair", [example(2)])
+    writer.rename("chair", "seat")
+    assert contents(cache) == {"seat": [1, 2]}
+    writer.forget("seat")
+    assert contents(cache) == {}
+    assert len(embedded) == 2
+
+
+def test_in_the_background_it_reads_no_file_until_it_catches_up(writer):
+    writer.add("chair", [example(1)])
+    cache = cache_of(writer)
+    cache.in_background = True
+    writer.add("chair", [example(2)])
+    importer = sqlite3.connect(writer.path, isolation_level=None)
+    importer.execute("BEGIN EXCLUSIVE")  # any read would wait for this, and then fail
+    assert contents(cache) == {"chair": [1]}
+    importer.close()
+    cache.catch_up()
+    assert contents(cache) == {"chair": [1, 2]}
+
+
+def test_recall_does_not_wait_for_teaching():
+    learning = Event()
+    may_finish = Event()
+    cache = PrototypeCache(Library("scenes"), dict, lambda _: learning.set() or may_finish.wait())
+    teacher = Thread(target=cache.add, args=("chair", [example(1)]))
+    teacher.start()
+    learning.wait()
+    assert contents(cache) == {}
+    may_finish.set()
+    teacher.join()
+    assert list(contents(cache)) == ["chair"]
+
+
+def test_a_check_sees_the_old_and_new_examples_and_can_refuse_them(writer):
+    def refuse(earlier, new):
+        raise InputError(f"{earlier} against {new}")
+
+    cache = cache_of(writer)
+    writer.add("chair", [example(1), example(2)])
+    with pytest.raises(InputError, match=r"\[1, 2\] against \[3\]"):
+        cache.add("chair", [example(3)], check=refuse)
+    assert contents(cache) == {"chair": [1, 2]}
+
+
+def test_an_unusable_stored_example_is_left_out_with_a_command_that_removes_it(writer, caplog):
+    writer.add("my chair", [example(1), example(-1), example(3)])
+    cache = cache_of(writer)
+    assert contents(cache) == {"my chair": [1, 3]}
+    assert caplog.text.count("It is negative.") == 1
+
+    _, *words = shlex.split(cache.warning.partition("run: ")[2])
+    assert CliRunner().invoke(app, words).exit_code == 0
+    assert contents(cache) == {"my chair": [1, 3]}
+    assert cache.warning is None
