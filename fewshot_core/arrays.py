@@ -1,4 +1,4 @@
-"""Array types. Docstrings give the axes; units are metres and seconds, with x forward, y left and z up."""
+"""Array types. Units are metres and seconds, with x forward, y left and z up."""
 
 from typing import Any
 
@@ -14,15 +14,14 @@ Bools = NDArray[np.bool_]
 
 
 def as_floats(values: ArrayLike, what: str) -> Floats:
-    """float32 stays as it is; all else becomes float64, which can hold map coordinates and clock times."""
+    """float32 stays as it is. All else becomes float64, which holds map coordinates and stamps."""
+    is_float32 = getattr(values, "dtype", None) == np.float32
     try:
-        return np.asarray(
-            values, np.float32 if getattr(values, "dtype", None) == np.float32 else np.float64
-        )
+        return np.asarray(values, np.float32 if is_float32 else np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers: {error}") from error
 
 
 def as_columns(points: Array) -> Array:
-    """[..., C] points as a [C, N] view. Clouds that we make are stored column by column, where NumPy is fastest."""
+    """[..., C] points as a [C, N] view. Our clouds are stored by column, where NumPy is fastest."""
     return points.reshape(-1, points.shape[-1]).T

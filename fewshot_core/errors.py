@@ -1,4 +1,4 @@
-"""The errors that users can do something about. Each message names the cause and the remedy."""
+"""The errors that users can act on. Each message names the cause and the remedy."""
 
 
 class FewshotError(Exception):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from fewshot_core.errors import InputError
 
 S = TypeVar("S", bound=BaseModel)
-LARGEST_FILE = 1_000_000  # bytes
+MAX_FILE_BYTES = 1_000_000
 
 
 class Settings(BaseModel):
@@ -19,11 +19,18 @@ class Settings(BaseModel):
 
 def read_yaml(path: Path) -> dict[Any, Any]:
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is larger than {LARGEST_FILE:,} bytes. Give a settings file.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Give a settings file.")
         values = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise InputError(
+            f"Cannot read {path}: it is not valid YAML{where}. "
+            "Write lines of 'key: value' in UTF-8, indented by spaces."
+        ) from error
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold lines of 'key: value'.")
     return values
@@ -37,17 +44,20 @@ def check_settings(kind: type[S], values: dict[str, Any], source: str) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = [
-            _explained(kind, ".".join(map(str, fault["loc"])), fault["msg"])
-            for fault in error.errors()
-        ]
-        raise InputError(f"Correct {source}. {' '.join(faults)}") from None
+        sentences = [f"Correct {source}."]
+        for fault in error.errors():
+            key = ".".join(map(str, fault["loc"]))
+            sentences.append(f"{key}: {fault['msg']}.{_hint(kind, key)}")
+        raise InputError(" ".join(sentences)) from None
 
 
-def _explained(kind: type[BaseModel], key: str, fault: str) -> str:
-    if field := kind.model_fields.get(key):
-        return f"{key}: {fault}." + (
-            f" ({field.description.rstrip('.')}.)" if field.description else ""
-        )
-    meant = get_close_matches(key.lower(), kind.model_fields, 1)
-    return f"{key}: {fault}." + (f" Is it {meant[0]}?" if meant and "." not in key else "")
+def _hint(kind: type[BaseModel], key: str) -> str:
+    """What a known key means, or which key a misspelt one resembles."""
+    if key in kind.model_fields:
+        description = kind.model_fields[key].description
+        return f" ({description.rstrip('.')}.)" if description else ""
+    is_nested = "." in key
+    similar = get_close_matches(key.lower(), kind.model_fields, n=1)
+    if is_nested or not similar:
+        return ""
+    return f" Is it {similar[0]}?"

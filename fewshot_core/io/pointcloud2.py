@@ -1,4 +1,4 @@
-"""sensor_msgs/PointCloud2 to points with named fields and back. It takes rclpy's messages and a bag's alike."""
+"""sensor_msgs/PointCloud2, from rclpy or from a bag, to points with named fields and back."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,63 +9,74 @@ from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
 from fewshot_core.io.limits import check_points
 
-TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], 1))
-CODES = {np.dtype(name): code for code, name in TYPES.items()}
+# PointField's datatype constants, with NumPy's names for them.
+NUMPY_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
+DATATYPES = {np.dtype(name): datatype for datatype, name in NUMPY_TYPES.items()}
 
 
 def decode_points(message: Any) -> Array:
-    """A view of the message's bytes: [height, width], or [width] if it is unorganised."""
-    height, width, point_step = message.height, message.width, message.point_step
-    if not height * width:
+    """The message's own bytes as [height, width] points, or [width] if it is unorganised."""
+    height = message.height
+    width = message.width
+    if height * width == 0:
         return np.empty(0, [(name, "f4") for name in "xyz"])
-    layout, data = _layout(message), np.frombuffer(message.data, np.uint8)
-    row_step = max(message.row_step, width * point_step)  # some drivers leave row_step at 0
-    if len(data) < (needed := (height - 1) * row_step + width * point_step):
+
+    layout = _point_layout(message)
+    data = np.frombuffer(message.data, np.uint8)
+    row_bytes = width * message.point_step
+    row_step = max(message.row_step, row_bytes)  # some drivers leave row_step at 0
+    needed_bytes = (height - 1) * row_step + row_bytes
+    if len(data) < needed_bytes:
         raise InputError(
-            f"A cloud of {width} x {height} points needs {needed} bytes but has {len(data)}. Fix its sender."
+            f"A cloud of {width} x {height} points needs {needed_bytes} bytes "
+            f"but has {len(data)}. Fix its sender."
         )
     check_points(height * width)
-    points: Array = np.ndarray((height, width), layout, data, strides=(row_step, point_step))
+
+    strides = (row_step, message.point_step)
+    points: Array = np.ndarray((height, width), layout, data, strides=strides)
     return points[0] if height == 1 else points
 
 
 def describe_points(points: Array, point_field: Callable[..., Any]) -> dict[str, Any]:
     """Every part of a message but its header and data. `point_field` is the PointField class."""
     assert points.dtype.fields is not None
-    height, width = points.shape if points.ndim == 2 else (1, len(points))
+    height, width = np.atleast_2d(points).shape
     fields = [
-        point_field(name=name, offset=offset, datatype=CODES[kind], count=1)
-        for name, (kind, offset, *_) in points.dtype.fields.items()
+        point_field(name=name, offset=offset, datatype=DATATYPES[dtype], count=1)
+        for name, (dtype, offset, *_) in points.dtype.fields.items()
     ]
-    sizes = {
+    return {
         "height": height,
         "width": width,
+        "fields": fields,
         "point_step": points.itemsize,
         "row_step": width * points.itemsize,
-    }
-    return sizes | {
-        "fields": fields,
         "is_bigendian": False,
         "is_dense": bool(np.isfinite(points["x"]).all()),
     }
 
 
-def _layout(message: Any) -> "np.dtype[Any]":
-    order = ">" if message.is_bigendian else "<"
-    fields = {one.name: one for one in message.fields if one.name and one.datatype in TYPES}
+def _point_layout(message: Any) -> "np.dtype[Any]":
+    fields = {
+        field.name: field
+        for field in message.fields
+        if field.name and field.datatype in NUMPY_TYPES
+    }
     if not fields:
         raise InputError("The cloud declares no fields. It needs x, y and z.")
+
+    byte_order = ">" if message.is_bigendian else "<"
+    formats = []
+    for field in fields.values():
+        shape = (field.count,) if field.count > 1 else ()
+        formats.append((byte_order + NUMPY_TYPES[field.datatype], shape))
     try:
-        formats = [
-            (order + TYPES[one.datatype], (one.count,) if one.count > 1 else ())
-            for one in fields.values()
-        ]
-        offsets = [one.offset for one in fields.values()]
         return np.dtype(
             {
                 "names": list(fields),
                 "formats": formats,
-                "offsets": offsets,
+                "offsets": [field.offset for field in fields.values()],
                 "itemsize": message.point_step,
             }
         )

@@ -9,37 +9,45 @@ from PIL import Image
 
 from fewshot_core.errors import InputError
 
-MOST_FRAMES = 150
+SUFFIXES = (".png", ".jpg", ".jpeg", ".gif")
+MAX_FRAMES = 150  # of a GIF; callers skip frames to stay below
+MOST_FRAMES = MAX_FRAMES
 
 
 class Film:
-    """A GIF holds every figure that is added; a PNG or JPEG the last."""
+    """A GIF holds every figure that is added. A PNG or JPEG holds the last."""
 
     def __init__(self, path: Path) -> None:
-        if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".gif"):
+        suffix = path.suffix.lower()
+        if suffix not in SUFFIXES:
             raise InputError(
                 f"Pictures are PNG, JPEG or GIF. End {path.name!r} in .png, .jpg or .gif."
             )
+        self.moves = suffix == ".gif"
         self._path = path
-        self.moves = path.suffix.lower() == ".gif"
-        self._frames = list[Image.Image]()
+        self._frames: list[Image.Image] = []
 
     def __len__(self) -> int:
         return len(self._frames)
 
     def add(self, figure: Figure) -> None:
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Glyph"
-            )  # a name may have letters that the font lacks
-            figure.savefig(buffer := io.BytesIO(), format="png")
-        self._frames = [*(self._frames if self.moves else []), Image.open(buffer).convert("RGB")]
+        if not self.moves:
+            self._frames.clear()
+        self._frames.append(_render(figure))
 
     def save(self, period: float = 0.2) -> None:
+        """`period` is the seconds from one frame to the next."""
         first, *rest = self._frames
-        if self.moves:
-            first.save(
-                self._path, save_all=True, append_images=rest, duration=1000 * period, loop=0
-            )
-        else:
+        if not self.moves:
             first.save(self._path)
+            return
+        milliseconds = 1000 * period
+        first.save(self._path, save_all=True, append_images=rest, duration=milliseconds, loop=0)
+
+
+def _render(figure: Figure) -> Image.Image:
+    png = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name may have letters that the font lacks
+        figure.savefig(png, format="png")
+    return Image.open(png).convert("RGB")
