@@ -1,4 +1,6 @@
-"""Between points with named fields, as messages and files hold them, and the plain arrays of the recognisers."""
+"""Between points with named fields, as messages and files hold them, and plain arrays."""
+
+import re
 
 import numpy as np
 
@@ -6,39 +8,54 @@ from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.errors import InputError
 
 XYZ = ("x", "y", "z")
-CHANNELS = [
+CHANNEL_NAMES = [
     ("red", "green", "blue"),
     ("r", "g", "b"),
     ("diffuse_red", "diffuse_green", "diffuse_blue"),
 ]
+RGB_SHIFTS = (16, 8, 0)  # bits, within a packed colour
+FULL_8_BITS = 255
+FULL_16_BITS = 65_535
 VELOCITY_NAMES = ("velocity", "doppler", "radial_velocity", "radial_speed", "v")
-LABEL_NAMES = ("label", "scalar_label", "class", "classification")
+LABEL_NAMES = ("label", "class", "classification")
+LABEL_WORDS = re.compile("label|class|semantic|categor|segment", re.IGNORECASE)
+CLOUDCOMPARE_PREFIX = "scalar_"
 
 
 def field(points: Array, *names: str) -> Array | None:
     """The first of these fields that the points have, in any letter case."""
-    known = {name.lower(): name for name in points.dtype.names or ()}
-    return next((points[known[name]] for name in names if name in known), None)
+    spellings = {}
+    for spelling in points.dtype.names or ():
+        spellings[spelling.lower()] = spelling
+        spellings.setdefault(spelling.lower().removeprefix(CLOUDCOMPARE_PREFIX), spelling)
+    for name in names:
+        if name.lower() in spellings:
+            return points[spellings[name.lower()]]
+    return None
 
 
 def required(points: Array, *names: str) -> Array:
-    if (values := field(points, *names)) is None or values.shape != points.shape:
-        has = ", ".join(points.dtype.names or ()) or "none"
+    values = field(points, *names)
+    if values is None or values.shape != points.shape:
         raise InputError(
-            f"The points need a field {names[0]!r} of one number each. Their fields are: {has}."
+            f"The points need a field {names[0]!r} of one number each. {_field_list(points)}"
         )
     return values
 
 
 def cloud_of(points: Array) -> Floats:
-    """[..., 3] positions, or [..., 6] with colours in 0..1. Missing returns at (0, 0, 0) become NaN."""
-    positions, (channels, full) = [required(points, name) for name in XYZ], _colours(points)
-    columns = np.empty((3 + len(channels), *points.shape), np.result_type(np.float32, *positions))
+    """[..., 3] positions, or [..., 6] with colours in 0..1. A return at (0, 0, 0) becomes NaN."""
+    positions = [required(points, name) for name in XYZ]
+    channels, full_brightness = _colour_channels(points)
+    dtype = np.result_type(np.float32, *positions)
+    columns = np.empty((len(positions) + len(channels), *points.shape), dtype)
     with np.errstate(invalid="ignore"):
         for column, values in zip(columns, positions + channels, strict=True):
             column[...] = values
-        columns[3:] /= full
-    np.copyto(columns[:3], np.nan, where=(columns[0] == 0) & (columns[1] == 0) & (columns[2] == 0))
+        columns[3:] /= full_brightness
+
+    is_missing = (columns[0] == 0) & (columns[1] == 0) & (columns[2] == 0)
+    np.copyto(columns[:3], np.nan, where=is_missing)
     return np.moveaxis(columns, 0, -1)
 
 
@@ -51,14 +68,17 @@ def radar_points_of(points: Array) -> Floats:
         return np.stack([column.ravel() for column in columns], 1).astype(np.float64)
 
 
-def labels_of(points: Array) -> Ints:
-    return np.nan_to_num(required(points, *LABEL_NAMES)).astype(np.int64)
+def labels_of(points: Array, name: str = "") -> Ints:
+    """The field of this name. Without a name, the one that is called like a label."""
+    values = required(points, name or _label_field(points))
+    return np.nan_to_num(values).astype(np.int64)
 
 
 def with_fields(**columns: Array) -> Array:
     """Equally shaped columns as points, each field aligned as C would."""
     layout = np.dtype([(name, column.dtype) for name, column in columns.items()], align=True)
-    points = np.zeros(next(iter(columns.values())).shape, layout)
+    shape = next(iter(columns.values())).shape
+    points = np.zeros(shape, layout)
     for name, column in columns.items():
         points[name] = column
     return points
@@ -66,8 +86,10 @@ def with_fields(**columns: Array) -> Array:
 
 def cloud_fields(cloud: Floats, **more: Array) -> Array:
     """The reverse of `cloud_of`."""
-    colours = {"rgb": packed_rgb(cloud[..., 3:] * 255 + 0.5)} if cloud.shape[-1] == 6 else {}
-    return with_fields(x=cloud[..., 0], y=cloud[..., 1], z=cloud[..., 2], **colours, **more)
+    columns = {name: cloud[..., axis] for axis, name in enumerate(XYZ)}
+    if cloud.shape[-1] == 6:
+        columns["rgb"] = packed_rgb(cloud[..., 3:] * FULL_8_BITS + 0.5)
+    return with_fields(**columns, **more)
 
 
 def radar_fields(points: Floats, intensity: Floats) -> Array:
@@ -85,16 +107,40 @@ def packed_rgb(colours: Array) -> Floats:
     return bits.view(np.float32)
 
 
-def _colours(points: Array) -> tuple[list[Array], int]:
+def _colour_channels(points: Array) -> tuple[list[Array], int]:
     """Red, green and blue, if there are any, and the value of full brightness."""
     packed = field(points, "rgb", "rgba")
     if packed is not None and packed.dtype.itemsize == 4 and packed.shape == points.shape:
         bits = packed.view(f"{packed.dtype.byteorder}u4").astype(np.uint32)
-        return [(bits >> shift).astype(np.uint8) for shift in (16, 8, 0)], 255
-    for names in CHANNELS:
+        return [(bits >> shift).astype(np.uint8) for shift in RGB_SHIFTS], FULL_8_BITS
+    for names in CHANNEL_NAMES:
         if all(field(points, name) is not None for name in names):
             channels = [required(points, name) for name in names]
-            brightest = max(np.fmax.reduce(channel, axis=None, initial=0) for channel in channels)
-            fractions = channels[0].dtype.kind == "f" and brightest <= 1
-            return channels, 1 if fractions else 255 if brightest <= 255 else 65_535
+            return channels, _full_brightness(channels)
     return [], 1
+
+
+def _full_brightness(channels: list[Array]) -> int:
+    """The type does not tell: LAS files keep 8-bit colours in 16-bit fields."""
+    brightest = max(np.fmax.reduce(channel, axis=None, initial=0) for channel in channels)
+    if channels[0].dtype.kind == "f" and brightest <= 1:
+        return 1
+    return FULL_8_BITS if brightest <= FULL_8_BITS else FULL_16_BITS
+
+
+def _label_field(points: Array) -> str:
+    for name in LABEL_NAMES:
+        if field(points, name) is not None:
+            return name
+    candidates = [name for name in points.dtype.names or () if LABEL_WORDS.search(name)]
+    if len(candidates) != 1:
+        raise InputError(
+            f"The points need a field 'label'. {_field_list(points)} "
+            "Name the one that holds the labels with --label-field."
+        )
+    return candidates[0]
+
+
+def _field_list(points: Array) -> str:
+    names = ", ".join(points.dtype.names or ()) or "none"
+    return f"Their fields are: {names}."

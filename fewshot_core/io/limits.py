@@ -1,24 +1,30 @@
-"""How large a cloud may be. Readers ask before they decode, as a few bytes can claim any size."""
+"""How large an input may be. Readers ask before they decode, as a few bytes can claim any size."""
 
 from fewshot_core.errors import InputError
 
-MOST_POINTS, MOST_PIXELS = 20_000_000, 20_000_000
-MOST_BYTES = 2_000_000_000  # of one cloud, after decompression
+MAX_POINTS = 20_000_000
+MAX_PIXELS = 20_000_000
+MAX_BYTES = 2_000_000_000  # of one cloud, or one chunk of a bag, after decompression
 
 
-def check_points(count: int, size: int = 0) -> None:
-    if count > MOST_POINTS:
+def check_points(count: int) -> None:
+    if count > MAX_POINTS:
         raise InputError(
-            f"The cloud has {count:,} points; the limit is {MOST_POINTS:,}. Thin it or cut it."
+            f"The cloud has {count:,} points; the limit is {MAX_POINTS:,}. Thin it or cut it."
         )
-    if size > MOST_BYTES:
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
         raise InputError(
-            f"The cloud takes {size:,} bytes; the limit is {MOST_BYTES:,}. Cut it, or drop some fields."
+            f"The cloud takes {size:,} bytes; the limit is {MAX_BYTES:,}. "
+            "Cut it, or drop some fields."
         )
 
 
 def check_pixels(width: int, height: int) -> None:
-    if width * height > MOST_PIXELS:
+    if width * height > MAX_PIXELS:
         raise InputError(
-            f"An image is {width} x {height}; the limit is {MOST_PIXELS:,} pixels. Lower its resolution."
+            f"An image is {width} x {height}; the limit is {MAX_PIXELS:,} pixels. "
+            "Lower its resolution."
         )

@@ -5,7 +5,9 @@ from os.path import commonpath
 
 from fewshot_core.io.bags import Bag
 from fewshot_core.io.fields import VELOCITY_NAMES
-from fewshot_core.io.images import encoding_of, is_colour, is_depth
+from fewshot_core.io.images import encoding_of, is_colour, is_depth, is_readable_colour
+
+LIVOX_TYPE = "CustomMsg"
 
 
 @dataclass(frozen=True)
@@ -32,39 +34,46 @@ def radar_topic(bag: Bag, wanted: str | None) -> str:
 
 
 def scene_topics(bag: Bag, wanted: str | None) -> SensorTopics:
-    """A cloud that is not a radar's, or else a depth image with the calibrations and the colour image beside it."""
-    clouds = bag.topics("PointCloud2")
-    encodings = {
-        topic: encoding_of(bag.first(topic)) for topic in bag.topics("Image", "CompressedImage")
-    }
-    depths = [topic for topic, encoding in encodings.items() if is_depth(encoding)]
-    likely = (
-        sorted(set(clouds) - set(radar_topics(bag)))
-        or [one for one in depths if "depth" in one.lower()]
-        or depths
-    )
-    chosen = bag.choose(
-        clouds + depths if wanted else likely or clouds, wanted, "PointCloud2 and no depth image"
-    )
+    """A cloud, or else a depth image with the calibrations and the colour image beside it."""
+    clouds = bag.topics("PointCloud2", LIVOX_TYPE)
+    images = bag.topics("Image", "CompressedImage")
+    encodings = {topic: encoding_of(bag.first(topic)) for topic in images}
+    depths = [topic for topic in images if is_depth(encodings[topic])]
+
+    candidates = clouds + depths if wanted else _likeliest(bag, clouds, depths)
+    chosen = bag.choose(candidates, wanted, "PointCloud2 and no depth image")
     if chosen in clouds:
         return SensorTopics(points=chosen)
+    return _camera_topics(bag, chosen, encodings)
+
+
+def _likeliest(bag: Bag, clouds: list[str], depths: list[str]) -> list[str]:
+    """A radar's cloud comes last. A 16-bit image may be infrared, so its name counts too."""
+    radars = radar_topics(bag)
+    scene_clouds = [topic for topic in clouds if topic not in radars]
+    named_depths = [topic for topic in depths if "depth" in topic.lower()]
+    return scene_clouds or named_depths or depths or clouds
+
+
+def _camera_topics(bag: Bag, depth: str, encodings: dict[str, str]) -> SensorTopics:
     infos = bag.topics("CameraInfo")
-    info = bag.choose(
-        [_nearest(chosen, infos)] if infos else [], None, "CameraInfo for its depth image"
-    )
-    colour = _nearest(
-        chosen, [topic for topic, encoding in encodings.items() if is_colour(encoding)]
-    )
+    nearest_info = [_nearest(depth, infos)] if infos else []
+    depth_info = bag.choose(nearest_info, None, "CameraInfo for its depth image")
+
+    colours = [topic for topic, encoding in encodings.items() if is_colour(encoding)]
+    readable = [topic for topic in colours if is_readable_colour(encodings[topic])]
+    colour = _nearest(depth, readable or colours)
     colour_info = _nearest(colour, infos) if colour else ""
-    return SensorTopics(
-        depth=chosen, camera_info=info, color=colour, color_info=colour_info * (colour_info != info)
-    )
+    if colour_info == depth_info:
+        colour_info = ""
+    return SensorTopics(depth=depth, camera_info=depth_info, color=colour, color_info=colour_info)
 
 
 def _nearest(topic: str, others: list[str]) -> str:
-    """Drivers keep what belongs together under one name. Of equals the shortest wins, so raw beats compressed."""
+    """Drivers keep what belongs together under one name. Of equals, raw beats raw/compressed."""
 
     def closeness(other: str) -> tuple[int, int]:
-        return len(commonpath([f"/{topic}", f"/{other}"])), -len(other)
+        shared_name = commonpath([f"/{topic}", f"/{other}"])
+        return len(shared_name), -len(other)
 
     return max(others, key=closeness, default="")

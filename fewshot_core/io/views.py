@@ -11,106 +11,155 @@ from fewshot_core.errors import InputError
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.poses import transform
 from fewshot_core.geometry.transforms import TransformBuffer
+from fewshot_core.io.camera_info import camera_of, misfit_warning, same_proportions
 from fewshot_core.io.fields import cloud_of
 from fewshot_core.io.images import decode_colour, decode_depth
+from fewshot_core.io.units import check_unit, in_metres, metres_per
 
-GREY = np.uint8(128)
-UNALIGNED = "The colour image is not aligned with the depth, so it is left out. Give its camera_info too (color_info)."
+UNSEEN_GREY = np.uint8(128)  # the colour of what a separate colour camera does not see
+MEDIAN_DEPTH_STRIDE = 50  # pixels
 
 
 @dataclass(frozen=True)
 class View:
     time: float
     frame: str
-    cloud: Floats  # [..., 3], or [..., 6] with colours; in the sensor's own axes
-    fields: Array | None = None  # the points as they came, if they came as points
-    in_colour: Floats | None = (
-        None  # [H, W, 2] places in the picture of a separate colour camera, across and down, 0..1
-    )
+    cloud: Floats  # [..., 3] metres in the sensor's own axes, or [..., 6] with colours
+    fields: Array | None = None  # the points with all their fields, if they came as points
+    # [H, W, 2]: where each point lies in a separate colour camera's image, across and down, 0..1
+    in_colour: Floats | None = None
     warning: str = ""
 
     def levelled(self, pose: Floats) -> Floats:
-        """What a separate colour camera does not see is left out, as nothing is known of its looks."""
+        """What a separate colour camera does not see is left out, as its looks are unknown."""
         level = transform(pose, self.cloud)
         if self.in_colour is not None:
-            level[_outside(self.in_colour), :3] = np.nan
+            level[_is_outside(self.in_colour), :3] = np.nan
         return level
 
 
 class Images(NamedTuple):
-    """Messages: rclpy's or a bag's."""
+    """A camera's messages, from rclpy or from a bag. The topics tell which are rectified."""
 
     depth: Any
     info: Any
     colour: Any = None
     colour_info: Any = None
+    depth_topic: str = ""
+    colour_topic: str = ""
 
 
-def view_of_points(time: float, frame: str, points: Array) -> View:
-    return View(time, frame, cloud_of(points), points)
+def view_of_points(time: float, frame: str, points: Array, unit: str = "") -> View:
+    points = in_metres(points, unit)
+    cloud = cloud_of(points)
+    check_unit(cloud, unit)
+    return View(time, frame, cloud, points)
 
 
 def view_of_images(
-    time: float, images: Images, transforms: TransformBuffer, to_colour: Floats | None = None
+    time: float,
+    images: Images,
+    transforms: TransformBuffer,
+    to_colour: Floats | None = None,
+    unit: str = "",
 ) -> View:
-    """An organised cloud in the depth's optical frame. `to_colour` is the pose between the cameras, if not from TF."""
-    depth = decode_depth(images.depth)
-    camera, frame = Camera.of(images.info, depth.shape), images.depth.header.frame_id
-    plain = View(time, frame, camera.unproject(depth))
+    """An organised cloud in the depth's optical frame.
+
+    `to_colour` is the pose between the two cameras, if it is not to come from TF.
+    """
+    depth = decode_depth(images.depth, metres_per(unit))
+    camera = camera_of(images.info, depth.shape, images.depth_topic)
+    cloud = camera.unproject(depth)
+    check_unit(cloud, unit)
+    misfit = misfit_warning(images.info, depth.shape, "depth")
+    view = View(time, images.depth.header.frame_id, cloud, warning=misfit)
     if images.colour is None:
-        return plain
+        return view
+    try:
+        return _add_colour(view, camera, images, transforms, to_colour)
+    except InputError as error:
+        return _warn(view, f"The colour is left out. {error}")
+
+
+def at_places(image: Array, places: Floats) -> Array:
+    """An image's pixels at [..., 2] places, across and down in 0..1. Beyond that, its edge."""
+    size = np.array([image.shape[1], image.shape[0]])
+    pixels = (places * size).clip(0, size - 1).astype(np.intp)
+    return image[pixels[..., 1], pixels[..., 0]]
+
+
+def _add_colour(
+    view: View,
+    depth_camera: Camera,
+    images: Images,
+    transforms: TransformBuffer,
+    to_colour: Floats | None,
+) -> View:
     colours = decode_colour(images.colour)
-    colour_frame = images.colour.header.frame_id or frame
-    warning = ""
-    same_frame = colour_frame.lstrip("/") == frame.lstrip("/") and to_colour is None
+    colour_frame = images.colour.header.frame_id or view.frame
+    shares_frame = to_colour is None and colour_frame.lstrip("/") == view.frame.lstrip("/")
+    shares_pixels = shares_frame and _shares_pixels(images, depth_camera, view.cloud, colours)
+    if shares_pixels:
+        return _with_colours(view, _resize(colours, view.cloud.shape))
     if images.colour_info is None:
-        aligned = same_frame and same_proportions(depth.shape, colours.shape)
-        return (
-            _coloured(plain, _resized(colours, depth.shape))
-            if aligned
-            else replace(plain, warning=UNALIGNED)
+        raise InputError(
+            "The colour image is not aligned with the depth. Give its camera_info too (color_info)."
         )
-    if same_frame and Camera.of(images.colour_info, depth.shape).resembles(camera):
-        return _coloured(plain, _resized(colours, depth.shape))
+
     if to_colour is None:
         try:
-            to_colour = transforms.lookup(colour_frame, frame, time=0.0)
+            to_colour = transforms.lookup(colour_frame, view.frame, time=0.0)
         except InputError:
             to_colour = np.eye(4)
-            warning = f"TF has no way from {frame!r} to {colour_frame!r}, so colours may be off. Publish the camera's TF."
-    # A pixel without depth gets the colour that it would have at the usual depth, which keeps the picture whole.
-    known = np.isfinite(plain.cloud[..., 2])
-    filled = np.where(known, depth, np.median(depth[known][::50]) if known.any() else 1)
-    places = (
-        Camera.of(images.colour_info, colours.shape).project(
-            transform(to_colour, camera.unproject(filled))
-        )
-        + 0.5
-    ) / colours.shape[1::-1]
-    seen = np.where(_outside(places)[..., None], GREY, at_places(colours, places))
-    return replace(_coloured(plain, seen), in_colour=places, warning=warning)
+            view = _warn(
+                view,
+                f"TF has no way from {view.frame!r} to {colour_frame!r}, so colours may be off. "
+                "Publish the camera's TF.",
+            )
+    colour_camera = camera_of(images.colour_info, colours.shape, images.colour_topic)
+    view = _warn(view, misfit_warning(images.colour_info, colours.shape, "colour"))
+    xyz = transform(to_colour, depth_camera.unproject(_fill_holes(view.cloud[..., 2])))
+    return _project_colours(view, colour_camera.project(xyz), colours)
 
 
-def at_places(picture: Array, places: Floats) -> Array:
-    """A picture's pixels at [..., 2] places in 0..1; beyond those, at its edge."""
-    sizes = np.array(picture.shape[1::-1])
-    column, row = np.moveaxis((places * sizes).clip(0, sizes - 1).astype(np.intp), -1, 0)
-    return picture[row, column]
+def _shares_pixels(images: Images, depth_camera: Camera, cloud: Floats, colours: Array) -> bool:
+    """Of two images in one frame: whether they differ at most in resolution."""
+    if not same_proportions(cloud.shape, colours.shape):
+        return False
+    if images.colour_info is None:
+        return True
+    return camera_of(images.colour_info, cloud.shape, images.colour_topic).resembles(depth_camera)
 
 
-def same_proportions(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
-    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= 0.03
+def _fill_holes(depth: Floats) -> Floats:
+    """A pixel without depth gets the colour that it has at the median depth, not a hole."""
+    has_depth = np.isfinite(depth)
+    if not has_depth.any():
+        return np.ones_like(depth)
+    return np.where(has_depth, depth, np.median(depth[has_depth][::MEDIAN_DEPTH_STRIDE]))
 
 
-def _outside(places: Floats) -> Bools:
-    return np.maximum(abs(places[..., 0] - 0.5), abs(places[..., 1] - 0.5)) > 0.5
+def _project_colours(view: View, pixels: Floats, colours: Array) -> View:
+    """`pixels` is each point's column and row in `colours`."""
+    size = (colours.shape[1], colours.shape[0])
+    places = (pixels + 0.5) / size
+    seen = np.where(_is_outside(places)[..., None], UNSEEN_GREY, at_places(colours, places))
+    return replace(_with_colours(view, seen), in_colour=places)
 
 
-def _resized(colours: Array, shape: tuple[int, ...]) -> Array:
-    return np.asarray(
-        Image.fromarray(colours).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
-    )
+def _is_outside(places: Floats) -> Bools:
+    from_middle = abs(places - 0.5)
+    return np.maximum(from_middle[..., 0], from_middle[..., 1]) > 0.5
 
 
-def _coloured(view: View, colours: Array) -> View:
+def _resize(colours: Array, shape: tuple[int, ...]) -> Array:
+    size = (shape[1], shape[0])
+    return np.asarray(Image.fromarray(colours).resize(size, Image.Resampling.BILINEAR))
+
+
+def _with_colours(view: View, colours: Array) -> View:
     return replace(view, cloud=np.dstack([view.cloud, colours / np.float32(255)]))
+
+
+def _warn(view: View, warning: str) -> View:
+    return replace(view, warning=f"{view.warning} {warning}".strip())

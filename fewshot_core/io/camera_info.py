@@ -1,0 +1,114 @@
+"""sensor_msgs/CameraInfo as the Camera that took a given image."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.errors import InputError
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.lens import Lens
+
+RECTIFIED_TOPIC = re.compile(r"(?<![a-z])(rect|undist)", re.IGNORECASE)
+FISHEYE_MODELS = re.compile("equidistant|fisheye|kannala", re.IGNORECASE)
+BROWN_CONRADY_MODELS = re.compile("plumb|rational|brown|radtan|^$", re.IGNORECASE)
+RATIONAL_COEFFICIENTS = 8
+MAX_ASPECT_ERROR = 0.03  # relative; decimation pads an image by a few pixels
+
+
+def camera_of(info: Any, shape: tuple[int, ...], topic: str = "") -> Camera:
+    """The camera of an image of this shape, whatever resolution it was calibrated at.
+
+    By ROS convention only the image's topic tells whether it is rectified. A rectified image
+    belongs to P; a raw one to K and D.
+    """
+    projection = _numbers(info, "p").reshape(3, 4)
+    if RECTIFIED_TOPIC.search(topic):
+        matrix = projection if projection[0, 0] > 0 else _numbers(info, "k").reshape(3, 3)
+        lens = None
+    else:
+        matrix = _numbers(info, "k").reshape(3, 3)
+        lens = _lens_of(info)
+
+    left, top, width, height = _region(info, shape)
+    fx, cx = _onto_image(matrix[0, 0], matrix[0, 2] - left, width, _binning(info.binning_x))
+    fy, cy = _onto_image(matrix[1, 1], matrix[1, 2] - top, height, _binning(info.binning_y))
+
+    # Pixels keep their shape: an image of other proportions is taken as cut from the middle.
+    binned_height, binned_width = _binned_shape(info, shape)
+    scale = max(shape[0] / binned_height, shape[1] / binned_width)
+    centre_x = (shape[1] - 1) / 2
+    centre_y = (shape[0] - 1) / 2
+    return Camera(fx * scale, fy * scale, centre_x + cx * scale, centre_y + cy * scale, lens)
+
+
+def misfit_warning(info: Any, shape: tuple[int, ...], role: str) -> str:
+    """Empty if the image has the proportions that its CameraInfo states."""
+    height, width = _binned_shape(info, shape)
+    if same_proportions((height, width), shape):
+        return ""
+    return (
+        f"The {role} image is {shape[1]} x {shape[0]} but its camera_info is for "
+        f"{width:g} x {height:g}, so it is taken as cut from the middle. "
+        "If sizes look wrong, have the driver publish the camera_info of this resolution."
+    )
+
+
+def same_proportions(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
+    """Of two shapes that start with height and width."""
+    first_aspect = first[0] / first[1]
+    second_aspect = second[0] / second[1]
+    return abs(first_aspect / second_aspect - 1) <= MAX_ASPECT_ERROR
+
+
+def _onto_image(focal: float, principal: float, length: int, binning: int) -> tuple[float, float]:
+    """The focal length, and the principal point from the region's middle, in binned pixels."""
+    middle = (length - 1) / 2
+    return float(focal / binning), float((principal - middle) / binning)
+
+
+def _region(info: Any, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+    """The left, top, width and height of what the image shows, in calibrated pixels."""
+    full_width = info.width or shape[1] * _binning(info.binning_x)
+    full_height = info.height or shape[0] * _binning(info.binning_y)
+    roi = info.roi
+    has_roi = roi.width > 0 and roi.height > 0
+    is_whole_image = tuple(shape[:2]) == (info.height, info.width)
+    if has_roi and not is_whole_image:
+        return roi.x_offset, roi.y_offset, roi.width, roi.height
+    return 0, 0, full_width, full_height
+
+
+def _binned_shape(info: Any, shape: tuple[int, ...]) -> tuple[float, float]:
+    _, _, width, height = _region(info, shape)
+    return height / _binning(info.binning_y), width / _binning(info.binning_x)
+
+
+def _binning(stated: int) -> int:
+    return max(stated, 1)  # 0 means none
+
+
+def _lens_of(info: Any) -> Lens | None:
+    coefficients = _numbers(info, "d")
+    model = info.distortion_model
+    if not np.isfinite(coefficients).all():
+        raise InputError("The camera_info's D holds NaN or infinity. Calibrate the camera.")
+    if FISHEYE_MODELS.search(model):
+        return Lens(numerator=tuple(coefficients[:4].tolist()), is_fisheye=True)
+    if not coefficients.any():
+        return None
+    if not BROWN_CONRADY_MODELS.search(model) or coefficients[RATIONAL_COEFFICIENTS:].any():
+        raise InputError(
+            f"The distortion model {model[:40]!r} with {len(coefficients)} coefficients is not "
+            "plumb_bob, rational_polynomial or equidistant. Use the rectified image (image_rect)."
+        )
+    padded = np.pad(coefficients, (0, RATIONAL_COEFFICIENTS))[:RATIONAL_COEFFICIENTS]
+    k1, k2, p1, p2, k3, k4, k5, k6 = padded.tolist()
+    return Lens(numerator=(k1, k2, k3), denominator=(k4, k5, k6), p1=p1, p2=p2)
+
+
+def _numbers(info: Any, name: str) -> Floats:
+    """ROS 1 spells K, D and P in capitals."""
+    spelling = name if hasattr(info, name) else name.upper()
+    return np.asarray(getattr(info, spelling), np.float64)

@@ -1,0 +1,180 @@
+"""Which pixels a mask selects, however it was painted and saved.
+
+A mask whose object cannot be told from its background is refused: a wrong example would spoil
+the class for good.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+from scipy import ndimage
+
+from fewshot_core.arrays import Array, Bools, Ints
+from fewshot_core.errors import InputError
+from fewshot_core.io.images import (
+    CHANNEL_ORDERS,
+    decode_colour,
+    known_encoding,
+    open_picture,
+    raw_pixels,
+)
+
+FILE_FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP", "GIF"]
+GREY_TYPES = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2"}
+
+# Levels are those of an 8-bit channel.
+WHITE = 255
+MAX_CLASS_ID = 64  # an image no brighter than this holds ids rather than paint
+NOISE_LEVELS = 12  # that lossy compression adds to a flat area
+MAX_GREY_TINT = 48  # levels between the channels of what still counts as white, grey or black
+
+EDGE_WIDTH = 5  # pixels; a narrower band of an in-between tone is a soft or ringing edge
+MAX_THIRD_TONE_SHARE = 0.1  # of the painted area
+MIN_BACKGROUND_SHARE = 0.05  # of the image
+MAX_BORDER_SHARE = 0.6  # of the image's border, that white paint may cover
+
+HOW_TO_PAINT = "Paint the object white, on black."
+
+
+def read_mask(path: Path) -> Bools:
+    """[H, W], from an image file."""
+    try:
+        with path.open("rb") as file:
+            picture = ImageOps.exif_transpose(open_picture(file, FILE_FORMATS))
+    except OSError as error:
+        cause = error.strerror or "it is damaged, or not an image"
+        raise InputError(f"Cannot read the mask {path}: {cause}. Save it as a PNG.") from error
+    assert picture is not None
+    return selected_pixels(_as_rgba(picture))
+
+
+def decode_mask(message: Any) -> Bools:
+    """[H, W], from a sensor_msgs/Image."""
+    encoding = known_encoding(message, (*GREY_TYPES, *CHANNEL_ORDERS), "mask")
+    if encoding in GREY_TYPES:
+        grey = raw_pixels(message, GREY_TYPES[encoding], channels=1)[..., 0]
+        return selected_pixels(_grey_as_rgba(grey))
+
+    colours = decode_colour(message)
+    alpha = np.full(colours.shape[:2], WHITE, np.uint8)
+    if "a" in CHANNEL_ORDERS[encoding]:
+        alpha = raw_pixels(message, "u1", channels=4)[..., 3]
+    return selected_pixels(np.dstack([colours, alpha]))
+
+
+def selected_pixels(rgba: Array) -> Bools:
+    """[H, W, 4] bytes as [H, W]."""
+    colours = rgba[..., :3].astype(np.int16)
+    alpha = rgba[..., 3]
+    is_opaque = alpha > alpha.max() // 2
+    if is_opaque.any() and not is_opaque.all():
+        if not _is_paint_on_black(colours[is_opaque]):
+            return _unless_inverted(is_opaque, "opaque")
+        colours[~is_opaque] = 0
+
+    if colours.max() <= MAX_CLASS_ID and not _is_tinted(colours).any():
+        return _class_ids(colours)
+    background, paint = _two_tones(colours)
+    painted = _painted(colours, background)
+    if _is_tinted(paint) and not _is_tinted(background):
+        return painted  # nobody paints the background red, so this is never inverted
+    return _unless_inverted(painted, "bright")
+
+
+def _as_rgba(picture: Image.Image) -> Array:
+    if picture.mode == "F":
+        return _grey_as_rgba(np.nan_to_num(np.asarray(picture)) * WHITE)
+    if picture.mode.startswith("I"):
+        return _grey_as_rgba(np.asarray(picture))
+    return np.asarray(picture.convert("RGBA"))
+
+
+def _grey_as_rgba(grey: Array) -> Array:
+    """More than 8 bits are clipped, not scaled, which keeps small class ids."""
+    levels = grey.clip(0, WHITE).astype(np.uint8)
+    return np.dstack([levels, levels, levels, np.full_like(levels, WHITE)])
+
+
+def _is_paint_on_black(colours: Ints) -> bool:
+    """Of [N, 3] opaque pixels: whether they are a whole mask inside a transparent margin."""
+    is_black = ~colours.any(axis=-1)
+    return bool(is_black.mean() > 0.5 and colours.max() > MAX_CLASS_ID)
+
+
+def _is_tinted(colours: Ints) -> Bools:
+    return np.ptp(colours, axis=-1) > MAX_GREY_TINT
+
+
+def _class_ids(colours: Ints) -> Bools:
+    selected = np.any(colours, axis=-1)
+    if not selected.any():
+        raise InputError(f"The mask is all black, so it selects no point. {HOW_TO_PAINT}")
+    if selected.all():
+        raise InputError(f"The mask has no black background. {HOW_TO_PAINT}")
+    return selected
+
+
+def _two_tones(colours: Ints) -> tuple[Ints, Ints]:
+    """The colours of the background and of the paint."""
+    commonest = _commonest(colours.reshape(-1, 3))
+    distance = _distance(colours, commonest)
+    if distance.max() <= NOISE_LEVELS:
+        raise InputError(f"The mask is all one colour, so it shows no object. {HOW_TO_PAINT}")
+    other = _commonest(colours[distance > distance.max() // 2])
+
+    # A grey lies behind a colour. Of two greys or two colours, the darker lies behind.
+    background, paint = sorted([commonest, other], key=lambda tone: (_is_tinted(tone), tone.sum()))
+    return background, paint
+
+
+def _painted(colours: Ints, background: Ints) -> Bools:
+    distance = _distance(colours, background)
+    is_background = distance <= NOISE_LEVELS
+    is_paint = distance > distance.max() // 2
+    is_on_black = background.max() <= NOISE_LEVELS
+    has_background = is_background.mean() >= MIN_BACKGROUND_SHARE
+    is_lossless = not np.ptp(colours[is_paint], axis=0).any() and _has_hard_edges(distance)
+    if is_on_black and is_lossless:
+        return distance > 0
+
+    in_between = ~is_background & ~is_paint
+    third_tone = ndimage.binary_opening(in_between, np.ones((EDGE_WIDTH, EDGE_WIDTH)))
+    if is_on_black and has_background:
+        return is_paint | third_tone  # several paints, or an object cut out of its photograph
+    has_two_tones = third_tone.sum() <= MAX_THIRD_TONE_SHARE * is_paint.sum()
+    if not (has_background and has_two_tones):
+        raise InputError(
+            "The mask has many colours, like a photograph, so its object cannot be told from its "
+            f"background. {HOW_TO_PAINT}"
+        )
+    return is_paint
+
+
+def _has_hard_edges(distance: Ints) -> bool:
+    """Soft edges and compression leave many levels; a few paints or class ids do not."""
+    return np.count_nonzero(np.bincount(distance.ravel())) <= NOISE_LEVELS
+
+
+def _unless_inverted(selected: Bools, appearance: str) -> Bools:
+    """A white wall around a black picture looks just like a black chair on white paper."""
+    border = np.concatenate([selected[0], selected[-1], selected[:, 0], selected[:, -1]])
+    if border.mean() > MAX_BORDER_SHARE:
+        raise InputError(
+            f"The mask looks inverted: its {appearance} part covers {border.mean():.0%} of its "
+            f"border. {HOW_TO_PAINT} If that part is the object, as a wall may be, paint it red "
+            "on black."
+        )
+    return selected
+
+
+def _commonest(colours: Ints) -> Ints:
+    """Of [N, 3] colours."""
+    shape = (WHITE + 1,) * 3
+    codes, counts = np.unique(np.ravel_multi_index(tuple(colours.T), shape), return_counts=True)
+    return np.array(np.unravel_index(codes[counts.argmax()], shape), np.int16)
+
+
+def _distance(colours: Ints, colour: Ints) -> Ints:
+    return abs(colours - colour).max(axis=-1)

@@ -1,0 +1,164 @@
+"""Units of length: converting a stated one, and noticing a cloud that is not in metres."""
+
+import math
+
+import numpy as np
+
+from fewshot_core.arrays import Array, Floats
+from fewshot_core.errors import InputError
+from fewshot_core.io.fields import XYZ
+
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+SMALLEST_UNIT = 1e-7  # metres
+LARGEST_UNIT = 1e3  # metres
+
+SAMPLE_COUNT = 512  # points that the scale is judged by
+MIN_SAMPLE_COUNT = 50  # of them with a return; fewer say nothing
+SPACING_SAMPLE_COUNT = 16
+MAX_COORDINATE = 1e8  # metres; more is a damaged float
+MIN_MAP_COORDINATE = 1e5  # metres from the origin, as UTM eastings are
+MIN_MAP_DISTANCE = 100  # of a georeferenced cloud from the origin, in lengths of that cloud
+MAX_CORE_RADIUS = 12.0  # metres around the middle that hold a quarter of a view or a scan
+MAX_SITE_LENGTH = 1000.0  # metres
+MAX_SITE_HEIGHT = 50.0  # metres
+MAX_TERRAIN_FLATNESS = 0.1  # height over length; a table with things on it has more
+MAX_DENSE_SPACING = 0.05  # metres between the points of a survey scan
+MAX_IMAGE_ASPECT = 3  # a LiDAR's organised cloud is a longer ribbon
+MIN_LENGTH = 0.05  # metres; a cloud that a stated unit shrinks below this was in another
+USUAL_LENGTH = 4.0  # metres across a view
+
+
+def metres_per(unit: str) -> float | None:
+    """`unit` is a name such as "mm", or a number of metres. Empty means that none is stated."""
+    name = unit.strip().lower()
+    if not name:
+        return None
+    try:
+        metres = METRES_PER_UNIT.get(name) or float(name)
+    except ValueError:
+        metres = math.nan
+    if not SMALLEST_UNIT <= metres <= LARGEST_UNIT:
+        raise InputError(
+            f"The unit {unit[:40]!r} is not known. Give {', '.join(METRES_PER_UNIT)}, "
+            "or the metres in one unit, such as 0.00025."
+        )
+    return metres
+
+
+def in_metres(points: Array, unit: str) -> Array:
+    """Points with named fields, their x, y and z converted from this unit."""
+    metres = metres_per(unit)
+    if metres is None or metres == 1:
+        return points
+    names = points.dtype.names or ()
+    axes = [name for name in names if name.lower() in XYZ]
+    types = {name: points.dtype[name] for name in names}
+    for axis in axes:
+        if not types[axis].shape:
+            types[axis] = np.result_type(types[axis], np.float32)
+    with np.errstate(all="ignore"):
+        converted = points.astype(list(types.items()))
+        for axis in axes:
+            converted[axis] = converted[axis] * metres
+    return converted
+
+
+def check_scale(cloud: Floats, strict: bool = False) -> None:
+    """Refuses a [..., 3 or more] cloud that no place in metres looks like.
+
+    A sparse map of a building looks just like a table top in centimetres. `strict` refuses both.
+    """
+    sample = _sample(cloud)
+    if len(sample) < MIN_SAMPLE_COUNT:
+        return
+    middle = np.median(sample, axis=0)
+    radii = np.linalg.norm(sample - middle, axis=1)
+    core_radius = np.sort(radii)[len(radii) // 4]
+    if core_radius <= MAX_CORE_RADIUS:
+        return
+
+    height, _, length = _principal_extents(sample)
+    is_georeferenced = abs(middle).max() > max(MIN_MAP_COORDINATE, MIN_MAP_DISTANCE * length)
+    is_site = height <= MAX_SITE_HEIGHT and length <= MAX_SITE_LENGTH and not _is_image(cloud)
+    is_terrain = is_site and height <= MAX_TERRAIN_FLATNESS * length
+    if is_georeferenced or is_terrain or (is_site and not strict):
+        return
+    if _spacing(cloud, sample) > MAX_DENSE_SPACING:
+        raise InputError(_wrong_unit_message(length, is_site))
+
+
+def check_unit(cloud: Floats, unit: str) -> None:
+    """For a cloud that was just read in this unit, or with none stated."""
+    check_scale(cloud, strict=not unit)
+    if not unit:
+        return
+    sample = _sample(cloud)
+    if len(sample) < MIN_SAMPLE_COUNT:
+        return
+    length = np.ptp(sample, axis=0).max()
+    if length < MIN_LENGTH:
+        raise InputError(
+            f"In the unit {unit!r} the cloud is only {length:.2g} m across. "
+            "Give a larger unit, or none."
+        )
+
+
+def _sample(cloud: Floats) -> Floats:
+    """[N, 3] returns. The choice is random, as a stride could follow one column of an image."""
+    shape = cloud.shape[:-1]
+    count = math.prod(shape)
+    if count <= SAMPLE_COUNT:
+        indices = np.arange(count)
+    else:
+        indices = np.random.default_rng(0).integers(count, size=SAMPLE_COUNT)
+    sample = _returns(cloud[np.unravel_index(indices, shape)])
+    if len(sample) >= MIN_SAMPLE_COUNT or count <= SAMPLE_COUNT:
+        return sample
+    returns = _returns(cloud.reshape(count, -1))  # a mostly empty view
+    return returns[:: len(returns) // SAMPLE_COUNT + 1]
+
+
+def _returns(points: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        size = abs(points[:, 0]) + abs(points[:, 1]) + abs(points[:, 2])
+    return points[(size > 0) & (size < MAX_COORDINATE), :3].astype(np.float64)
+
+
+def _principal_extents(sample: Floats) -> Floats:
+    """Shortest first, without stray points."""
+    _, axes = np.linalg.eigh(np.cov(sample.T))
+    low, high = np.percentile(sample @ axes, [2, 98], axis=0)
+    return np.sort(high - low)
+
+
+def _is_image(cloud: Floats) -> bool:
+    sides = cloud.shape[:-1]
+    return len(sides) == 2 and max(sides) <= MAX_IMAGE_ASPECT * min(sides)
+
+
+def _spacing(cloud: Floats, sample: Floats) -> float:
+    """The usual distance to the nearest other point. A dual return's twin does not count."""
+    distances = []
+    with np.errstate(all="ignore"):
+        for point in sample[:: len(sample) // SPACING_SAMPLE_COUNT].astype(cloud.dtype):
+            squared = sum((cloud[..., axis] - point[axis]) ** 2 for axis in range(3))
+            distances.append(np.min(squared, where=squared > 0, initial=np.inf) ** 0.5)
+    return float(np.median(distances))
+
+
+def _wrong_unit_message(length: float, may_be_metres: bool) -> str:
+    def oddness(unit: str) -> float:
+        return abs(math.log(length * METRES_PER_UNIT[unit] / USUAL_LENGTH))
+
+    likely, other = sorted(["mm", "cm"], key=oddness)
+    metres = METRES_PER_UNIT[likely]
+    name = {"mm": "millimetres", "cm": "centimetres"}[likely]
+    if may_be_metres:
+        otherwise = "If it is a map in metres, give --unit m to label it, and cut it to teach."
+    else:
+        otherwise = f"In {other} it would be {length * METRES_PER_UNIT[other]:.2g} m."
+    return (
+        f"The cloud is {length:,.0f} m across, so it is probably in {name}, which makes it "
+        f"{length * metres:.2g} m. Give --unit {likely} (a node's parameter: unit), or in Python "
+        f"divide x, y and z by {1 / metres:.0f}. {otherwise}"
+    )
