@@ -1,27 +1,33 @@
 SHELL := bash
 ROS := . scripts/ros-env.sh &&
 WORKSPACE := $(shell find ros2_ws/src scripts launch calibration -type f -not -name '*.pyc')
+# Sourcing a ROS release calls for a new set-up.
+BUILT := .venv/.built$(ROS_DISTRO:%=-%)
+DEVELOPER := .venv/.developer$(ROS_DISTRO:%=-%)
 
 .PHONY: setup demo test lint test-gpu
 
-setup: .venv/.built
+setup: $(BUILT)
 
 demo: setup
 	$(ROS) python -m fewshot_ros.demo demo-output
 
+# "python -m", because a tool that the system already has gets no command in .venv.
 test: lint
-	$(ROS) OMP_NUM_THREADS=1 pytest --numprocesses 3 --dist worksteal
+	$(ROS) OMP_NUM_THREADS=1 python -m pytest --numprocesses 3 --dist worksteal
 
-lint: .venv/.developer
-	$(ROS) ruff check . && ruff format --check . && mypy && PYTHONPATH=ros2_ws/src/fewshot_ros:$$PYTHONPATH lint-imports
+lint: $(DEVELOPER)
+	$(ROS) ruff check . && ruff format --check .
+	$(ROS) python -m mypy
+	$(ROS) PYTHONPATH=ros2_ws/src/fewshot_ros:$$PYTHONPATH lint-imports
 
-test-gpu: .venv/.developer
-	$(ROS) pytest -m gpu
+test-gpu: $(DEVELOPER)
+	$(ROS) python -m pytest -m gpu
 
-.venv/.built: pyproject.toml $(WORKSPACE)
+$(BUILT): pyproject.toml $(WORKSPACE)
 	bash scripts/setup.sh
 	touch $@
 
-.venv/.developer: scripts/developer.txt pyproject.toml | setup
-	.venv/bin/pip install --quiet --requirement scripts/developer.txt
+$(DEVELOPER): scripts/developer.txt pyproject.toml | setup
+	.venv/bin/pip install --quiet --constraint .venv/constraints.txt --requirement scripts/developer.txt
 	touch $@

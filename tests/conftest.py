@@ -6,9 +6,13 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fewshot_core.scenes.dinov2 import find_weights
+from fewshot_core.scenes.backbone import backbone_of, find_weights
 
 ROOT = Path(__file__).parents[1]
+
+# Humble always checks the types of a message's fields. Messages read this when they are imported.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -30,7 +34,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def dinov2():
-    return find_weights() or pytest.skip("DINOv2's weights are not fetched")
+    return find_weights(backbone_of()) or pytest.skip("DINOv2's weights are not fetched")
 
 
 @pytest.fixture(autouse=True)
@@ -40,15 +44,17 @@ def own_default_library(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fewshot(tmp_path):
-    """Runs the command in a scratch folder. It must succeed, unless `fails` is given: then it must say that."""
+    """Runs the command in a scratch folder. It must succeed, or fail with the words in `fails`."""
 
     def run(*words, fails=None, module="fewshot_core"):
         command = [sys.executable, "-m", module, *map(str, words)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert "Traceback" not in done.stderr, done.stderr
-        assert (done.returncode != 0 and fails in done.stderr) if fails else done.returncode == 0, (
-            done.stderr
-        )
+        if fails:
+            assert done.returncode != 0, done.stderr
+            assert fails in done.stderr
+        else:
+            assert done.returncode == 0, done.stderr
         return done.stdout
 
     return run

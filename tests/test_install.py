@@ -1,15 +1,18 @@
-"""The package as users install it: in a clean environment, away from the checkout."""
+"""The product as users install it: ROS on the system's Python, and fewshot in a venv on top."""
 
+import ast
 import json
-import os
-import shutil
+import re
+import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support.radar import capture, made
+from support.ubuntu import UBUNTU_22_04, UBUNTU_24_04, Ubuntu, find_python
 
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.files import write_points
@@ -17,116 +20,133 @@ from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import furnished_room
 
 ROOT = Path(__file__).parents[1]
-CORE_TESTS = [
-    "clouds",
-    "gestures",
-    "library",
-    "radar/test_decoder.py",
-    "radar/test_recordings.py",
-    "scenes",
-    "test_calibration.py",
-]
+ROS_SOURCES = ROOT / "ros2_ws/src/fewshot_ros"
+OF_AN_INSTALLED_ROS = {"ament_index_python", "launch", "launch_ros", "yaml"}
+LOWER_BOUNDS = dict(re.findall(r'"([\w-]+)>=([\d.]+)"', (ROOT / "pyproject.toml").read_text()))
+IN_WORKSPACE = ". fewshot/ros2_ws/install/setup.bash && "
+# The half of a launch that runs on the system's Python, without the launch packages.
+PLAN_A_LAUNCH = "python3 -c " + shlex.quote("""
+from fewshot_ros.launching import arguments, planner
+request = {"nodes": arguments.ALL_NODES, "arguments": {"sensor": "hesai"}, "outer_namespace": "/"}
+print(planner.ask_for_plan(request))
+""")
 
 
-def run(*command, folder):
-    """With nothing of this environment's Python or ROS."""
-    kept = {
-        key: value
-        for key, value in os.environ.items()
-        if not key.startswith(("PYTHON", "PYTEST", "LD_", "_ROS", "AMENT"))
-    }
-    done = subprocess.run(
-        list(map(str, command)), cwd=folder, env=kept, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return done.stdout
+def imported_by(file):
+    for statement in ast.walk(ast.parse(file.read_text())):
+        if isinstance(statement, ast.Import):
+            yield from (alias.name for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom):
+            assert statement.level == 0
+            yield from (f"{statement.module}.{alias.name}" for alias in statement.names)
 
 
-def find_python(version):
-    if not (program := shutil.which(f"python{version}")):
-        return None
-    asked = subprocess.run(
-        [program, "-c", "import ensurepip, sys; print(sys.executable)"],
-        env=os.environ | {"PYENV_VERSION": version},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    return asked.stdout.strip()
+def sources_of(name):
+    """The files of fewshot_ros that run when this name is imported."""
+    path = ROS_SOURCES
+    for part in name.split("."):
+        path /= part
+        yield from filter(Path.exists, [path / "__init__.py", path.with_suffix(".py")])
 
 
-def install(python, folder, *requirements):
-    run(python, "-m", "venv", "env", folder=folder)
-    run(
-        "env/bin/python",
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        *requirements,
-        folder=folder,
-    )
-    assert "torch" not in run("env/bin/python", "-m", "pip", "list", folder=folder)
+def test_launch_files_import_only_what_an_installed_ros_has():
+    files = list(ROOT.glob("launch/*.py"))
+    packages = set()
+    for file in files:  # the list grows
+        for name in imported_by(file):
+            packages.add(name.partition(".")[0])
+            files += [source for source in sources_of(name) if source not in files]
+    assert packages - sys.stdlib_module_names == OF_AN_INSTALLED_ROS | {"fewshot_ros"}
 
 
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A repository of the working tree's package, so that uncommitted changes are tested too."""
-    folder = tmp_path_factory.mktemp("source")
-    shutil.copytree(ROOT / "fewshot_core", folder / "fewshot_core")
-    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore"):
-        shutil.copy(ROOT / name, folder)
-    for words in [
-        "init --quiet",
-        "add .",
-        "-c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m test",
-    ]:
-        run("git", *words.split(), folder=folder)
-    return folder
+def test_pytest_leaves_out_the_plugins_of_a_sourced_ros(tmp_path):
+    plugins = [f"{name} = refused" for name in ("launch_testing", "launch_ros", "launch_pytest")]
+    metadata = tmp_path / "launch_testing-1.0.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: launch_testing\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text("\n".join(["[pytest11]", *plugins]))
+    (tmp_path / "refused.py").write_text("def pytest_pycollect_makemodule(gone): pass")
+    (tmp_path / "test_nothing.py").write_text("def test_nothing(): pass")
+    pytest_here = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "test_nothing.py"]
+
+    def passes(*options):
+        return subprocess.run([*pytest_here, *options], cwd=tmp_path, check=False).returncode == 0
+
+    assert not passes()
+    assert passes("--config-file", ROOT / "pyproject.toml", "--rootdir", tmp_path)
 
 
-def check_both_jobs(folder):
-    def fewshot(*words):
-        return run("env/bin/fewshot", *words, "--library", "my.db", folder=folder)
+def test_the_tests_run_on_the_lower_bound_of_torch():
+    pytest.importorskip("torch")
+    assert version("torch").partition("+")[0] == LOWER_BOUNDS["torch"]
+
+
+def set_up(release, folder):
+    """`make setup` with ROS sourced, which must leave the system's packages in charge."""
+    python = find_python(release.python) or pytest.skip(f"Python {release.python} is not installed")
+    ubuntu = Ubuntu(release, python, folder)
+    ubuntu.install()
+    ubuntu.clone_from(ROOT)
+    ubuntu.run_with_ros("make -C fewshot setup")
+
+    assert "No module named" in ubuntu.run("python3 -c 'import fewshot_core'", succeeds=False)
+    installed = ubuntu.run("fewshot/.venv/bin/pip list --format freeze").lower()
+    for kept in re.findall(r"numpy==\d+\.\d+\.|(?:scipy|matplotlib)==\S+", release.packages):
+        assert kept in installed
+    assert "torch" not in installed
+    return ubuntu
+
+
+def check_the_workspace(ubuntu):
+    assert "/lidar_points" in ubuntu.run(IN_WORKSPACE + PLAN_A_LAUNCH)
+    report = ubuntu.run(". fewshot/scripts/ros-env.sh && fewshot doctor")
+    assert "The nodes run, but there is no 'ros2' command" in report
+
+
+def check_both_jobs_on_files(ubuntu):
+    """Without ROS."""
+
+    def fewshot(words):
+        ubuntu.run(f"fewshot/.venv/bin/fewshot {words} --library my.db >printed")
+        return (ubuntu.home / "printed").read_text()
+
+    (ubuntu.home / "hail.dat").write_bytes(capture(made("hail", 3)))
+    fewshot("gestures teach hail hail.dat")
+    events = fewshot("gestures run hail.dat --picture hail.png")
+    assert [json.loads(line)["name"] for line in events.splitlines()] == ["hail"] * 3
 
     room = furnished_room(1)
-    (folder / "hail.dat").write_bytes(capture(made("hail", 3)))
-    write_points(folder / "room.pcd", cloud_fields(room.cloud()))
-    fewshot("gestures", "teach", "hail", "hail.dat")
-    events = fewshot("gestures", "run", "hail.dat", "--picture", "hail.png").splitlines()
-    assert [json.loads(line)["name"] for line in events] == ["hail"] * 3
-    fewshot(
-        "scenes",
-        "teach",
-        "sofa",
-        "room.pcd",
-        "--click",
-        "{1},{0}".format(*middle_of(room.things == "sofa")),
-    )
-    found = json.loads(
-        fewshot("scenes", "run", "room.pcd", "--out", "out.mcap", "--picture", "room.png")
-    )
-    assert found["points"] == pytest.approx(np.sum(room.things == "sofa"), rel=0.3)
+    write_points(ubuntu.home / "room.pcd", cloud_fields(room.cloud()))
+    row, column = middle_of(room.things == "sofa")
+    fewshot(f"scenes teach sofa room.pcd --click {column},{row}")
+    found = fewshot("scenes run room.pcd --out out.mcap --picture room.png")
+    assert json.loads(found)["points"] == pytest.approx(np.sum(room.things == "sofa"), rel=0.3)
+    for output in ("hail.png", "room.png", "out.mcap"):
+        assert (ubuntu.home / output).stat().st_size > 0
 
 
-def test_from_git_on_current_versions(source, tmp_path):
-    install(find_python("3.12") or sys.executable, tmp_path, f"git+file://{source}")
-    check_both_jobs(tmp_path)
+def test_ubuntu_22_04_and_the_lower_bounds(tmp_path):
+    ubuntu = set_up(UBUNTU_22_04, tmp_path)
+    check_the_workspace(ubuntu)
+    assert "All three nodes stopped cleanly" in ubuntu.run_with_ros("make -C fewshot demo")
+
+    # The package is now built and installed for good, so its files must be complete.
+    oldest = [f"{name}=={bound}" for name, bound in LOWER_BOUNDS.items() if name != "torch"]
+    pip = "fewshot/.venv/bin/pip install --quiet"
+    ubuntu.run(f"{pip} {' '.join(oldest)} 'packaging>=24.2'")
+    ubuntu.run(f"{pip} --no-build-isolation --no-deps ./fewshot && rm -r fewshot/fewshot_core")
+    check_both_jobs_on_files(ubuntu)
 
 
-def test_a_wheel_on_jetpack_6s_python_and_numpy(source, tmp_path):
-    python = find_python("3.10") or pytest.skip("Python 3.10 is not installed")
-    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", source, folder=tmp_path)
-    install(
-        python, tmp_path, *tmp_path.glob("fewshot-*.whl"), "numpy~=1.21.5", "pytest", "hypothesis"
-    )
-    check_both_jobs(tmp_path)
-    run(
-        "env/bin/pytest",
-        "--quiet",
-        "-p",
-        "no:cacheprovider",
-        *(ROOT / "tests" / name for name in CORE_TESTS),
-        folder=tmp_path,
-    )
+def test_ubuntu_24_04_and_a_users_own_workspace(tmp_path):
+    ubuntu = set_up(UBUNTU_24_04, tmp_path)
+    check_the_workspace(ubuntu)
+    check_both_jobs_on_files(ubuntu)
+
+    # colcon on the system's Python. A build must touch nothing beside the workspace.
+    ubuntu.pip_install("colcon-core colcon-ros colcon-bash colcon-recursive-crawl 'setuptools<80'")
+    ubuntu.run("mkdir -p own/src && ln -s ../../fewshot own/src/fewshot")
+    build = "colcon build --symlink-install --packages-select fewshot_ros"
+    ubuntu.run(f"{IN_WORKSPACE} cd own && {build}")
+    assert "/lidar_points" in ubuntu.run(f". own/install/setup.bash && {PLAN_A_LAUNCH}")
+    assert not (tmp_path / "launch").exists()
