@@ -1,6 +1,6 @@
 """Gestures from a TI mmWave radar."""
 
-from fewshot_ros.launching import describe
+from fewshot_ros.launching.description import describe
 
 
 def generate_launch_description():

@@ -1,12 +1,46 @@
-# The topics behind the launch argument `sensor`, as each maker's driver names them by default.
+# The launch arguments behind `sensor`. The topics are those that each maker's driver publishes by default.
+
+# Depth cameras
 realsense:  # realsense2_camera 4.55 and later; it needs neither align_depth nor pointcloud
   depth: /camera/camera/depth/image_rect_raw
   camera_info: /camera/camera/depth/camera_info
   color: /camera/camera/color/image_raw
   color_info: /camera/camera/color/camera_info
-zed:
+orbbec:  # orbbec_camera, with or without depth_registration
+  depth: /camera/depth/image_raw
+  camera_info: /camera/depth/camera_info
+  color: /camera/color/image_raw
+  color_info: /camera/color/camera_info
+oak:  # depthai_ros_driver 2, camera.launch.py
+  depth: /oak/stereo/image_raw
+  camera_info: /oak/stereo/camera_info
+  color: /oak/rgb/image_raw
+  color_info: /oak/rgb/camera_info
+azure_kinect:  # azure_kinect_ros_driver; the colour is mapped onto the depth, and far smaller than rgb/image_raw
+  depth: /depth/image_raw
+  camera_info: /depth/camera_info
+  color: /rgb_to_depth/image_raw
+zed:  # zed_wrapper
   points: /zed/zed_node/point_cloud/cloud_registered
-ouster:
+
+# LiDARs
+ouster:  # ouster_ros
   points: /ouster/points
-velodyne:
+velodyne:  # velodyne_pointcloud
   points: /velodyne_points
+livox:  # livox_ros_driver2, with xfer_format 0
+  points: /livox/lidar
+hesai:  # hesai_ros_driver
+  points: /lidar_points
+robosense:  # rslidar_sdk
+  points: /rslidar_points
+
+# Gazebo, with the topics of ros_gz_sim_demos
+gazebo:  # an rgbd_camera sensor
+  depth: /rgbd_camera/depth_image
+  camera_info: /rgbd_camera/camera_info
+  color: /rgbd_camera/image
+  use_sim_time: "true"
+gazebo_lidar:  # a gpu_lidar sensor
+  points: /lidar/points
+  use_sim_time: "true"

@@ -25,7 +25,9 @@ from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.runtime.tensorrt import gpu_libraries
 from fewshot_core.simulate.room import furnished_room
 
-JETSON = Path("/etc/nv_tegra_release")
+JETSON_RELEASE_FILE = Path("/etc/nv_tegra_release")
+MIN_FREE_BYTES = 100_000_000
+MIN_TAUGHT_SHARE_FOUND = 0.5  # of a thing's points, in the very view that taught it
 
 
 class Absent(FewshotError):
@@ -33,7 +35,7 @@ class Absent(FewshotError):
 
 
 def doctor(library: options.Library = None) -> None:
-    """Check ROS, serial ports, the GPU, TensorRT, the models and the library."""
+    """Check ROS and its launch, serial ports, the GPU, TensorRT, the models and the library."""
     logging.getLogger("fewshot_core").setLevel(logging.ERROR)
     checks: dict[str, Callable[[], str]] = {
         "ROS": _ros,
@@ -43,41 +45,81 @@ def doctor(library: options.Library = None) -> None:
         "models": _models,
         "library": partial(_library, library),
     }
-    failed = False
-    for name, check in checks.items():
-        try:
-            state, finding = "ok", check()
-        except Absent as absence:
-            state, finding = "absent", str(absence)
-        except (FewshotError, OSError) as error:
-            state, finding, failed = "FAILED", str(error), True
-        print(f"{name:<9}{state:<7}{finding}", flush=True)
-    raise typer.Exit(failed)
+    passed = [_report(name, check) for name, check in checks.items()]
+    if not all(passed):
+        raise typer.Exit(1)
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        finding = check()
+        state = "ok"
+    except Absent as absence:
+        finding = str(absence)
+        state = "absent"
+    except (FewshotError, OSError) as error:
+        finding = str(error)
+        state = "FAILED"
+    print(f"{name:<9}{state:<7}{finding}", flush=True)
+    return state != "FAILED"
 
 
 def _ros() -> str:
+    _check_ros_imports()
+    _check_nodes_python()
+    _check_launch_files()
+    release = os.environ.get("ROS_DISTRO", "ROS 2")
+    domain = os.environ.get("ROS_DOMAIN_ID", "0")
+    return f"{release}, domain {domain}; the launch files load, and the nodes' Python has fewshot"
+
+
+def _check_ros_imports() -> None:
     remedies = {
-        "rclpy": "Source /opt/ros/DISTRO/setup.bash, run 'make setup', then source scripts/ros-env.sh.",
+        "rclpy": "Source /opt/ros/DISTRO/setup.bash, run 'make setup', source scripts/ros-env.sh.",
         "fewshot_msgs.srv": "Run 'make setup', then source scripts/ros-env.sh.",
-        "fewshot_ros.segmentation.node": "Run 'rosdep install --from-paths ros2_ws/src --ignore-src' and 'make setup'.",
+        "fewshot_ros.segmentation.node": (
+            "Run 'rosdep install --from-paths ros2_ws/src --ignore-src' and 'make setup'."
+        ),
     }
     for module, remedy in remedies.items():
         try:
             importlib.import_module(module)
         except ImportError as error:
-            raise (Absent if module == "rclpy" else FewshotError)(
-                f"{error}: only files can be used. {remedy}"
-            ) from error
+            finding = Absent if module == "rclpy" else FewshotError
+            raise finding(f"{error}: only files can be used. {remedy}") from error
+
+
+def _check_nodes_python() -> None:
+    """It need not be the Python that runs this command."""
+    from fewshot_ros.launching.planner import LaunchError, Request, ask_for_plan
+
+    nodes = ["radar", "gestures", "segmentation"]
+    try:
+        ask_for_plan(Request(nodes=nodes, arguments={}, outer_namespace="/"))
+    except LaunchError as error:
+        raise FewshotError(str(error)) from error
+
+
+def _check_launch_files() -> None:
+    """`ros2` runs on a third Python, the system's."""
     if not shutil.which("ros2"):
         raise Absent(
-            "The nodes run, but there is no 'ros2' command. Install ROS 2, source it and run 'make setup'."
+            "The nodes run, but there is no 'ros2' command. "
+            "Install ROS 2, source it and run 'make setup'."
         )
-    return f"{os.environ.get('ROS_DISTRO', 'ROS 2')}, domain {os.environ.get('ROS_DOMAIN_ID', 0)}"
+    loaded = _run("ros2", "launch", "--show-args", "fewshot_ros", "fewshot.launch.py")
+    if loaded.returncode:
+        cause = loaded.stdout.strip().rpartition("\n")[2]
+        raise FewshotError(
+            f"'ros2 launch' cannot load fewshot.launch.py ({cause}). "
+            "Run 'make setup', then source scripts/ros-env.sh."
+        )
 
 
 def _serial() -> str:
     """It opens no port, as a node may be using them."""
-    if not (ports := sorted(port.device for port in comports() if (port.vid, port.pid) in BRIDGES)):
+    ports = sorted(port.device for port in comports() if (port.vid, port.pid) in BRIDGES)
+    if not ports:
         raise Absent("No TI board is on USB. For gestures, plug one in with a data cable.")
     for port in ports:
         if not os.access(port, os.R_OK | os.W_OK):
@@ -86,16 +128,16 @@ def _serial() -> str:
 
 
 def _gpu() -> str:
-    if JETSON.exists():
+    if JETSON_RELEASE_FILE.exists():
         return "a Jetson's"
-    if not (program := shutil.which("nvidia-smi")):
+    if not shutil.which("nvidia-smi"):
         raise Absent(
             "No NVIDIA driver, so the CPU does the work. If there is a GPU, install its driver."
         )
-    listed = subprocess.run([program, "--list-gpus"], capture_output=True, text=True, check=False)
+    listed = _run("nvidia-smi", "--list-gpus")
     if listed.returncode:
         raise FewshotError(
-            f"nvidia-smi fails: {(listed.stdout + listed.stderr).strip()} Reboot, or reinstall the driver."
+            f"nvidia-smi fails: {listed.stdout.strip()} Reboot, or reinstall the driver."
         )
     return "; ".join(line.partition(" (")[0] for line in listed.stdout.splitlines())
 
@@ -118,8 +160,10 @@ def _models() -> str:
     gestures = GestureRecognizer(builtin=True, backend="cpu")
     segmenter = Segmenter(backend="cpu")
     room = furnished_room(0)
-    segmenter.teach("sofa", room.cloud(), room.things == "sofa")
-    if (segmenter.segment(room.cloud()).labels[room.things == "sofa"] == 1).mean() < 0.5:
+    sofa = room.things == "sofa"
+    segmenter.teach("sofa", room.cloud(), sofa)
+    found = segmenter.segment(room.cloud()).labels == 1
+    if found[sofa].mean() < MIN_TAUGHT_SHARE_FOUND:
         raise FewshotError(
             "The scene model gives wrong labels. Reinstall fewshot and ONNX Runtime."
         )
@@ -129,19 +173,32 @@ def _models() -> str:
 
 
 def _library(given: Path | None) -> str:
-    if not (path := existing(given)).exists():
+    path = existing(given)
+    if not path.exists():
         return f"nothing is taught yet; it will be {path}"
-    counts = []
-    for kind in ("gestures", "scenes"):
-        with closing(Library(kind, path)) as library:
-            for taught in (classes := library.classes()):
-                for number in taught.examples:
-                    library.example(number)
-        counts.append(len(classes))
+    gestures = _count_whole_classes("gestures", path)
+    things = _count_whole_classes("scenes", path)
     if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
         raise FewshotError(
             f"{path} or its folder is read-only, so nothing can be taught. Make both writable."
         )
-    if shutil.disk_usage(path).free < 100_000_000:
+    if shutil.disk_usage(path).free < MIN_FREE_BYTES:
         raise FewshotError(f"The disk of {path} is nearly full. Free some space.")
-    return f"{path} is whole, with {counts[0]} gestures and {counts[1]} things"
+    return f"{path} is whole, with {gestures} gestures and {things} things"
+
+
+def _count_whole_classes(kind: str, path: Path) -> int:
+    """Reading a damaged example raises."""
+    with closing(Library(kind, path)) as library:
+        classes = library.classes()
+        for taught in classes:
+            for number in taught.examples:
+                library.example(number)
+    return len(classes)
+
+
+def _run(*command: str) -> subprocess.CompletedProcess[str]:
+    """With what it wrote to either stream in `stdout`."""
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )

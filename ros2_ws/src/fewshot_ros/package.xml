@@ -6,7 +6,7 @@
   <maintainer email="maintainers@users.noreply.fewshot.example">The fewshot maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The nodes also need the Python package in the root of this repository: pip install it first. -->
+  <!-- The nodes also need the Python package in the root of this repository: run 'make setup' there first. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -22,8 +22,10 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>sensor_msgs_py</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>

@@ -1,0 +1,74 @@
+"""The launch arguments. An empty one counts as not given."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from ament_index_python.packages import get_package_share_directory
+
+SHARE = Path(get_package_share_directory("fewshot_ros"))
+PROFILE_SUFFIX = "-gestures.cfg"
+PROFILES = {
+    path.name.removesuffix(PROFILE_SUFFIX): path
+    for path in sorted(SHARE.glob(f"calibration/*{PROFILE_SUFFIX}"))
+}
+DEFAULT_BOARD = "iwr6843isk"
+PRESETS: dict[str, dict[str, str]] = yaml.safe_load((SHARE / "launch/sensors.yaml").read_bytes())
+
+RADAR = ("radar",)
+GESTURES = ("gestures",)
+SEGMENTATION = ("segmentation",)
+RECOGNIZERS = GESTURES + SEGMENTATION
+ALL_NODES = RADAR + RECOGNIZERS
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    nodes: tuple[str, ...]  # a launch file has it if it starts one of these
+    description: str
+    parameter: str = ""  # the nodes' parameter that it sets
+    topic: str = ""  # the nodes' topic that it remaps
+
+
+def _parameter(name: str, nodes: tuple[str, ...], description: str) -> Argument:
+    return Argument(name, nodes, description, parameter=name)
+
+
+ARGUMENTS = [
+    Argument("namespace", ALL_NODES, "Gives a second sensor its own nodes, topics and frames."),
+    Argument("params_file", ALL_NODES, "A copy of parameters.yaml with your changes."),
+    Argument("bag", ALL_NODES, "A ROS 2 bag to play in a loop, in place of the sensors."),
+    Argument("use_sim_time", ALL_NODES, "true: follow /clock, from a simulator or a bag."),
+    Argument("rviz", ALL_NODES, "true: open rviz2."),
+    Argument("rviz_frame", ALL_NODES, "The frame in which rviz2 draws."),
+    _parameter("autostart", ALL_NODES, "false: wait for a lifecycle manager."),
+    # The radar's driver
+    Argument("board", RADAR, f"One of {', '.join(PROFILES)}. Empty: {DEFAULT_BOARD}."),
+    _parameter("profile", RADAR, "A chirp profile (.cfg), in place of the board's shipped one."),
+    _parameter("command_port", RADAR, "The board's command port. Empty: found on USB."),
+    _parameter("data_port", RADAR, "The board's data port. Empty: found on USB."),
+    Argument("radar_frame", RADAR, "The frame of the radar's points.", parameter="frame_id"),
+    # Both recognisers
+    _parameter("library", RECOGNIZERS, "The file of the taught examples."),
+    _parameter("backend", RECOGNIZERS, "auto, tensorrt, cuda or cpu."),
+    _parameter("fixed_frame", RECOGNIZERS, "A TF frame with z up, such as odom."),
+    _parameter("read_only", RECOGNIZERS, "true: refuse to change what is taught."),
+    _parameter("allow_export", RECOGNIZERS, "true: hand the examples to whoever calls export."),
+    # Gestures
+    Argument("radar_mount", GESTURES, "The radar's mount file.", parameter="mount"),
+    Argument("radar_points", GESTURES, "Another radar driver's cloud.", topic="radar/points"),
+    Argument("odom", GESTURES, "The robot's odometry.", topic="odom"),
+    # Segmentation
+    Argument("sensor", SEGMENTATION, f"A driver's default topics: {', '.join(PRESETS)}."),
+    _parameter("mount", SEGMENTATION, "The camera's or the LiDAR's mount file."),
+    Argument("points", SEGMENTATION, "The cloud.", topic="points"),
+    Argument("depth", SEGMENTATION, "The depth image.", topic="depth/image"),
+    Argument("camera_info", SEGMENTATION, "The depth's CameraInfo.", topic="depth/camera_info"),
+    Argument("color", SEGMENTATION, "The colour image.", topic="color/image"),
+    Argument("color_info", SEGMENTATION, "The colour's CameraInfo.", topic="color/camera_info"),
+]
+
+
+def arguments_of(*nodes: str) -> list[Argument]:
+    return [argument for argument in ARGUMENTS if set(argument.nodes) & set(nodes)]
