@@ -1,49 +1,69 @@
 """Chooses the back end for a network."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from threading import Lock, Thread
-from typing import get_args
 
 import numpy as np
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError, InputError
+from fewshot_core.runtime import onnx_runtime, tensorrt
+from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import Backend, Engine, Network
-from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
-from fewshot_core.runtime.tensorrt import TensorRtEngine, gpu_libraries
 
 log = logging.getLogger(__name__)
-TOLERANCE = 0.03  # mean error over mean size: float16, TF32 and near ties among neighbours stay well below it
+
+BACKENDS = {  # the fastest first
+    "tensorrt": tensorrt.TENSORRT,
+    "cuda": onnx_runtime.CUDA,
+    "cpu": onnx_runtime.CPU,
+}
+BACKEND_CHOICES = ("auto", *BACKENDS)
+MAX_RELATIVE_ERROR = 0.03  # from the CPU; float16 and near ties among neighbours stay well below it
+
 _building = Lock()  # builds time their kernels, so they take turns
 
 
 def open_engine(network: Network, backend: Backend = "auto", threads: int = 0) -> Engine:
     """`auto` takes the fastest back end that works. A named one that does not work is an error."""
-    if backend not in get_args(Backend):
-        raise InputError(
-            f"There is no back end {backend!r}. Choose one of {', '.join(get_args(Backend))}."
-        )
-    if backend != "auto":
-        return _first_working(network, [backend], threads, ["It was asked for."])
+    checked_backend(backend)
+    check_cores()
+    if backend == "auto":
+        return _open_fastest(network, threads)
     try:
-        gpu_libraries()
+        engine = _open_verified(network, backend, threads)
     except BackendError as error:
-        return _first_working(network, ["cuda", "cpu"], threads, [f"Not tensorrt: {error}."])
-    return UpgradingEngine(
-        network,
-        _first_working(network, ["cuda", "cpu"], threads, ["TensorRT is being made ready."]),
-    )
+        raise BackendError(f"{network.name} cannot run. Not {backend}: {error}.") from error
+    _say_once(f"The networks run on {backend}. It was asked for.")
+    return engine
+
+
+def checked_backend(backend: str) -> Backend:
+    if backend not in BACKEND_CHOICES:
+        choices = ", ".join(BACKEND_CHOICES)
+        raise InputError(f"There is no back end {backend!r}. Choose one of {choices}.")
+    return backend
+
+
+def errors_on_sample(engine: Engine, network: Network) -> dict[str, float]:
+    """Each output's mean difference from the CPU's in float32, over its mean size."""
+    exact = BACKENDS["cpu"].open(replace(network, tolerates_rounding=False), 0)
+    found = engine.run(**network.sample)
+    errors = {}
+    for name, expected in exact.run(**network.sample).items():
+        size = abs(expected).mean() + np.finfo(np.float32).tiny
+        errors[name] = float(abs(found[name] - expected).mean() / size)
+    return errors
 
 
 class UpgradingEngine:
-    """Serves from ONNX Runtime while TensorRT builds, and for good if that fails."""
+    """Serves from `meanwhile` until a faster back end is ready, and for good if that fails."""
 
-    def __init__(self, network: Network, meanwhile: Engine) -> None:
+    def __init__(self, network: Network, meanwhile: Engine, faster: Backend, threads: int) -> None:
         self._engine = meanwhile
-        self.upgrade = Thread(target=self._upgrade, args=[network])
+        self.upgrade = Thread(target=self._upgrade, args=[network, faster, threads])
         self.upgrade.start()
 
     @property
@@ -53,59 +73,50 @@ class UpgradingEngine:
     def run(self, **inputs: Array) -> dict[str, Array]:
         return self._engine.run(**inputs)
 
-    def _upgrade(self, network: Network) -> None:
+    def _upgrade(self, network: Network, faster: Backend, threads: int) -> None:
         try:
             with _building:
-                self._engine = _open(network, "tensorrt", 0)
-        except (
-            Exception
-        ) as error:  # nobody waits on this thread, so whatever goes wrong must be told here
-            log.warning("%s stays on %s. Not tensorrt: %s.", network.name, self.backend, error)
+                self._engine = _open_verified(network, faster, threads)
+        except Exception as error:  # nobody waits on this thread, so all must be told here
+            log.warning("%s stays on %s. Not %s: %s.", network.name, self.backend, faster, error)
         else:
-            log.info("%s now runs on tensorrt, the fastest.", network.name)
+            log.info("%s now runs on %s, the fastest.", network.name, faster)
 
 
-def _first_working(
-    network: Network, candidates: Sequence[Backend], threads: int, reasons: list[str]
-) -> Engine:
-    for candidate in candidates:
+def _open_fastest(network: Network, threads: int) -> Engine:
+    reasons = []
+    in_background = None
+    for backend, spec in BACKENDS.items():
         try:
-            engine = _open(network, candidate, threads)
+            spec.version()
+            if spec.slow_to_open and in_background is None:
+                in_background = backend
+                reasons.append(f"Meanwhile {backend} is being made ready.")
+                continue
+            engine = _open_verified(network, backend, threads)
         except BackendError as error:
-            reasons = [*reasons, f"Not {candidate}: {error}."]
-        else:
-            _say_once(f"The networks run on {candidate}. {' '.join(reasons)}")
-            return engine
+            reasons.append(f"Not {backend}: {error}.")
+            continue
+        _say_once(f"The networks run on {backend}. {' '.join(reasons)}")
+        if in_background:
+            return UpgradingEngine(network, engine, in_background, threads)
+        return engine
     raise BackendError(f"{network.name} cannot run. {reasons[-1]}")
+
+
+def _open_verified(network: Network, backend: Backend, threads: int) -> Engine:
+    engine = BACKENDS[backend].open(network, threads)
+    if backend == "cpu":
+        return engine
+    for name, error in errors_on_sample(engine, network).items():
+        if not error <= MAX_RELATIVE_ERROR:  # true of NaN too
+            raise BackendError(
+                f"its output {name!r} differs from the CPU's by {error:.0%} on the stored sample"
+            )
+    return engine
 
 
 @cache
 def _say_once(message: str) -> None:
     """A model has up to eight networks, which mostly fare alike."""
     log.info("%s", message)
-
-
-def _open(network: Network, backend: Backend, threads: int) -> Engine:
-    if backend == "cpu":
-        return OnnxRuntimeEngine(network, "cpu", threads)
-    engine = (
-        TensorRtEngine(network)
-        if backend == "tensorrt"
-        else OnnxRuntimeEngine(network, "cuda", threads)
-    )
-    _compare_with_cpu(engine, network)
-    return engine
-
-
-def _compare_with_cpu(engine: Engine, network: Network) -> None:
-    found = engine.run(**network.sample)
-    for name, expected in (
-        OnnxRuntimeEngine(replace(network, tolerates_rounding=False)).run(**network.sample).items()
-    ):
-        error = abs(found[name] - expected).mean() / (
-            abs(expected).mean() + np.finfo(np.float32).tiny
-        )
-        if not error <= TOLERANCE:
-            raise BackendError(
-                f"its output {name!r} differs from the CPU's by {error:.0%} on the stored sample"
-            )

@@ -1,11 +1,12 @@
 """The one interface behind which every network runs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 from fewshot_core.arrays import Array
 
-Backend = Literal["auto", "tensorrt", "cuda", "cpu"]
+Backend = str  # "auto", or a name in backends.BACKENDS
 Shape = tuple[int, ...]
 ShapeRange = tuple[Shape, Shape, Shape]  # smallest, usual and largest
 
@@ -25,3 +26,12 @@ class Engine(Protocol):
 
     def run(self, **inputs: Array) -> dict[str, Array]:
         """The outputs by name. May be called from any thread."""
+
+
+@dataclass(frozen=True)
+class BackendSpec:
+    """What a back end's file provides. Both functions raise BackendError with the reason."""
+
+    version: Callable[[], str]  # of its libraries; fails if they are not installed
+    open: Callable[[Network, int], Engine]  # given the number of CPU threads; 0 is all
+    slow_to_open: bool = False  # if so, `auto` serves from the next back end meanwhile

@@ -51,14 +51,11 @@ class ModelFolder(Generic[AnyCard]):
     def network(self, name: str, weights: Path | None = None) -> Network:
         """`weights` is a safetensors file for DINOv2's graph, which is shipped without its own."""
         graph = self._read(f"{name}.onnx")
-        shapes, sample = self.card.networks[name], self.arrays(f"{name}.sample")
-        return Network(
-            name,
-            _filled(graph, weights) if weights else graph,
-            shapes,
-            sample,
-            tolerates_rounding=bool(weights),
-        )
+        if weights:
+            graph = _with_weights(graph, weights)
+        shapes = self.card.networks[name]
+        sample = self.arrays(f"{name}.sample")
+        return Network(name, graph, shapes, sample, tolerates_rounding=bool(weights))
 
     def arrays(self, name: str) -> dict[str, Array]:
         return dict(np.load(self._file(f"{name}.npz")))
@@ -67,17 +64,20 @@ class ModelFolder(Generic[AnyCard]):
         return self._file(name).read_bytes()
 
     def _file(self, name: str) -> Path:
-        if not (self.path / name).is_file():
+        path = self.path / name
+        if not path.is_file():
             raise ModelError(
-                f"{self.path} has no {name}. Give a whole model folder, or none for the shipped one."
+                f"{self.path} has no {name}."
+                " Give a whole model folder, or none for the shipped one."
             )
-        return self.path / name
+        return path
 
 
-def _filled(graph: bytes, weights: Path) -> bytes:
+def _with_weights(graph: bytes, weights: Path) -> bytes:
     import onnx  # slow to import, and only DINOv2 needs it
 
-    model, tensors = onnx.load_from_string(graph), load_file(weights)
+    model = onnx.load_from_string(graph)
+    tensors = load_file(weights)
     for tensor in model.graph.initializer:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             (published_name,) = (entry.value for entry in tensor.external_data)

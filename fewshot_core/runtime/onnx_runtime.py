@@ -1,50 +1,75 @@
-"""Networks on ONNX Runtime, on the CPU or through its CUDA provider."""
+"""Networks on ONNX Runtime, with its CPU or its CUDA provider."""
 
-from typing import Literal
-
-import onnxruntime
+from typing import Any, Literal
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError
-from fewshot_core.runtime.engine import Network
+from fewshot_core.runtime.cores import check_cores
+from fewshot_core.runtime.engine import BackendSpec, Network
+from fewshot_core.runtime.precision import for_cpu, for_gpu
 
+Device = Literal["cpu", "cuda"]
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+# TF32 keeps 10 of float32's 23 bits, which changes who is whose nearest neighbour.
+PROVIDER_OPTIONS = {"cpu": {}, "cuda": {"use_tf32": "0"}}
+LOWER_PRECISION = {"cpu": for_cpu, "cuda": for_gpu}
 
 
 class OnnxRuntimeEngine:
-    def __init__(
-        self, network: Network, backend: Literal["cpu", "cuda"] = "cpu", threads: int = 0
-    ) -> None:
+    def __init__(self, network: Network, backend: Device = "cpu", threads: int = 0) -> None:
         self.backend: str = backend
-        self._name, provider = network.name, PROVIDERS[backend]
-        if provider not in onnxruntime.get_available_providers():
-            raise BackendError(
-                "this ONNX Runtime has no CUDA provider (install onnxruntime-gpu in its place)"
-            )
-        if network.tolerates_rounding:
-            from fewshot_core.runtime.precision import for_cpu, for_gpu  # slow to import
-
-            network = for_cpu(network) if backend == "cpu" else for_gpu(network)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = (
-            False  # it would keep a plan for each shape, and every view has its own
-        )
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # leave idle cores to the robot
-        try:
-            self._session = onnxruntime.InferenceSession(network.onnx, options, [provider])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise BackendError(f"ONNX Runtime cannot load {network.name}.onnx: {error}") from error
-        if provider not in self._session.get_providers():
-            raise BackendError(
-                "ONNX Runtime's CUDA provider did not start (check the driver, CUDA and cuDNN)"
-            )
+        self._name = network.name
+        self._session = _open_session(network, backend, threads)
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, **inputs: Array) -> dict[str, Array]:
         try:
-            return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
-        except Exception as error:
+            outputs = self._session.run(None, inputs)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise BackendError(f"ONNX Runtime failed to run {self._name}: {error}") from error
+        return dict(zip(self._outputs, outputs, strict=True))
+
+
+def _open_session(network: Network, device: Device, threads: int) -> Any:
+    onnxruntime = _library(device)
+    graph = LOWER_PRECISION[device](network).onnx
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # It would keep a memory plan for each shape, and every view has its own.
+    options.enable_mem_pattern = False
+    # Leave idle cores to the robot.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    provider = PROVIDERS[device]
+    try:
+        session = onnxruntime.InferenceSession(
+            graph, options, [(provider, PROVIDER_OPTIONS[device])]
+        )
+    except Exception as error:
+        raise BackendError(f"ONNX Runtime cannot load {network.name}.onnx: {error}") from error
+    if provider not in session.get_providers():
+        raise BackendError(
+            "ONNX Runtime's CUDA provider did not start (check the driver, CUDA and cuDNN)"
+        )
+    return session
+
+
+def _library(device: Device) -> Any:
+    check_cores()
+    import onnxruntime  # only now, as the import itself can abort
+
+    if PROVIDERS[device] not in onnxruntime.get_available_providers():
+        raise BackendError(
+            "this ONNX Runtime has no CUDA provider (install onnxruntime-gpu in its place)"
+        )
+    return onnxruntime
+
+
+def _spec(device: Device) -> BackendSpec:
+    return BackendSpec(
+        version=lambda: f"ONNX Runtime {_library(device).__version__}",
+        open=lambda network, threads: OnnxRuntimeEngine(network, device, threads),
+    )
+
+
+CPU = _spec("cpu")
+CUDA = _spec("cuda")

@@ -13,34 +13,30 @@ from platformdirs import user_cache_path
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError
-from fewshot_core.runtime.engine import Network, Shape
-from fewshot_core.runtime.tensorrt_plans import load_engine
+from fewshot_core.runtime.engine import BackendSpec, Network, Shape
+from fewshot_core.runtime.precision import for_gpu
+from fewshot_core.runtime.tensorrt_plans import load_engine, shared_logger
 
-OLDEST = 10
+OLDEST_MAJOR_VERSION = 10
 
 
 class TensorRtEngine:
     backend = "tensorrt"
 
     def __init__(self, network: Network) -> None:
-        from fewshot_core.runtime.precision import for_gpu  # slow to import
-
-        trt, self._cuda = gpu_libraries()
-        self._name, self._lock = network.name, threading.Lock()
+        trt, cuda = gpu_libraries()
+        self._cuda = cuda
+        self._name = network.name
+        self._lock = threading.Lock()
         try:
-            self._cuda.init()
-            gpu = self._cuda.Device(0)
+            cuda.init()
+            gpu = cuda.Device(0)
+            gpu_model = f"{gpu.name()} {gpu.compute_capability()}"
             self._context = gpu.retain_primary_context()  # the one that TensorRT itself uses
             with _current(self._context):
-                self._held = [
-                    _Execution(
-                        trt,
-                        self._cuda,
-                        for_gpu(network),
-                        f"{gpu.name()} {gpu.compute_capability()}",
-                    )
-                ]
-        except (self._cuda.Error, OSError) as error:
+                # In a list, so that the finalizer can free it while the context is current.
+                self._held = [_Execution(trt, cuda, for_gpu(network), gpu_model)]
+        except (cuda.Error, OSError) as error:
             raise BackendError(f"CUDA could not set up {network.name}: {error}") from error
         weakref.finalize(self, _release, self._context, self._lock, self._held)
 
@@ -64,51 +60,57 @@ class _Buffer:
 
 
 class _Execution:
-    """All that lives on the GPU for one network. Used and freed only while its CUDA context is current."""
+    """All that lives on the GPU for one network. Its CUDA context must be current."""
 
-    def __init__(self, trt: Any, cuda: Any, network: Network, gpu: str) -> None:
-        self._cuda, self._name = cuda, network.name
-        logger = trt.Logger(trt.Logger.WARNING)
-        runtime = trt.Runtime(logger)
-        engine = load_engine(
-            trt, logger, runtime, network, gpu, user_cache_path("fewshot") / "engines"
-        )
-        self._context, self._stream = engine.create_execution_context(), cuda.Stream()
-        self._check(
-            self._context is not None, "make an execution context (is the GPU's memory full?)"
-        )
-        self._parents = (logger, runtime, engine)  # they must outlive the context
+    def __init__(self, trt: Any, cuda: Any, network: Network, gpu_model: str) -> None:
+        self._cuda = cuda
+        self._name = network.name
+        runtime = trt.Runtime(shared_logger(trt))
+        cache = user_cache_path("fewshot") / "engines"
+        engine = load_engine(trt, runtime, network, gpu_model, cache)
+        self._context = engine.create_execution_context()
+        self._check(self._context is not None, "make an execution context (is the memory full?)")
+        self._stream = cuda.Stream()
+        self._parents = (runtime, engine)  # they must outlive the context
 
         names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
         self._outputs = [
             name for name in names if engine.get_tensor_mode(name) == trt.TensorIOMode.OUTPUT
         ]
         self._set_shapes({name: largest for name, (_, _, largest) in network.shapes.items()})
-        self._buffers = {
-            name: _Buffer(cuda, self._shape(name), trt.nptype(engine.get_tensor_dtype(name)))
-            for name in names
-        }
-        for name, buffer in self._buffers.items():
+        self._buffers = {}
+        for name in names:
+            dtype = trt.nptype(engine.get_tensor_dtype(name))
+            buffer = _Buffer(cuda, self._shape(name), dtype)
             self._check(self._context.set_tensor_address(name, int(buffer.device)), f"bind {name}")
+            self._buffers[name] = buffer
 
     def run(self, inputs: dict[str, Array]) -> dict[str, Array]:
         self._set_shapes({name: array.shape for name, array in inputs.items()})
         for name, array in inputs.items():
-            staged = self._buffers[name].host(array.shape)
-            np.copyto(staged, array)
-            self._cuda.memcpy_htod_async(self._buffers[name].device, staged, self._stream)
+            self._upload(name, array)
         self._check(self._context.execute_async_v3(self._stream.handle), "start a run")
-        outputs = {name: self._buffers[name].host(self._shape(name)) for name in self._outputs}
-        for name, staged in outputs.items():
-            self._cuda.memcpy_dtoh_async(staged, self._buffers[name].device, self._stream)
+        staged = {name: self._download(name) for name in self._outputs}
         self._stream.synchronize()
-        return {name: np.array(staged) for name, staged in outputs.items()}
+        return {name: np.array(array) for name, array in staged.items()}  # the buffers are reused
+
+    def _upload(self, name: str, array: Array) -> None:
+        buffer = self._buffers[name]
+        staged = buffer.host(array.shape)
+        np.copyto(staged, array)
+        self._cuda.memcpy_htod_async(buffer.device, staged, self._stream)
+
+    def _download(self, name: str) -> Array:
+        """The array is filled once the stream is synchronised."""
+        buffer = self._buffers[name]
+        staged = buffer.host(self._shape(name))
+        self._cuda.memcpy_dtoh_async(staged, buffer.device, self._stream)
+        return staged
 
     def _set_shapes(self, shapes: dict[str, Shape]) -> None:
         for name, shape in shapes.items():
-            self._check(
-                self._context.set_input_shape(name, shape), f"take the shape {shape} for {name}"
-            )
+            accepted = self._context.set_input_shape(name, shape)
+            self._check(accepted, f"take the shape {shape} for {name}")
 
     def _shape(self, name: str) -> Shape:
         return tuple(self._context.get_tensor_shape(name))
@@ -119,15 +121,19 @@ class _Execution:
 
 
 def gpu_libraries() -> tuple[Any, Any]:
+    """The modules tensorrt and pycuda.driver."""
     try:
-        trt, cuda = importlib.import_module("tensorrt"), importlib.import_module("pycuda.driver")
+        trt = importlib.import_module("tensorrt")
+        cuda = importlib.import_module("pycuda.driver")
     except ImportError as error:
         raise BackendError(
             f"TensorRT and pycuda are not both installed ({error}; see docs/backends.md)"
         ) from error
-    if int(trt.__version__.split(".")[0]) < OLDEST:
+    major_version = int(trt.__version__.split(".")[0])
+    if major_version < OLDEST_MAJOR_VERSION:
         raise BackendError(
-            f"TensorRT {trt.__version__} is too old (install {OLDEST} or later; JetPack 6.1 has it)"
+            f"TensorRT {trt.__version__} is too old"
+            f" (install {OLDEST_MAJOR_VERSION} or later; JetPack 6.1 has it)"
         )
     return trt, cuda
 
@@ -145,3 +151,16 @@ def _current(context: Any) -> Iterator[None]:
 def _release(context: Any, lock: threading.Lock, held: list[_Execution]) -> None:
     with lock, _current(context):
         held.clear()
+
+
+def _version() -> str:
+    trt, cuda = gpu_libraries()
+    major, minor, _ = cuda.get_version()
+    return f"TensorRT {trt.__version__}, pycuda for CUDA {major}.{minor}"
+
+
+TENSORRT = BackendSpec(
+    version=_version,
+    open=lambda network, _threads: TensorRtEngine(network),
+    slow_to_open=True,
+)

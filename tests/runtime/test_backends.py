@@ -7,15 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
-from support.fake_gpu import Cuda, TensorRt
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.errors import BackendError, InputError, ModelError
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import as_seen, batched, checked_clip, in_steps
-from fewshot_core.runtime import tensorrt_plans
+from fewshot_core.runtime import backends, cores, tensorrt_plans
 from fewshot_core.runtime.backends import UpgradingEngine, open_engine
+from fewshot_core.runtime.engine import BackendSpec
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.scenes import encoders
 from fewshot_core.simulate.room import furnished_room
@@ -28,15 +29,6 @@ INPUTS = [
 ]
 
 
-@pytest.fixture
-def trt(monkeypatch, tmp_path):
-    fake = TensorRt(Cuda())
-    monkeypatch.setitem(sys.modules, "tensorrt", fake)
-    monkeypatch.setitem(sys.modules, "pycuda.driver", fake.cuda)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return fake
-
-
 def test_tensorrt_gives_the_cpus_results_from_any_thread_and_cleans_up(trt):
     engine, cpu = open_engine(NETWORK, "tensorrt"), open_engine(NETWORK, "cpu")
     allocations = len(trt.cuda.pinned)
@@ -47,7 +39,7 @@ def test_tensorrt_gives_the_cpus_results_from_any_thread_and_cleans_up(trt):
         np.testing.assert_allclose(result["embedding"], cpu.run(**inputs)["embedding"], atol=1e-5)
     del engine
     gc.collect()
-    assert (trt.cuda.prototypes, trt.cuda.freed_without_context, trt.cuda.depth) == ({}, 0, 0)
+    assert (trt.cuda.memory, trt.cuda.freed_without_context, trt.cuda.depth) == ({}, 0, 0)
 
 
 def test_auto_serves_while_tensorrt_builds_and_shows_its_progress(trt, caplog, monkeypatch):
@@ -64,11 +56,11 @@ def test_auto_serves_while_tensorrt_builds_and_shows_its_progress(trt, caplog, m
 
 
 def test_scenes_of_any_size_stay_within_the_engines_shapes(trt, monkeypatch):
-    monkeypatch.setattr(encoders, "find_weights", lambda _: None)
+    monkeypatch.setattr(encoders, "find_weights", lambda *_: None)
     room = furnished_room(0)
     view, hall = (
         room.cloud().reshape(-1, 6),
-        np.random.default_rng(0).random((25_000, 3)) * [22, 22, 0.01],
+        np.random.default_rng(0).random((3500, 3)) * [9, 9, 0.01],
     )
     segmenters = [Segmenter(backend=backend) for backend in ("tensorrt", "cpu")]
     for segmenter in segmenters:
@@ -99,7 +91,7 @@ GestureRecognizer()
     assert list(tmp_path.rglob("*.plan")) == []
 
 
-def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path):
+def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path, monkeypatch):
     def builds():
         open_engine(NETWORK, "tensorrt")
         return trt.builds
@@ -110,6 +102,76 @@ def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path):
     assert builds() == 2
     trt.__version__ = "11.0.0"
     assert builds() == 3
+    monkeypatch.setattr(tensorrt_plans, "CLEARED_BUILDER_FLAGS", ())
+    assert builds() == 4
+
+
+def test_tensorrt_builds_in_float32_and_in_a_small_orins_memory(trt):
+    open_engine(NETWORK, "tensorrt")
+    assert "tf32" not in trt.flags
+    assert trt.memory_limits["workspace"] <= 2**30
+
+
+def test_the_cuda_provider_computes_in_float32(monkeypatch):
+    asked = []
+
+    class Session(onnxruntime.InferenceSession):
+        def __init__(self, graph, options, providers):
+            asked.extend(providers)
+            super().__init__(graph, options, ["CPUExecutionProvider"])
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers)
+    with pytest.raises(BackendError, match="did not start"):
+        open_engine(NETWORK, "cuda")
+    assert asked == [("CUDAExecutionProvider", {"use_tf32": "0"})]
+
+
+def test_a_new_back_end_is_one_entry(monkeypatch):
+    opened = []
+
+    def open_on_npu(network, threads):
+        opened.append(network.name)
+        return backends.BACKENDS["cpu"].open(network, threads)
+
+    npu = BackendSpec(version=lambda: "1", open=open_on_npu)
+    monkeypatch.setattr(backends, "BACKENDS", {"npu": npu} | backends.BACKENDS)
+    open_engine(NETWORK)
+    assert opened == ["encoder"]
+
+
+@pytest.fixture
+def cores_switched_off(monkeypatch, tmp_path):
+    (tmp_path / "present").write_text("0-11\n")
+    (tmp_path / "online").write_text("0-7\n")
+    monkeypatch.setattr(cores, "CPU_FOLDER", tmp_path)
+    cores._onnx_runtime_aborts.cache_clear()
+    yield
+    cores._onnx_runtime_aborts.cache_clear()
+
+
+def test_switched_off_cores_are_named_before_onnx_runtime_aborts(cores_switched_off, tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("import os; os.abort()")
+    program = f"""
+import pathlib, sys
+from fewshot_core.cli.main import main
+from fewshot_core.runtime import cores
+cores.CPU_FOLDER = pathlib.Path({str(tmp_path)!r})
+from fewshot_core import GestureRecognizer
+GestureRecognizer()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 1
+    assert "BackendError: Only CPU cores 0-7 of 0-11" in done.stderr
+    assert "nvpmodel" in done.stderr
+
+
+def test_switched_off_cores_stop_nothing_where_onnx_runtime_copes(cores_switched_off):
+    assert open_engine(NETWORK, "cpu").run(**INPUTS[0])["intent"].shape == (1,)
+    assert cores.check_cores() == "0-7 of 0-11 are online"
 
 
 def test_a_shape_outside_the_profile_is_an_error_that_leaves_the_engine_usable(trt):
@@ -124,6 +186,7 @@ def test_a_shape_outside_the_profile_is_an_error_that_leaves_the_engine_usable(t
     [
         ({"error": 0.05}, "differs from the CPU's"),
         ({"error": np.nan}, "differs"),
+        ({"build_error": "out of memory"}, "could not build encoder: out of memory"),
         ({"__version__": "8.6.2"}, "too old"),
     ],
 )

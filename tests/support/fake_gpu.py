@@ -1,4 +1,4 @@
-"""Stand-ins for tensorrt and pycuda.driver. They compute on the CPU, and enforce the documented rules of use."""
+"""Stand-ins for tensorrt and pycuda.driver. They compute on the CPU, and enforce CUDA's rules."""
 
 import json
 import threading
@@ -13,8 +13,11 @@ class Cuda:
         pass
 
     def __init__(self):
-        self.prototypes, self.pinned, self.freed_without_context = {}, [], 0
-        self.initialised, self._thread = False, threading.local()
+        self.memory = {}
+        self.pinned = []
+        self.freed_without_context = 0
+        self.initialised = False
+        self._thread = threading.local()
 
     @property
     def depth(self):
@@ -22,6 +25,9 @@ class Cuda:
 
     def require_context(self):
         assert self.depth, "no CUDA context is current on this thread"
+
+    def get_version(self):
+        return 12, 6, 0
 
     def init(self):
         self.initialised = True
@@ -53,13 +59,13 @@ class Cuda:
 
     def memcpy_htod_async(self, device, host, stream):
         self._check_copy(device, host)
-        stream.work.append(lambda: self.prototypes.update({int(device): host.tobytes()}))
+        stream.work.append(lambda: self.memory.update({int(device): host.tobytes()}))
 
     def memcpy_dtoh_async(self, host, device, stream):
         self._check_copy(device, host)
         stream.work.append(
             lambda: np.copyto(
-                host, np.frombuffer(self.prototypes[int(device)], host.dtype).reshape(host.shape)
+                host, np.frombuffer(self.memory[int(device)], host.dtype).reshape(host.shape)
             )
         )
 
@@ -74,14 +80,14 @@ class Cuda:
 class Allocation:
     def __init__(self, cuda, size):
         self._cuda, self.size = cuda, size
-        cuda.prototypes[int(self)] = b""
+        cuda.memory[int(self)] = b""
 
     def __int__(self):
         return id(self)
 
     def __del__(self):
         self._cuda.freed_without_context += not self._cuda.depth
-        del self._cuda.prototypes[int(self)]
+        del self._cuda.memory[int(self)]
 
 
 class Stream:
@@ -99,23 +105,29 @@ class Stream:
 
 class TensorRt:
     NetworkDefinitionCreationFlag = SimpleNamespace(STRONGLY_TYPED=1)
+    MemoryPoolType = SimpleNamespace(WORKSPACE="workspace")
+    BuilderFlag = SimpleNamespace(TF32="tf32")
     TensorIOMode = SimpleNamespace(INPUT="in", OUTPUT="out")
 
     class IProgressMonitor:
         pass
 
-    class Logger:
+    class ILogger:
+        ERROR = 1
         WARNING = 2
 
-        def __init__(self, _):
-            pass
-
     def __init__(self, cuda):
-        self.__version__, self.cuda, self.builds, self.error = "10.3.0", cuda, 0, 0.0
+        self.__version__ = "10.3.0"
+        self.cuda = cuda
+        self.builds = 0
+        self.error = 0.0  # added to every output
+        self.build_error = None
+        self.flags = {"tf32"}
+        self.memory_limits = {}
         self.may_build = threading.Event()
         self.may_build.set()
 
-    def Builder(self, _):
+    def Builder(self, logger):
         self.cuda.require_context()
         ranges = {}
         profile = SimpleNamespace(set_shape=lambda name, *shapes: ranges.update({name: shapes}))
@@ -125,11 +137,16 @@ class TensorRt:
             config.progress_monitor.phase_start("Timing kernels", None, 2)
             if not config.progress_monitor.step_complete("Timing kernels", 0):
                 return None
+            if self.build_error:
+                logger.log(self.ILogger.ERROR, self.build_error)
+                return None
             self.builds += 1
             return json.dumps(config.ranges).encode() + b"\n" + network.onnx
 
         config = SimpleNamespace(
-            add_optimization_profile=lambda _: setattr(config, "ranges", ranges)
+            add_optimization_profile=lambda _: setattr(config, "ranges", ranges),
+            set_memory_pool_limit=self.memory_limits.__setitem__,
+            clear_flag=self.flags.discard,
         )
         return SimpleNamespace(
             create_network=lambda _: SimpleNamespace(),
@@ -158,16 +175,17 @@ class Engine:
     def __init__(self, trt, plan):
         trt.cuda.require_context()
         ranges, onnx = plan.split(b"\n", 1)
-        self._trt, self._ranges, self._session = (
-            trt,
-            json.loads(ranges),
-            onnxruntime.InferenceSession(onnx),
-        )
-        self._types = {
-            tensor.name: tensor.type
-            for tensor in self._session.get_inputs() + self._session.get_outputs()
-        }
-        self.num_io_tensors, self._shapes, self._addresses = len(self._types), {}, {}
+        self._trt = trt
+        self._ranges = json.loads(ranges)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(onnx, options)
+        tensors = self._session.get_inputs() + self._session.get_outputs()
+        self._types = {tensor.name: tensor.type for tensor in tensors}
+        self._axes = {tensor.name: tensor.shape for tensor in tensors}  # sizes, or their names
+        self.num_io_tensors = len(tensors)
+        self._shapes = {}
+        self._addresses = {}
 
     def create_execution_context(self):
         return self
@@ -195,6 +213,14 @@ class Engine:
     def get_tensor_shape(self, name):
         if name in self._ranges:
             return self._shapes[name]
+        sizes = {
+            axis: size
+            for given, shape in self._shapes.items()
+            for axis, size in zip(self._axes[given], shape, strict=True)
+        }
+        shape = tuple(sizes.get(axis, axis) for axis in self._axes[name])
+        if all(isinstance(size, int) for size in shape):
+            return shape
         zeros = {
             key: np.zeros(self._shapes[key], self._trt.nptype(self._types[key]))
             for key in self._ranges
@@ -207,7 +233,7 @@ class Engine:
         return self._addresses.keys() == self._types.keys()
 
     def _execute(self):
-        memory = self._trt.cuda.prototypes
+        memory = self._trt.cuda.memory
         inputs = {
             name: np.frombuffer(
                 memory[self._addresses[name]], self._trt.nptype(self._types[name])

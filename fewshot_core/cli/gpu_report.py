@@ -1,0 +1,229 @@
+"""`fewshot doctor --gpu`: every engine and both recognisers on the GPU, beside the CPU."""
+
+import importlib.metadata
+import logging
+import multiprocessing
+import platform
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_core import GestureRecognizer, Segmenter
+from fewshot_core.arrays import Array, Floats
+from fewshot_core.errors import BackendError, FewshotError
+from fewshot_core.gestures.card import GestureCard
+from fewshot_core.runtime.backends import BACKENDS, errors_on_sample, open_engine
+from fewshot_core.runtime.cores import check_cores
+from fewshot_core.runtime.engine import Backend, Network
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.backbone import backbone_of, find_weights
+from fewshot_core.scenes.card import SceneCard
+from fewshot_core.simulate.room import furnished_room
+from fewshot_core.simulate.show import GESTURES, performance
+from fewshot_core.simulate.street import street_scan
+
+MIN_SAME_LABELS = 0.97  # not 1: DINOv2 runs in 8-bit integers on the CPU, and in float16 on a GPU
+MAX_CONFIDENCE_DIFFERENCE = 0.02
+TIMED_RUNS = 5
+CPU_ONLY_NETWORKS = {"cutter"}
+JETSON_FILES = [
+    Path("/proc/device-tree/model"),
+    Path("/etc/nv_tegra_release"),
+    Path("/var/lib/nvpmodel/status"),
+]
+
+Check = Callable[[], str]  # returns what it found, or raises
+
+
+def gpu_report() -> bool:
+    """Print the report line by line. Returns whether a GPU back end passed every check."""
+    _print("machine", "", _machine())
+    try:
+        _print("cores", "ok", check_cores())
+    except BackendError as error:
+        _print("cores", "FAILED", str(error))
+        return False
+    backends = [backend for backend in _installed_backends() if backend != "cpu"]
+    if not backends:
+        print("No GPU back end is installed. docs/install.md has the steps.")
+        return False
+    failures = sum(_run_all(_checks(backend)) for backend in backends)
+    if failures:
+        print(f"{failures} of the checks failed. Please send us this whole report.")
+    else:
+        print("The GPU agrees with the CPU. Please send us this report, for its timings.")
+    return not failures
+
+
+def _machine() -> str:
+    facts = [platform.platform(), f"Python {platform.python_version()}", f"NumPy {np.__version__}"]
+    facts += [f"fewshot {one.version}" for one in importlib.metadata.distributions(name="fewshot")]
+    for path in JETSON_FILES:
+        if path.exists():
+            facts.append(path.read_text().partition("\n")[0].strip("\0"))
+    for path in Path("/proc/driver/nvidia/gpus").glob("*/information"):
+        facts.append(path.read_text().partition("\n")[0].removeprefix("Model:").strip())
+    return "; ".join(dict.fromkeys(facts))
+
+
+def _installed_backends() -> list[Backend]:
+    installed = []
+    for backend, spec in BACKENDS.items():
+        try:
+            _print(backend, "ok", spec.version())
+        except BackendError as error:
+            _print(backend, "absent", str(error))
+        else:
+            installed.append(backend)
+    return installed
+
+
+def _checks(backend: Backend) -> dict[str, Check]:
+    names = [*ModelFolder(GestureCard).card.networks, *ModelFolder(SceneCard).card.networks]
+    checks: dict[str, Check] = {
+        name: partial(_check_engine, backend, name)
+        for name in names
+        if name not in CPU_ONLY_NETWORKS
+    }
+    checks["gesture"] = partial(_check_gesture, backend)
+    checks["camera view"] = partial(_check_camera_view, backend)
+    checks["LiDAR scan"] = partial(_check_lidar_scan, backend)
+    return {f"{backend}: {name}": check for name, check in checks.items()}
+
+
+def _run_all(checks: dict[str, Check]) -> int:
+    """Returns how many failed.
+
+    They run in a child process, and in a new one after each failure: a driver can crash, the
+    kernel can end a build that fills the memory, and one CUDA error spoils all later calls.
+    """
+    failures = 0
+    child = _new_child()
+    for name, check in checks.items():
+        try:
+            _print(name, "ok", child.submit(check).result())
+        except Exception as error:  # whatever it is, it belongs in the report
+            _print(name, "FAILED", _described(error))
+            failures += 1
+            child.shutdown()
+            child = _new_child()
+    child.shutdown()
+    return failures
+
+
+def _new_child() -> ProcessPoolExecutor:
+    context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+    return ProcessPoolExecutor(1, context, initializer=_log_build_progress)
+
+
+def _log_build_progress() -> None:
+    logging.basicConfig(format="  %(message)s")
+    logging.getLogger("fewshot_core.runtime.tensorrt_plans").setLevel(logging.INFO)
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, BrokenProcessPool):
+        return "The process crashed, or ran out of memory ('sudo dmesg' says which)."
+    if isinstance(error, FewshotError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
+
+
+def _check_engine(backend: Backend, name: str) -> str:
+    network = _shipped_network(name)
+    began = time.perf_counter()
+    engine = open_engine(network, backend)
+    seconds = time.perf_counter() - began
+    error = max(errors_on_sample(engine, network).values())
+    return f"ready in {seconds:.1f} s; relative error {error:.1e}"
+
+
+def _shipped_network(name: str) -> Network:
+    gestures = ModelFolder(GestureCard)
+    if name in gestures.card.networks:
+        return gestures.network(name)
+    if name != "image":
+        return ModelFolder(SceneCard).network(name)
+    weights = find_weights(backbone_of())
+    if weights is None:
+        raise FewshotError("DINOv2's weights are missing. Run 'fewshot fetch'.")
+    return ModelFolder(SceneCard).network(name, weights)
+
+
+def _check_gesture(backend: Backend) -> str:
+    rng = np.random.default_rng(0)
+    examples = {name: performance(name, rng) for name in GESTURES}
+    clip = performance("hail", rng)
+
+    def ranked_on(where: Backend) -> tuple[dict[str, float], float]:
+        recognizer = GestureRecognizer(backend=where)
+        for name, example in examples.items():
+            recognizer.teach(name, example)
+        return dict(recognizer.rank(clip)), _median_seconds(lambda: recognizer.rank(clip))
+
+    found, seconds = ranked_on(backend)
+    expected, cpu_seconds = ranked_on("cpu")
+    difference = max(abs(found[name] - expected[name]) for name in expected)
+    finding = f"confidences within {difference:.4f} of the CPU's; {_timings(seconds, cpu_seconds)}"
+    if list(found) != list(expected) or not difference <= MAX_CONFIDENCE_DIFFERENCE:
+        raise BackendError(f"It ranks {', '.join(found)}, the CPU {', '.join(expected)}; {finding}")
+    return finding
+
+
+def _check_camera_view(backend: Backend) -> str:
+    taught = furnished_room(0)
+    masks = {name: taught.things == name for name in ("chair", "table", "sofa")}
+    return _compare_labels(backend, taught.cloud(), masks, furnished_room(1, scale=2).cloud())
+
+
+def _check_lidar_scan(backend: Backend) -> str:
+    taught, things = street_scan(0)
+    masks = {name: things == name for name in ("car", "building")}
+    return _compare_labels(backend, taught, masks, street_scan(1)[0])
+
+
+def _compare_labels(
+    backend: Backend, example: Floats, masks: dict[str, Array], cloud: Floats
+) -> str:
+    def labelled_on(where: Backend) -> tuple[Array, float]:
+        segmenter = Segmenter(backend=where)
+        for name, mask in masks.items():
+            segmenter.teach(name, example, mask)
+        return segmenter.segment(cloud).labels, _median_seconds(lambda: segmenter.segment(cloud))
+
+    found, seconds = labelled_on(backend)
+    expected, cpu_seconds = labelled_on("cpu")
+    labelled = (found > 0) | (expected > 0)  # the background would flatter any result
+    same = (found == expected)[labelled].mean()
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    finding = (
+        f"{same:.1%} of {labelled.sum()} labels as on the CPU; {_timings(seconds, cpu_seconds)};"
+        f" peak memory {megabytes} MB"
+    )
+    if not same >= MIN_SAME_LABELS:
+        raise BackendError(f"Only {finding}")
+    return finding
+
+
+def _median_seconds(work: Callable[[], object]) -> float:
+    taken = []
+    for _ in range(TIMED_RUNS):
+        began = time.perf_counter()
+        work()
+        taken.append(time.perf_counter() - began)
+    return statistics.median(taken)
+
+
+def _timings(seconds: float, cpu_seconds: float) -> str:
+    return f"{1000 * seconds:.1f} ms, CPU {1000 * cpu_seconds:.1f} ms"
+
+
+def _print(name: str, state: str, finding: str) -> None:
+    print(f"{name:<26}{state:<8}{finding}", flush=True)
