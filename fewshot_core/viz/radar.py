@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.events import GestureEvent
-from fewshot_core.viz.film import MOST_FRAMES, Film
+from fewshot_core.viz.film import MAX_FRAMES, Film
 from fewshot_core.viz.trail import Trail
 
 SHOWN_RANGE = 5.0  # metres
@@ -43,7 +43,7 @@ class TrailFilm:
 
     @property
     def is_full(self) -> bool:
-        return len(self._film) >= MOST_FRAMES
+        return len(self._film) >= MAX_FRAMES
 
     @property
     def duration(self) -> float:
