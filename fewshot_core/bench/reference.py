@@ -22,13 +22,13 @@ from fewshot_core.networks.backbones import pretrained
 from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
 from fewshot_core.networks.dinov2 import Dinov2
 from fewshot_core.networks.gesture_embedder import Embedder
-from fewshot_core.networks.graphs import SPREAD, gather
+from fewshot_core.networks.graphs import NEIGHBOUR_SHARE, gather
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import cut_blocks
 from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.classifier import choose_labels
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import image_inputs
-from fewshot_core.scenes.segmenter import choose_labels
 from fewshot_core.scenes.support import Shot, choose_voxels, support_inputs
 from fewshot_core.scenes.voxels import Voxels, voxelise
 from fewshot_core.training.scenes.model import SceneModel
@@ -59,7 +59,7 @@ def propagate_by_inverse(
 ) -> Tensor:
     blocks, nodes, _ = weights.shape
     affinity = torch.zeros(blocks, nodes, nodes).scatter_add_(2, neighbours, weights)
-    return (1 - SPREAD) * torch.linalg.inv(torch.eye(nodes) - SPREAD * affinity) @ values
+    return (1 - NEIGHBOUR_SHARE) * torch.linalg.inv(torch.eye(nodes) - NEIGHBOUR_SHARE * affinity) @ values
 
 
 class PlainSegmenter:
@@ -75,7 +75,7 @@ class PlainSegmenter:
             [_support_block(cloud, mask) for cloud, mask in shots] for shots in examples
         ]
 
-    def segment_view(self, cloud: Floats, taught: denet.Taught | None = None) -> Array:
+    def segment_view(self, cloud: Floats, taught: denet.ClassModels | None = None) -> Array:
         """Each 1 m column is a block of its own, in voxels of the whole view's size."""
         labels, valid = np.zeros(len(cloud), np.uint16), np.flatnonzero(has_return(cloud))
         column = np.unique(np.floor(cloud[valid, :2]), axis=0, return_inverse=True)[1].ravel()
@@ -88,7 +88,7 @@ class PlainSegmenter:
 
     @torch.no_grad()
     def segment_block(
-        self, points: Floats, taught: denet.Taught | None = None, size: float | None = None
+        self, points: Floats, taught: denet.ClassModels | None = None, size: float | None = None
     ) -> Array:
         """`taught` spares the support's encoding, for checks that are not timed."""
         voxels, head = voxelise(points, size), self._model.points
@@ -100,7 +100,7 @@ class PlainSegmenter:
         return choose_labels(chances, self._threshold)[0][voxels.cell_of_point]
 
     @torch.no_grad()
-    def learn(self) -> denet.Taught:
+    def learn(self) -> denet.ClassModels:
         classes = []
         for examples in self._support:
             shots = [
@@ -116,9 +116,9 @@ class PlainSegmenter:
             classes.append(
                 self._model.points.learn(*map(torch.from_numpy, support_inputs(shots).values()))
             )
-        return denet.Taught(*map(torch.cat, zip(*classes, strict=True)))
+        return denet.ClassModels(*map(torch.cat, zip(*classes, strict=True)))
 
-    def _encode(self, voxels: Voxels) -> denet.Refined:
+    def _encode(self, voxels: Voxels) -> denet.RefinedBlocks:
         blocks = torch.from_numpy(voxels.descriptors[cut_blocks(voxels.positions).members])
         with (
             patch.object(EdgeConv, "forward", edge_conv),
@@ -126,7 +126,7 @@ class PlainSegmenter:
         ):
             encoded, graph = self._model.encoder(blocks)
         features, affinity = self._model.points_refiner(encoded, graph)
-        return denet.Refined(features, graph, affinity)
+        return denet.RefinedBlocks(features, graph, affinity)
 
 
 class PlainRecognizer:

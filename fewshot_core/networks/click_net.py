@@ -1,67 +1,105 @@
-"""The network that says which nodes of a fovea are the clicked thing.
+"""The network that says which nodes of a click graph are the clicked object.
 
-It sees shapes, contrasts and likenesses but no features themselves, so it favours no kind of thing.
+It first finds the borders between objects, then grows the selection from the click in a few rounds.
+It sees no features themselves, so it favours no class. Axes: V nodes, k neighbours.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot_core.networks.graphs import gather, pool, propagate
-from fewshot_core.scenes.click_graph import (
-    COLOUR,
-    HAS_COLOUR,
-    HEIGHT,
-    NORMAL,
-    OFFSET,
-    ROUGHNESS,
-    SIGHT,
-    SIZE,
-    TEXTURE,
+from fewshot_core.networks.click_inputs import (
+    EDGE_INPUTS,
+    NODE_INPUTS,
+    RELATION_INPUTS,
+    at_neighbours,
+    edge_inputs,
+    length,
+    node_inputs,
+    relation_inputs,
 )
+from fewshot_core.networks.graphs import pool, propagate
+from fewshot_core.scenes.click_graph import NORMAL, OFFSET, SIZE
 
-WIDTH, EDGE_WIDTH = 40, 24
-EDGE_TRAITS, NODE_TRAITS, RELATIONS, PATH_TRAITS = 13, 9, 12, 6
-HOPS, UNREACHED, ROUNDS = 48, 60.0, 3
+WIDTH = 40  # channels of a node
+EDGE_WIDTH = 24
+HIDDEN_WIDTH = 48
+EDGE_LAYERS = 2
+GROWING_ROUNDS = 3
+PATH_INPUTS = 6  # three costs, each in two forms
+SUMMARY_INPUTS = 2  # the selection's radius and flatness
+MEMBERSHIP_INPUTS = 3  # a node's distance from the selection, its own chance and its neighbours'
+
+AFFINITY_SHARPNESS = 2.0  # the power of the chance that an edge stays within one object
+PROPAGATION_STEPS = 12
+MIN_CHANCE = 1e-5  # so that an empty selection has a mean
+MIN_SQUARED_RADIUS = 1e-4  # square metres
+LOG_RADIUS_GAIN = 0.25
+
+MAX_HOPS = 48  # of a path from the click
+UNREACHED_COST = 60.0
+HOP_COST = 0.02
+LENIENT_HOP_COST = 0.002  # the lenient cost counts only clear borders
+LENIENT_SHARPNESS = 2.0
+LENIENT_MARGIN = 1.0  # in logits
+WORST_EDGE_GAIN = 4.0
+
+
+class ClickOutputs(NamedTuple):
+    round_logits: list[Tensor]  # [V] each, that a node is of the clicked object; the last is best
+    joined: Tensor  # [V, k] logits that an edge stays within one object
+    cost: Tensor  # [V] of the cheapest path from the click, which is highest across borders
 
 
 class ClickNet(nn.Module):
+    """The clicked node comes first. `looks` are the nodes' unit image features, or zeros."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.embed, self.edges = _perceptron(NODE_TRAITS, WIDTH), nn.Linear(EDGE_TRAITS, EDGE_WIDTH)
-        self.surfaces = nn.ModuleList(_EdgeLayer() for _ in range(2))
-        self.ends, self.joined = nn.Linear(WIDTH, 2 * EDGE_WIDTH), nn.Linear(EDGE_WIDTH, 1)
-        self.start = _perceptron(WIDTH + RELATIONS + PATH_TRAITS, WIDTH)
-        self.rounds = nn.ModuleList(_Round() for _ in range(ROUNDS))
+        self.embed = _perceptron(NODE_INPUTS, WIDTH)
+        self.edges = nn.Linear(EDGE_INPUTS, EDGE_WIDTH)
+        self.surfaces = nn.ModuleList(_EdgeLayer() for _ in range(EDGE_LAYERS))
+        self.ends = nn.Linear(WIDTH, 2 * EDGE_WIDTH)
+        self.joined = nn.Linear(EDGE_WIDTH, 1)
+        self.start = _perceptron(WIDTH + RELATION_INPUTS + PATH_INPUTS, WIDTH)
+        self.rounds = nn.ModuleList(_GrowingRound() for _ in range(GROWING_ROUNDS))
         self.first = nn.Linear(WIDTH, 1)
 
     def forward(self, nodes: Tensor, graph: Tensor, looks: Tensor) -> tuple[Tensor, Tensor]:
-        """[V] logits, and the [V] cost of the way from the click to each node, which is highest across borders."""
-        guesses, _, cost = self.reason(nodes, graph, looks)
-        return guesses[-1], cost
+        """The last round's logits, and the cost."""
+        outputs = self.all_outputs(nodes, graph, looks)
+        return outputs.round_logits[-1], outputs.cost
 
-    def reason(
-        self, nodes: Tensor, graph: Tensor, looks: Tensor
-    ) -> tuple[list[Tensor], Tensor, Tensor]:
-        """Each round's logits; the [V, k] logits that an edge stays within one thing; and the cost."""
-        edges = self.edges(_edge_traits(nodes, graph, looks))
-        state = self.embed(_node_traits(nodes, looks))
+    def borders(self, nodes: Tensor, graph: Tensor, looks: Tensor) -> Tensor:
+        """Only `ClickOutputs.joined`, which needs no click."""
+        _, joined = self._find_borders(nodes, graph, looks)
+        return joined
+
+    def all_outputs(self, nodes: Tensor, graph: Tensor, looks: Tensor) -> ClickOutputs:
+        state, joined = self._find_borders(nodes, graph, looks)
+        costs = _path_costs(joined.detach(), graph)
+        to_click = relation_inputs(nodes, looks, nodes[:1], looks[:1])
+        normed = F.layer_norm(state, [WIDTH])
+        state = self.start(torch.cat([normed, to_click, costs.log1p(), (-costs).exp()], 1))
+        affinity = (AFFINITY_SHARPNESS * F.logsigmoid(joined.detach())).softmax(1)
+        round_logits = [self.first(state)[:, 0]]
+        for grow in self.rounds:
+            state, logits = grow(state, round_logits[-1], nodes, looks, graph, affinity)
+            round_logits.append(logits)
+        return ClickOutputs(round_logits, joined, cost=costs[:, 0])
+
+    def _find_borders(
+        self, nodes: Tensor, graph: Tensor, image_features: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The nodes' state, and the edges' logits."""
+        edges = self.edges(edge_inputs(nodes, graph, image_features))
+        state = self.embed(node_inputs(nodes, image_features))
         for layer in self.surfaces:
             state = layer(state, edges, graph)
-        own, other = self.ends(state).chunk(2, 1)
-        joined = self.joined(F.relu(edges + own[:, None] + _at(other, graph)))[..., 0]
-
-        paths = _cheapest_paths(joined.detach(), graph)
-        to_click = _relations(nodes, looks, nodes[:1], looks[:1])
-        state = self.start(
-            torch.cat([F.layer_norm(state, [WIDTH]), to_click, paths.log1p(), (-paths).exp()], 1)
-        )
-        affinity = F.logsigmoid(joined.detach()).mul(2).softmax(1)
-        guesses = [self.first(state)[:, 0]]
-        for one_round in self.rounds:
-            state, logits = one_round(state, guesses[-1], nodes, looks, graph, affinity)
-            guesses.append(logits)
-        return guesses, joined, paths[:, 0]
+        joined = self.joined(_messages(self.ends(state), edges, graph))[..., 0]
+        return state, joined
 
 
 class _EdgeLayer(nn.Module):
@@ -71,151 +109,78 @@ class _EdgeLayer(nn.Module):
         self.update = _perceptron(WIDTH + EDGE_WIDTH, WIDTH)
 
     def forward(self, state: Tensor, edges: Tensor, graph: Tensor) -> Tensor:
-        own, other = self.ends(state).chunk(2, 1)
-        heard = F.relu(edges + own[:, None] + _at(other, graph)).mean(1)
-        return state + self.update(torch.cat([state, heard], 1))
+        received = _messages(self.ends(state), edges, graph).mean(1)
+        return state + self.update(torch.cat([state, received], 1))
 
 
-class _Round(nn.Module):
-    """Each node looks at its neighbours, and compares itself with all that is taken so far."""
+class _GrowingRound(nn.Module):
+    """Each node looks at its neighbours, and compares itself with the selection so far."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.whole, self.out = nn.Linear(WIDTH + 2, WIDTH), nn.Linear(WIDTH, 1)
-        self.update = _perceptron(2 * WIDTH + RELATIONS + 3, WIDTH)
+        self.whole = nn.Linear(WIDTH + SUMMARY_INPUTS, WIDTH)
+        self.out = nn.Linear(WIDTH, 1)
+        self.update = _perceptron(2 * WIDTH + RELATION_INPUTS + MEMBERSHIP_INPUTS, WIDTH)
 
     def forward(
         self,
         state: Tensor,
         logits: Tensor,
         nodes: Tensor,
-        looks: Tensor,
+        image_features: Tensor,
         graph: Tensor,
         affinity: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        taken, normed = logits.detach().sigmoid()[:, None] + 1e-5, F.layer_norm(state, [WIDTH])
-        shares = (taken.square() * nodes[:, SIZE, None]).T
-        shares = shares / shares.sum()
-        usual = shares @ nodes
-        distance = (nodes[:, OFFSET] - usual[:, OFFSET]).square().sum(1, keepdim=True)
-        radius = shares @ distance + 1e-4
-        whole = self.whole(
-            torch.cat([shares @ normed, radius.log() / 4, _length(usual[:, NORMAL])], 1)
-        )
-        spread = propagate(taken[None], graph[None], affinity[None], 12)[0]
-        compared = [
-            _relations(nodes, looks, usual, F.normalize(shares @ looks)),
-            (distance / radius).log1p(),
+        normed = F.layer_norm(state, [WIDTH])
+        chance = logits.detach().sigmoid()[:, None] + MIN_CHANCE
+        weights = (chance.square() * nodes[:, SIZE, None]).T
+        weights = weights / weights.sum()
+
+        mean_node = weights @ nodes
+        mean_features = F.normalize(weights @ image_features)
+        squared_distance = (nodes[:, OFFSET] - mean_node[:, OFFSET]).square().sum(1, keepdim=True)
+        squared_radius = weights @ squared_distance + MIN_SQUARED_RADIUS
+        flatness = length(mean_node[:, NORMAL])
+        summary = torch.cat([weights @ normed, LOG_RADIUS_GAIN * squared_radius.log(), flatness], 1)
+
+        inputs = [
+            normed + self.whole(summary),
+            pool(normed[None], graph[None])[0],
+            relation_inputs(nodes, image_features, mean_node, mean_features),
+            (squared_distance / squared_radius).log1p(),
+            chance,
+            propagate(chance[None], graph[None], affinity[None], PROPAGATION_STEPS)[0],
         ]
-        heard = pool(normed[None], graph[None])[0]
-        state = state + self.update(torch.cat([normed + whole, heard, *compared, taken, spread], 1))
+        state = state + self.update(torch.cat(inputs, 1))
         return state, self.out(state)[:, 0]
 
 
-def _node_traits(nodes: Tensor, looks: Tensor) -> Tensor:
-    size, height = nodes[:, SIZE, None], nodes[:, HEIGHT, None]
-    surface = [
-        nodes[:, NORMAL][:, 2:],
-        _dot(nodes[:, NORMAL], nodes[:, SIGHT]),
-        6 * nodes[:, ROUGHNESS, None],
-    ]
-    place = [size.log().clamp(max=0) / 2 + 1.7, (height / 2).tanh(), (height / (2 * size)).tanh()]
-    return torch.cat(
-        [*surface, *place, 5 * nodes[:, TEXTURE, None], nodes[:, HAS_COLOUR, None], _length(looks)],
-        1,
-    )
-
-
-def _edge_traits(nodes: Tensor, graph: Tensor, looks: Tensor) -> Tensor:
-    here, there = nodes[:, None], _at(nodes, graph)
-    offsets = (
-        2
-        * (there[..., OFFSET] - here[..., OFFSET])
-        / (here[..., SIZE, None] + there[..., SIZE, None])
-    )
-    length = _length(offsets)
-    way, own, other = offsets / length, here[..., NORMAL], there[..., NORMAL]
-    shape = [
-        length.log(),
-        way[..., 2:],
-        _dot(way, here[..., SIGHT]),
-        2 * _dot(way, own),
-        2 * _dot(way, other),
-    ]
-    bend = [
-        _length(other - own),
-        2 * _dot(way, other - own).abs(),
-        _dot(offsets, own + other).abs().tanh(),
-    ]
-    contrast = there[..., COLOUR] - here[..., COLOUR]
-    unlike = 2 * _length(_at(looks, graph) - looks[:, None])
-    tint = 10 * _length(contrast - contrast.mean(2, keepdim=True))
-    return torch.cat(
-        [
-            *shape,
-            *bend,
-            4 * _length(contrast),
-            tint,
-            unlike,
-            own[..., 2:] - other[..., 2:],
-            way[..., 2:].abs(),
-        ],
-        2,
-    )
-
-
-def _relations(nodes: Tensor, looks: Tensor, anchor: Tensor, look: Tensor) -> Tensor:
-    """How each node lies and looks beside one [1, NODE_WIDTH] anchor."""
-    offsets, normal = nodes[:, OFFSET] - anchor[:, OFFSET], nodes[:, NORMAL]
-    distance, size = _length(offsets), nodes[:, SIZE, None]
-    above, facing = _dot(offsets, anchor[:, NORMAL]), _dot(offsets, normal)
-    contrast = nodes[:, COLOUR] - anchor[:, COLOUR]
-    place = [
-        (distance + 0.02).log().clamp(max=3) / 2,
-        offsets[:, 2:] / distance,
-        offsets[:, 2:].tanh(),
-    ]
-    planes = [above / distance, facing / distance, (above / size).tanh(), (facing / size).tanh()]
-    alike = [
-        _dot(normal, anchor[:, NORMAL]),
-        3 * _length(contrast),
-        8 * _length(contrast - contrast.mean(1, keepdim=True)),
-    ]
-    return torch.cat(
-        [*place, *planes, *alike, 2 * _dot(looks, look), (above / size).tanh().abs()], 1
-    )
+def _messages(ends: Tensor, edges: Tensor, graph: Tensor) -> Tensor:
+    """[V, k, EDGE_WIDTH], from each node's terms as the near and as the far end of an edge."""
+    near, far = ends.chunk(2, 1)
+    return F.relu(edges + near[:, None] + at_neighbours(far, graph))
 
 
 @torch.no_grad()
-def _cheapest_paths(joined: Tensor, graph: Tensor) -> Tensor:
-    """[V, 3] from the first node: two sums of the edges' costs, and the cost of the worst edge on the way."""
-    apart, neighbours = F.softplus(-joined).T, graph.T.flatten()
-    costs = torch.stack([apart + 0.02, F.softplus(-2 * joined - 1).T + 0.002], 2)
-    start = UNREACHED * (torch.arange(graph.shape[0], device=graph.device) > 0).float()
-    sums, worst = start[:, None].repeat(1, 2), start
-    for _ in range(HOPS):
-        sums = torch.minimum(
-            sums, (sums.index_select(0, neighbours).view_as(costs) + costs).amin(0)
-        )
-        worst = torch.minimum(
-            worst, torch.maximum(worst.index_select(0, neighbours).view_as(apart), apart).amin(0)
-        )
-    return torch.cat([sums, 4 * worst[:, None]], 1)
+def _path_costs(joined: Tensor, graph: Tensor) -> Tensor:
+    """[V, 3] from the click, by Bellman-Ford: a strict sum, a lenient sum, and the worst edge."""
+    neighbours = graph.T.flatten()
+    strict = F.softplus(-joined).T
+    lenient = F.softplus(-LENIENT_SHARPNESS * joined - LENIENT_MARGIN).T
+    edge_costs = torch.stack([strict + HOP_COST, lenient + LENIENT_HOP_COST], 2)
+
+    is_unreached = torch.arange(graph.shape[0], device=graph.device) > 0
+    worst = UNREACHED_COST * is_unreached.float()
+    sums = worst[:, None].repeat(1, 2)
+    for _ in range(MAX_HOPS):
+        their_sums = sums.index_select(0, neighbours).view_as(edge_costs)
+        sums = torch.minimum(sums, (their_sums + edge_costs).amin(0))
+        their_worst = worst.index_select(0, neighbours).view_as(strict)
+        worst = torch.minimum(worst, torch.maximum(their_worst, strict).amin(0))
+    return torch.cat([sums, WORST_EDGE_GAIN * worst[:, None]], 1)
 
 
 def _perceptron(inputs: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, 48), nn.ReLU(), nn.Linear(48, outputs))
-
-
-def _at(values: Tensor, graph: Tensor) -> Tensor:
-    if values.requires_grad:  # the backward pass of an embedding is slower
-        return values.index_select(0, graph.flatten()).view(-1, graph.shape[1], values.shape[1])
-    return gather(values[None], graph[None])[0]
-
-
-def _dot(first: Tensor, second: Tensor) -> Tensor:
-    return (first * second).sum(-1, keepdim=True)
-
-
-def _length(vectors: Tensor) -> Tensor:
-    return (_dot(vectors, vectors) + 1e-8).sqrt()
+    return nn.Sequential(
+        nn.Linear(inputs, HIDDEN_WIDTH), nn.ReLU(), nn.Linear(HIDDEN_WIDTH, outputs)
+    )

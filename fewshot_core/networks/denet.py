@@ -1,7 +1,8 @@
-"""DENet's head: multi-prototypes, mutual aggregation, label propagation and consistent purification.
+"""DENet's head: multi-prototypes, mutual aggregation, label propagation and purification.
 
-Each class is told from the background of its own examples, so teaching one class never changes another.
-Axes: B blocks, N voxels, C classes, M prototypes, S support voxels.
+A ridge classifier votes beside the prototypes, and decides most labels. Each class is told from the
+background of its own examples, so teaching one class never changes another.
+Axes: B blocks, N voxels, C classes, M prototypes, S support voxels, D channels.
 """
 
 import math
@@ -12,14 +13,38 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from fewshot_core.networks.denet_decision import (
+    PROPAGATED_VOTES,
+    QUERY_STATISTICS,
+    SUPPORT_STATISTICS,
+    decision_inputs,
+    plain_logits,
+    support_statistics,
+    votes_of,
+)
 from fewshot_core.networks.graphs import propagate
 from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPES
 from fewshot_core.settings import Settings
 
-GENERIC_VOXELS = 192
-RIDGE_STEPS, PROPAGATION_STEPS = 16, 12
-EVIDENCE, CLASS_TRAITS = 15, 5  # numbers on which the decision rests
-BLOCKED = -1e4
+MIN_FOREGROUND_SHARE = 0.5  # of a support voxel's points
+GENERIC_VOXELS = 192  # drawn from the training scenes, as background for every class
+PROPAGATION_STEPS = 12
+MAX_PURIFICATION_ROUNDS = 5
+MASKED_LOGIT = -1e4
+DECISION_WIDTHS = (32, 16)
+
+RIDGE_STEPS = 16  # of conjugate gradients
+RIDGE_BIAS_INPUT = 0.5  # the value of the constant channel
+MIN_RIDGE_SCORE = 1e-3
+MIN_SQUARED_RESIDUAL = 1e-12
+MIN_CURVATURE = 1e-9
+
+# Training starts from these.
+INITIAL_RIDGE_SHRINKAGE = 0.05
+INITIAL_GENERIC_WEIGHT = 0.3  # of all generic voxels together, beside about 1 for an example
+INITIAL_VOTE_SHARPNESS = 12.0
+INITIAL_ATTENTION_SHARPNESS = 10.0
+INITIAL_ATTENTION_GATE = 0.2
 
 
 class Parts(Settings):
@@ -29,29 +54,134 @@ class Parts(Settings):
     query_attention: bool = True
     prototype_attention: bool = True
     ridge: bool = True
-    purification_rounds: int = Field(0, ge=0, le=5)
+    purification_rounds: int = Field(0, ge=0, le=MAX_PURIFICATION_ROUNDS)
 
 
-class Taught(NamedTuple):
+class ClassModels(NamedTuple):
+    """What the head has learned of each class. The fields name tensors of the exported graphs."""
+
     prototypes: Tensor  # [C, M, METRIC]
     ridge: Tensor  # [C, D + 1]
-    traits: Tensor  # [C, CLASS_TRAITS]
+    traits: Tensor  # [C, SUPPORT_STATISTICS]
+
+    @staticmethod
+    def joined(models: "list[ClassModels]") -> "ClassModels":
+        return ClassModels(*map(torch.cat, zip(*models, strict=True)))
 
 
-class Refined(NamedTuple):
+class RefinedBlocks(NamedTuple):
     features: Tensor  # [B, N, D]
     graph: Tensor  # [B, N, k]
     affinity: Tensor  # [B, N, k]
 
 
+class DenetHead(nn.Module):
+    generic: Tensor  # [GENERIC_VOXELS, D]
+    foreground: Tensor  # [M] 1 for a prototype of the class, 0 for one of its background
+
+    def __init__(self, width: int, parts: Parts) -> None:
+        super().__init__()
+        self.parts = parts
+        is_foreground = torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES
+        self.register_buffer("generic", torch.zeros(GENERIC_VOXELS, width))
+        self.register_buffer("foreground", is_foreground.float())
+        self.from_support = Attention()
+        self.from_query = Attention()
+        self.from_prototypes = Attention()
+        ridge_settings = torch.tensor([INITIAL_RIDGE_SHRINKAGE, INITIAL_GENERIC_WEIGHT])
+        self.log_ridge = nn.Parameter(ridge_settings.log())
+        self.log_vote = nn.Parameter(torch.tensor(math.log(INITIAL_VOTE_SHARPNESS)))
+        first_width, second_width = DECISION_WIDTHS
+        self.decision = nn.Sequential(
+            nn.Linear(QUERY_STATISTICS + SUPPORT_STATISTICS, first_width),
+            nn.SiLU(),
+            nn.Linear(first_width, second_width),
+            nn.SiLU(),
+            nn.Linear(second_width, 1),
+        )
+
+    def learn(
+        self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor
+    ) -> ClassModels:
+        """One class, from `scenes.support.support_inputs`."""
+        metric = _metric_features(features)
+        prototypes = F.normalize(groups @ metric)
+        if self.parts.support_attention:
+            is_foreground = (shares >= MIN_FOREGROUND_SHARE).float()
+            prototypes = self.from_support(prototypes, metric, self._same_side(is_foreground))
+
+        inputs = _ridge_inputs(features)
+        ridge = self._fit_ridge(inputs, shares, weights)
+        foreground_weights = weights * shares / (weights * shares).sum()
+        foreground_score = (foreground_weights * (inputs @ ridge)).sum().clamp(min=MIN_RIDGE_SCORE)
+        statistics = support_statistics(metric, shares, weights, ridge, foreground_score)
+        return ClassModels(prototypes[None], (ridge / foreground_score)[None], statistics[None])
+
+    def forward(self, query: RefinedBlocks, classes: ClassModels, rounds: int) -> list[Tensor]:
+        """[B, N, C] logits: the first prediction, then one after each round of purification."""
+        metric = _metric_features(query.features)
+        ridge_scores = (_ridge_inputs(query.features) @ classes.ridge.T) * float(self.parts.ridge)
+        prototypes, cosines = self._aggregate(metric, classes.prototypes)
+
+        dropped = torch.zeros_like(prototypes[..., 0])
+        predictions: list[Tensor] = []
+        for _ in range(1 + rounds):
+            if predictions:
+                dropped = purify(metric, prototypes, predictions[-1], self.foreground, dropped)
+            votes = self._vote(cosines + MASKED_LOGIT * dropped[..., None], ridge_scores)
+            propagated = _propagated(votes[..., :PROPAGATED_VOTES], query)
+            inputs = decision_inputs(votes, propagated, metric, classes.traits)
+            predictions.append(self.decision(inputs)[..., 0] + plain_logits(propagated))
+        return predictions
+
+    def _fit_ridge(self, inputs: Tensor, shares: Tensor, weights: Tensor) -> Tensor:
+        """Weighted least squares from features to shares. The generic voxels have the target 0."""
+        shrinkage, generic_weight = self.log_ridge.exp().unbind()
+        generic = _ridge_inputs(self.generic)
+        gram = (inputs.T * weights) @ inputs + generic_weight / GENERIC_VOXELS * generic.T @ generic
+        return _conjugate_gradients(gram, shrinkage, target=(weights * shares) @ inputs)
+
+    def _aggregate(self, metric: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor]:
+        """Mutual aggregation: [B, C, M, METRIC] prototypes, and their [B, C, M, N] cosines."""
+        voxels = metric[:, None]
+        columns = voxels.transpose(2, 3)
+        prototypes = prototypes[None].expand(metric.shape[0], -1, -1, -1)
+        if self.parts.query_attention:
+            foreground, background = _split_sides(prototypes @ columns)
+            is_foreground = foreground.amax(2, keepdim=True) > background.amax(2, keepdim=True)
+            prototypes = self.from_query(prototypes, voxels, self._same_side(is_foreground.float()))
+        cosines = prototypes @ columns
+        if self.parts.prototype_attention:
+            # What attention adds to a voxel is a mix of prototypes, so its effect on the cosines
+            # needs no [B, C, N, METRIC] tensor.
+            weights = (self.from_prototypes.keys(prototypes) @ columns).softmax(2)
+            values = self.from_prototypes.values(prototypes)
+            cosines = cosines + prototypes @ values.transpose(2, 3) @ weights
+        return prototypes, cosines
+
+    def _same_side(self, voxel_is_foreground: Tensor) -> Tensor:
+        """[..., M, N]: 1 where a prototype and a voxel are both foreground or both background."""
+        return 1 - (voxel_is_foreground - self.foreground[:, None]).abs()
+
+    def _vote(self, cosines: Tensor, ridge_scores: Tensor) -> Tensor:
+        foreground, background = _split_sides(cosines)
+        return votes_of(ridge_scores, self._soft_best(foreground), self._soft_best(background))
+
+    def _soft_best(self, cosines: Tensor) -> Tensor:
+        """[B, N, C]: a smooth maximum over the prototypes."""
+        sharpness = self.log_vote.exp()
+        return (sharpness * cosines).logsumexp(2).transpose(1, 2) / sharpness
+
+
 class Attention(nn.Module):
-    """Scaled dot-product attention between unit vectors. It starts as plain similarity and learns to differ."""
+    """Dot-product attention between unit vectors. It starts as plain cosine similarity."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.compare, self.value = (nn.Parameter(torch.zeros(METRIC, METRIC)) for _ in range(2))
-        self.log_sharpness = nn.Parameter(torch.tensor(math.log(10)))
-        self.gate = nn.Parameter(torch.tensor(0.2))
+        self.compare = nn.Parameter(torch.zeros(METRIC, METRIC))
+        self.value = nn.Parameter(torch.zeros(METRIC, METRIC))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(INITIAL_ATTENTION_SHARPNESS)))
+        self.gate = nn.Parameter(torch.tensor(INITIAL_ATTENTION_GATE))
 
     def keys(self, prototypes: Tensor) -> Tensor:
         """The query and key maps as one, applied to the prototypes because they are the few."""
@@ -62,170 +192,60 @@ class Attention(nn.Module):
 
     def forward(self, prototypes: Tensor, voxels: Tensor, allowed: Tensor) -> Tensor:
         """A prototype that is allowed no voxel stays as it is."""
-        weights = (
-            self.keys(prototypes) @ voxels.transpose(-1, -2) + BLOCKED * (1 - allowed)
-        ).softmax(-1)
-        return F.normalize(
-            prototypes + allowed.amax(-1, keepdim=True) * self.values(weights @ voxels), dim=-1
-        )
-
-
-class Head(nn.Module):
-    generic: Tensor
-    foreground: Tensor
-
-    def __init__(self, width: int, parts: Parts) -> None:
-        super().__init__()
-        self.parts = parts
-        self.register_buffer(
-            "generic", torch.zeros(GENERIC_VOXELS, width)
-        )  # what scenes hold in general
-        self.register_buffer(
-            "foreground", (torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES).float()
-        )
-        self.from_support = Attention()
-        self.from_query = Attention()
-        self.from_prototypes = Attention()
-        self.log_ridge = nn.Parameter(
-            torch.tensor([0.05, 0.3]).log()
-        )  # shrinkage; weight of the generic voxels
-        self.log_vote = nn.Parameter(torch.tensor(math.log(12)))
-        self.decision = nn.Sequential(
-            nn.Linear(EVIDENCE + CLASS_TRAITS, 32),
-            nn.SiLU(),
-            nn.Linear(32, 16),
-            nn.SiLU(),
-            nn.Linear(16, 1),
-        )
-
-    def learn(self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor) -> Taught:
-        """One class, from `scenes.support.support_inputs`."""
-        embedded, metric = self._embed(features)
-        prototypes = F.normalize(groups @ metric)
-        inside = (shares >= 0.5).float()
-        if self.parts.support_attention:
-            same_side = self.foreground[:, None] * inside + (1 - self.foreground[:, None]) * (
-                1 - inside
-            )
-            prototypes = self.from_support(prototypes, metric, same_side)
-
-        ridge = self._fit_ridge(embedded, shares, weights)
-        mass = weights * shares / (weights * shares).sum()
-        fit, coherence = (mass * (embedded @ ridge)).sum().clamp(min=1e-3), (mass @ metric).norm()
-        size = (weights * shares).sum() / weights.sum()
-        ceiling = fit / ridge[:-1].norm().clamp(min=1e-3)
-        traits = torch.stack(
-            [
-                weights.sum().log().clamp(max=2),
-                2 * fit,
-                2 * coherence,
-                size.log() / 2 + 1,
-                ceiling.clamp(max=3),
-            ]
-        )
-        return Taught(prototypes[None], (ridge / fit)[None], traits[None])
-
-    def forward(self, scene: Refined, taught: Taught, rounds: int) -> list[Tensor]:
-        """[B, N, C] logits: the first prediction, then one after each round of purification."""
-        embedded, metric = self._embed(scene.features)
-        scores = (embedded @ taught.ridge.T) * float(self.parts.ridge)
-        prototypes, similarity = self._aggregate(metric, taught.prototypes)
-
-        dropped, predictions = torch.zeros_like(prototypes[..., 0]), list[Tensor]()
-        for _ in range(1 + rounds):
-            if predictions:
-                dropped = purify(metric, prototypes, predictions[-1], self.foreground, dropped)
-            votes = self._vote(similarity + BLOCKED * dropped[..., None], scores)
-            leading = votes[..., :2]
-            spread = propagate(
-                leading.flatten(2), scene.graph, scene.affinity, PROPAGATION_STEPS
-            ).reshape_as(leading)
-            predictions.append(self._decide(votes, spread, metric, taught.traits))
-        return predictions
-
-    def _embed(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """With a constant channel for the ridge; and the leading channels, in which prototypes are compared."""
-        return F.pad(features, (0, 1), value=0.5), F.normalize(features[..., :METRIC], dim=-1)
-
-    def _fit_ridge(self, embedded: Tensor, shares: Tensor, weights: Tensor) -> Tensor:
-        """Weighted least squares by conjugate gradients, as TensorRT has no inverse."""
-        (shrinkage, caution), generic = self.log_ridge.exp().unbind(), self._embed(self.generic)[0]
-        gram = (embedded.T * weights) @ embedded + caution / GENERIC_VOXELS * generic.T @ generic
-        residual = direction = (weights * shares) @ embedded
-        solution = torch.zeros_like(residual)
-        for _ in range(RIDGE_STEPS):
-            pushed = gram @ direction + shrinkage * direction
-            before = residual.square().sum() + 1e-12
-            step = before / ((direction * pushed).sum() + 1e-9)
-            solution, residual = solution + step * direction, residual - step * pushed
-            direction = residual + residual.square().sum() / before * direction
-        return solution
-
-    def _aggregate(self, metric: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor]:
-        """Prototypes and query drawn to each other: [B, C, M, METRIC] prototypes, and [B, C, M, N] similarity."""
-        voxels = metric[:, None]
-        prototypes = prototypes[None].expand(metric.shape[0], -1, -1, -1)
-        if self.parts.query_attention:
-            inside, outside = (
-                side.amax(2, keepdim=True)
-                for side in _sides(prototypes @ voxels.transpose(2, 3), 2)
-            )
-            aligned = (
-                1 - ((inside > outside).float() - self.foreground[:, None]).abs()
-            )  # voxels of a prototype's side
-            prototypes = self.from_query(prototypes, voxels, aligned)
-        similarity = prototypes @ voxels.transpose(2, 3)
-        if self.parts.prototype_attention:
-            # A voxel's residual is a mix of prototypes, so its effect on similarity needs no [B, C, N, METRIC] tensor.
-            weights = (self.from_prototypes.keys(prototypes) @ voxels.transpose(2, 3)).softmax(2)
-            similarity = (
-                similarity
-                + prototypes @ self.from_prototypes.values(prototypes).transpose(2, 3) @ weights
-            )
-        return prototypes, similarity
-
-    def _vote(self, similarity: Tensor, scores: Tensor) -> Tensor:
-        """[B, N, C, 4]: the ridge's score, the foreground's lead, and each side's soft best similarity."""
-        sharpness = self.log_vote.exp()
-        inside, outside = (
-            (sharpness * side).logsumexp(2).transpose(1, 2) / sharpness
-            for side in _sides(similarity, 2)
-        )
-        return torch.stack(
-            [2 * scores - 1, torch.tanh(3 * (inside - outside)), 2 * inside - 1, 2 * outside - 1], 3
-        )
-
-    def _decide(self, votes: Tensor, spread: Tensor, metric: Tensor, traits: Tensor) -> Tensor:
-        """The learned background decision. It sees no features, only evidence, so it favours no kind of thing."""
-        strongest = (6 * spread.sum(3)).softmax(1)
-        core = F.normalize(strongest.transpose(1, 2) @ metric, dim=2)
-        likeness = (metric @ core.transpose(1, 2))[..., None]
-        peak = (strongest[..., None] * torch.cat([spread, votes[..., 2:], likeness], 3)).sum(
-            1, keepdim=True
-        )
-        extent = (torch.sigmoid(6 * spread).mean(1, keepdim=True) + 1e-3).log() / 3 + 1
-        size = torch.ones_like(likeness).sum(1, keepdim=True).log() - 7
-        whole = torch.cat([peak, extent, size, traits.expand(votes.shape[0], 1, -1, -1)], 3)
-        evidence = torch.cat(
-            [votes, spread, 2 * likeness - 1, whole.expand(-1, votes.shape[1], -1, -1)], 3
-        )
-        return self.decision(evidence)[..., 0] + 2 * spread.sum(3) - 1
+        logits = self.keys(prototypes) @ voxels.transpose(-1, -2)
+        weights = (logits + MASKED_LOGIT * (1 - allowed)).softmax(-1)
+        has_voxels = allowed.amax(-1, keepdim=True)
+        return F.normalize(prototypes + has_voxels * self.values(weights @ voxels), dim=-1)
 
 
 def purify(
     metric: Tensor, prototypes: Tensor, logits: Tensor, foreground: Tensor, dropped: Tensor
 ) -> Tensor:
-    """Drop prototypes that are more like the query's other side than either side's own are on average."""
-    marked = (logits > 0).float().transpose(1, 2)
-    regions = torch.stack([marked, 1 - marked], 2)
-    likeness = F.normalize(regions @ metric[:, None], dim=3) @ prototypes.transpose(2, 3)
-    sides = torch.stack([foreground, 1 - foreground]) * (1 - dropped[:, :, None])
-    usual = ((likeness * sides).sum(3) / sides.sum(3)).amin(2)[..., None, None]
-    inconsistent = sides * (likeness.flip(2) > usual).float()
-    spares_one = (inconsistent.sum(3, keepdim=True) < sides.sum(3, keepdim=True)).float()
-    both_seen = regions.amax(3).amin(2)[..., None]
-    return dropped + both_seen * (inconsistent * spares_one).sum(2)
+    """[B, C, M] `dropped`, with the prototypes that resemble the other side of the prediction.
+
+    The limit is the mean cosine of a side's prototypes to their own region, of the weaker side.
+    """
+    predicted = (logits > 0).float().transpose(1, 2)
+    regions = torch.stack([predicted, 1 - predicted], 2)
+    region_means = F.normalize(regions @ metric[:, None], dim=3)
+    cosines = region_means @ prototypes.transpose(2, 3)
+    kept = torch.stack([foreground, 1 - foreground]) * (1 - dropped[:, :, None])
+    limit = ((cosines * kept).sum(3) / kept.sum(3)).amin(2)[..., None, None]
+    inconsistent = kept * (cosines.flip(2) > limit).float()
+    spares_one = (inconsistent.sum(3, keepdim=True) < kept.sum(3, keepdim=True)).float()
+    has_both_regions = regions.amax(3).amin(2)[..., None]
+    return dropped + has_both_regions * (inconsistent * spares_one).sum(2)
 
 
-def _sides(values: Tensor, axis: int) -> tuple[Tensor, ...]:
-    return values.split([FOREGROUND_PROTOTYPES, PROTOTYPES - FOREGROUND_PROTOTYPES], axis)
+def _metric_features(features: Tensor) -> Tensor:
+    """The leading channels, in which prototypes are compared."""
+    return F.normalize(features[..., :METRIC], dim=-1)
+
+
+def _ridge_inputs(features: Tensor) -> Tensor:
+    return F.pad(features, (0, 1), value=RIDGE_BIAS_INPUT)
+
+
+def _split_sides(cosines: Tensor) -> tuple[Tensor, ...]:
+    """[B, C, M, N] as those of the foreground's prototypes, and of the background's."""
+    return cosines.split([FOREGROUND_PROTOTYPES, PROTOTYPES - FOREGROUND_PROTOTYPES], 2)
+
+
+def _propagated(votes: Tensor, query: RefinedBlocks) -> Tensor:
+    flat = propagate(votes.flatten(2), query.graph, query.affinity, PROPAGATION_STEPS)
+    return flat.reshape_as(votes)
+
+
+def _conjugate_gradients(gram: Tensor, shrinkage: Tensor, target: Tensor) -> Tensor:
+    """Solves (gram + shrinkage I) x = target, as TensorRT has no matrix inverse."""
+    solution = torch.zeros_like(target)
+    residual = target
+    direction = target
+    for _ in range(RIDGE_STEPS):
+        product = gram @ direction + shrinkage * direction
+        squared_residual = residual.square().sum() + MIN_SQUARED_RESIDUAL
+        step = squared_residual / ((direction * product).sum() + MIN_CURVATURE)
+        solution = solution + step * direction
+        residual = residual - step * product
+        direction = residual + residual.square().sum() / squared_residual * direction
+    return solution

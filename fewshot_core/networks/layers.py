@@ -1,6 +1,8 @@
-"""Small layers that both networks use."""
+"""Small layers that the point network and the gesture encoder share."""
 
 from torch import Tensor, nn
+
+RESIDUAL_INITIAL_GAIN = 0.1  # so that a new block starts near the identity
 
 
 class Dense(nn.Module):
@@ -8,13 +10,17 @@ class Dense(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
         super().__init__()
-        self.linear, self.norm = nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs)
+        self.linear = nn.Linear(inputs, outputs, bias=False)
+        self.norm = nn.BatchNorm1d(outputs)
         nn.init.constant_(self.norm.weight, gain)
 
     def forward(self, values: Tensor) -> Tensor:
         if self.training:
-            return self.norm(self.linear(values).flatten(0, -2)).view(*values.shape[:-1], -1)
-        assert self.norm.running_mean is not None and self.norm.running_var is not None
+            rows = self.linear(values).flatten(0, -2)
+            return self.norm(rows).view(*values.shape[:-1], -1)
+        # The normalisation is folded into the weights, so that one operator is exported.
+        assert self.norm.running_mean is not None
+        assert self.norm.running_var is not None
         scale = self.norm.weight * (self.norm.running_var + self.norm.eps).rsqrt()
         shift = self.norm.bias - scale * self.norm.running_mean
         return nn.functional.linear(values, scale[:, None] * self.linear.weight, shift)
@@ -25,8 +31,11 @@ class Residual(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        hidden = 2 * width
         self.layers = nn.Sequential(
-            nn.Linear(width, 2 * width), nn.ReLU(), Dense(2 * width, width, gain=0.1)
+            nn.Linear(width, hidden),
+            nn.ReLU(),
+            Dense(hidden, width, gain=RESIDUAL_INITIAL_GAIN),
         )
 
     def forward(self, values: Tensor) -> Tensor:

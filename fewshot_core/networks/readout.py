@@ -1,27 +1,27 @@
-"""The features that DENet's heads read: both encoders' outputs, along the principal axes of the training scenes."""
+"""The features that DENet's heads read: both encoders' outputs, along their principal axes."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fewshot_core.networks.dgcnn import (
-    NODE_TRAITS,
-    SEMANTIC,
-    WIDTH,
-    Dgcnn,
-    fitted_normals,
-    neighbour_graph,
-    node_traits,
-    offsets,
-)
+from fewshot_core.networks.dgcnn import SEMANTIC_WIDTH, WIDTH, Dgcnn, neighbour_graph
 from fewshot_core.networks.image_backbone import ImageBackbone
+from fewshot_core.networks.point_inputs import (
+    NODE_INPUTS,
+    edge_vectors,
+    fitted_normals,
+    node_inputs,
+)
 from fewshot_core.scenes.voxels import POSITION
 
-DETAIL, IMAGE_FEATURES = 32, 192
-POINT_FEATURES = SEMANTIC + DETAIL + NODE_TRAITS
+DETAIL_WIDTH = 32  # channels that are kept of the point network's local and context stages
+POINT_FEATURES = SEMANTIC_WIDTH + DETAIL_WIDTH + NODE_INPUTS
+IMAGE_FEATURES = 192
 
 
 class PrincipalAxes(nn.Module):
+    """A PCA projection, fitted on the training scenes."""
+
     mean: Tensor
     axes: Tensor
 
@@ -31,10 +31,11 @@ class PrincipalAxes(nn.Module):
         self.register_buffer("axes", torch.eye(inputs, outputs))
 
     def fit(self, values: Tensor) -> None:
-        """Projections of `values` will be about one long, with the channels in order of variance."""
-        variances, axes = (
-            part.flip(-1)[..., : self.axes.shape[1]] for part in torch.linalg.eigh(values.T.cov())
-        )
+        """Projections of `values` will be about one long, with channels in order of variance."""
+        outputs = self.axes.shape[1]
+        ascending_variances, ascending_axes = torch.linalg.eigh(values.T.cov())
+        variances = ascending_variances.flip(0)[:outputs]
+        axes = ascending_axes.flip(1)[:, :outputs]
         self.mean.copy_(values.mean(0))
         self.axes.copy_(axes / variances.sum().sqrt())
 
@@ -43,28 +44,31 @@ class PrincipalAxes(nn.Module):
 
 
 class PointEncoder(nn.Module):
-    """[B, N, DESCRIPTOR_WIDTH] -> [B, N, POINT_FEATURES], and the [B, N, k] graph of neighbours."""
+    """Blocks of voxels -> [B, N, POINT_FEATURES], and the [B, N, k] graph of neighbours."""
 
     def __init__(self) -> None:
         super().__init__()
         self.dgcnn = Dgcnn()
-        self.semantic = PrincipalAxes(SEMANTIC, SEMANTIC)
-        self.detail = PrincipalAxes(WIDTH - SEMANTIC, DETAIL)
-        self.traits = PrincipalAxes(NODE_TRAITS, NODE_TRAITS)
-
-    def parts(self, voxels: Tensor, graph: Tensor) -> dict[PrincipalAxes, Tensor]:
-        detail, semantic = self.dgcnn(voxels, graph).split([WIDTH - SEMANTIC, SEMANTIC], 2)
-        traits = node_traits(voxels, fitted_normals(offsets(voxels[..., POSITION], graph)))
-        return {self.semantic: semantic, self.detail: detail, self.traits: traits}
+        self.semantic = PrincipalAxes(SEMANTIC_WIDTH, SEMANTIC_WIDTH)
+        self.detail = PrincipalAxes(WIDTH - SEMANTIC_WIDTH, DETAIL_WIDTH)
+        self.traits = PrincipalAxes(NODE_INPUTS, NODE_INPUTS)  # of the network's own inputs
 
     def forward(self, voxels: Tensor, graph: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        graph = neighbour_graph(voxels) if graph is None else graph
-        semantic, detail, traits = (
-            axes(values) for axes, values in self.parts(voxels, graph).items()
-        )
-        return torch.cat(
-            [F.normalize(semantic, dim=2), F.normalize(detail, dim=2), traits], 2
-        ), graph
+        if graph is None:
+            graph = neighbour_graph(voxels)
+        raw = self.unprojected(voxels, graph)
+        semantic = F.normalize(self.semantic(raw[self.semantic]), dim=2)
+        detail = F.normalize(self.detail(raw[self.detail]), dim=2)
+        inputs = self.traits(raw[self.traits])
+        return torch.cat([semantic, detail, inputs], 2), graph
+
+    def unprojected(self, voxels: Tensor, graph: Tensor) -> dict[PrincipalAxes, Tensor]:
+        """What goes into each of the three projections."""
+        features = self.dgcnn(voxels, graph)
+        detail, semantic = features.split([WIDTH - SEMANTIC_WIDTH, SEMANTIC_WIDTH], 2)
+        normals = fitted_normals(edge_vectors(voxels[..., POSITION], graph))
+        inputs = node_inputs(voxels, normals)
+        return {self.semantic: semantic, self.detail: detail, self.traits: inputs}
 
 
 class ImageEncoder(nn.Module):

@@ -1,4 +1,4 @@
-"""A linear map that makes things of one kind more alike. It carries over to kinds that it was not fitted on."""
+"""Within-class whitening. It carries over to classes that it was not fitted on."""
 
 from collections.abc import Sequence
 
@@ -9,8 +9,13 @@ from torch import Tensor
 def within_class_whitening(
     everything: Tensor, classes: Sequence[Tensor], outputs: int, softness: float
 ) -> Tensor:
-    """[D, outputs]: plays down the directions in which a class's members differ, and keeps the strongest left."""
-    within = torch.stack([members.T.cov() for members in classes]).mean(0)
-    variances, axes = torch.linalg.eigh(within)
+    """A [D, outputs] map that shrinks the directions in which a class's members differ.
+
+    It then keeps the principal axes of `everything`. `softness` regularises the covariance, in
+    units of its mean eigenvalue.
+    """
+    within_class = torch.stack([members.T.cov() for members in classes]).mean(0)
+    variances, axes = torch.linalg.eigh(within_class)
     whitening = axes * (variances / variances.mean() + softness).rsqrt()
-    return whitening @ torch.linalg.eigh((everything @ whitening).T.cov())[1].flip(1)[:, :outputs]
+    _, principal_axes = torch.linalg.eigh((everything @ whitening).T.cov())
+    return whitening @ principal_axes.flip(1)[:, :outputs]

@@ -1,4 +1,4 @@
-"""Writes a model folder: ONNX graphs with their shape ranges and samples, the weights, and the card."""
+"""Writes a model folder: ONNX graphs with their shape ranges and samples, weights, and the card."""
 
 import io
 import warnings
@@ -39,63 +39,66 @@ class Graph:
     outputs: list[str]
     borrowed: str | None = None  # the prefix of weights that are left out, to be filled in by name
 
+    def varying_axes(self, name: str) -> dict[int, Axis]:
+        return {index: axis for index, axis in enumerate(self.axes.get(name, ())) if axis}
+
+    def shape_range(self, name: str) -> ShapeRange:
+        varying = self.varying_axes(name)
+        axes = [
+            varying.get(index, Axis("fixed", size, size, size))
+            for index, size in enumerate(self.sample[name].shape)
+        ]
+        return (
+            tuple(axis.smallest for axis in axes),
+            tuple(axis.usual for axis in axes),
+            tuple(axis.largest for axis in axes),
+        )
+
 
 def write_model(
     folder: Path, weights: nn.Module, graphs: dict[str, Graph], card_type: type[Card], **card: Any
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    networks = {}
     for name, graph in graphs.items():
         (folder / f"{name}.onnx").write_bytes(_traced(graph).SerializeToString())
         np.savez_compressed(folder / f"{name}.sample.npz", **graph.sample)  # type: ignore[arg-type]
-    (folder / "weights.safetensors").write_bytes(
-        save({name: value.contiguous() for name, value in weights.state_dict().items()})
-    )
-    networks = {name: _shape_ranges(graph) for name, graph in graphs.items()}
-    (folder / "card.json").write_text(
-        card_type(networks=networks, **card).model_dump_json(indent=1) + "\n"
-    )
+        networks[name] = {tensor: graph.shape_range(tensor) for tensor in graph.sample}
+    tensors = {name: value.contiguous() for name, value in weights.state_dict().items()}
+    (folder / "weights.safetensors").write_bytes(save(tensors))
+    text = card_type(networks=networks, **card).model_dump_json(indent=1)
+    (folder / "card.json").write_text(text + "\n")
 
 
 def _traced(graph: Graph) -> onnx.ModelProto:
-    varying = {
-        name: {i: axis.name for i, axis in enumerate(axes) if axis}
-        for name, axes in graph.axes.items()
+    dynamic_axes = {
+        name: {index: axis.name for index, axis in graph.varying_axes(name).items()}
+        for name in graph.axes
     }
     buffer = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter(
-            "ignore"
-        )  # the tracer warns of every Python number, and of its own age
+        warnings.simplefilter("ignore")  # the tracer warns of every Python number, and of its age
         torch.onnx.export(
             graph.module.cpu().eval(),
             tuple(map(torch.from_numpy, graph.sample.values())),
             buffer,  # type: ignore[arg-type]
             input_names=list(graph.sample),
             output_names=graph.outputs,
-            dynamic_axes=varying,
+            dynamic_axes=dynamic_axes,
             opset_version=OPSET,
             do_constant_folding=not graph.borrowed,
             dynamo=False,
         )
     model = onnx.load_from_string(buffer.getvalue())
-    for tensor in model.graph.initializer:
-        if graph.borrowed and tensor.name.startswith(graph.borrowed):
-            set_external_data(tensor, tensor.name.removeprefix(graph.borrowed))
-            tensor.ClearField("raw_data")
+    if graph.borrowed:
+        _leave_out_weights(model, graph.borrowed)
     for node in model.graph.node:
         node.doc_string = ""  # source paths of the machine that exported it
     return model
 
 
-def _shape_ranges(graph: Graph) -> dict[str, ShapeRange]:
-    def shape(name: str, which: str) -> tuple[int, ...]:
-        axes = dict(enumerate(graph.axes.get(name, ())))
-        return tuple(
-            getattr(axes[i], which) if axes.get(i) else size
-            for i, size in enumerate(graph.sample[name].shape)
-        )
-
-    return {
-        name: (shape(name, "smallest"), shape(name, "usual"), shape(name, "largest"))
-        for name in graph.sample
-    }
+def _leave_out_weights(model: onnx.ModelProto, prefix: str) -> None:
+    for tensor in model.graph.initializer:
+        if tensor.name.startswith(prefix):
+            set_external_data(tensor, tensor.name.removeprefix(prefix))
+            tensor.ClearField("raw_data")

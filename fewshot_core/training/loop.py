@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -14,28 +14,37 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from rich.progress import track
 from safetensors.torch import load_file, save_file
 from torch import Tensor, distributed, nn
+from torch.optim import Optimizer
 
 from fewshot_core.settings import Settings
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_CHECKPOINTS = 60
-Loss = Callable[
-    [np.random.Generator, float], Tensor
-]  # this step's randomness and the share of steps done
+WARM_UP_SHARE = 0.03  # of the steps
+DECAY_SLOPE = 1.4  # the rate falls to zero over the last 1 / 1.4 of the steps
+SLOW_RATE_FACTOR = 0.1
+MAX_GRADIENT_NORM = 2.0
+MIN_MATRIX_SIDE = 5  # a thinner weight is trained like a bias: by Adam, without decay
+
+# Takes this step's randomness, and the share of the steps that is done.
+Loss = Callable[[np.random.Generator, float], Tensor]
 
 
 class Schedule(Settings):
     steps: NonNegativeInt
     batch: PositiveInt
     rate: PositiveFloat = 2e-3
-    decay: float = 0.05
+    decay: float = 0.05  # of the weights
     optimiser: Literal["muon", "adam"] = "muon"
-    halve_every: PositiveInt | None = None  # otherwise the rate warms up, then falls in a line
+    halve_every: PositiveInt | None = None  # steps; otherwise the rate warms up, then falls
 
     def factor(self, step: int) -> float:
+        """Of the learning rate."""
         if self.halve_every:
             return math.pow(0.5, step // self.halve_every)
-        return min((step + 1) / (0.03 * self.steps + 1), 1.0, 1.4 * (1 - step / self.steps))
+        warming_up = (step + 1) / (WARM_UP_SHARE * self.steps + 1)
+        falling = DECAY_SLOPE * (1 - step / self.steps)
+        return min(warming_up, 1.0, falling)
 
 
 def device() -> torch.device:
@@ -50,12 +59,11 @@ def rank() -> int:
 
 def mixed_precision() -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    native = (
-        torch.cuda.is_bf16_supported()
-        if device().type == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
-    return torch.autocast(device().type, torch.bfloat16, enabled=native)
+    if device().type == "cuda":
+        is_native = torch.cuda.is_bf16_supported()
+    else:
+        is_native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device().type, torch.bfloat16, enabled=is_native)
 
 
 def fit(
@@ -66,32 +74,42 @@ def fit(
     seed: int,
     slow: Iterable[nn.Parameter] = (),
 ) -> None:
-    """Train to the end of the schedule, from the checkpoint if there is one. `slow` learns at a tenth of the rate."""
+    """Train to the end of the schedule, from the checkpoint if there is one.
+
+    The `slow` parameters learn at SLOW_RATE_FACTOR of the rate.
+    """
     _join_peers()
     network.to(device()).train()
     optimisers = _optimisers(network, schedule, set(slow))
-    first = _resume(network, optimisers, checkpoint) if checkpoint.exists() else 0
-    losses, saved = [], time.monotonic()
-    for step in track(range(first, schedule.steps), checkpoint.stem, disable=rank() > 0):
-        value = loss(np.random.default_rng([seed, rank(), step]), step / schedule.steps)
+    first_step = _resume(network, optimisers, checkpoint) if checkpoint.exists() else 0
+    losses = []
+    saved_at = time.monotonic()
+    for step in track(range(first_step, schedule.steps), checkpoint.stem, disable=rank() > 0):
+        rng = np.random.default_rng([seed, rank(), step])
+        value = loss(rng, step / schedule.steps)
         _descend(network, value, optimisers, schedule.factor(step))
         losses.append(value.item())
-        if rank() == 0 and (
-            time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS or step + 1 == schedule.steps
-        ):
-            _save(network, optimisers, step + 1, checkpoint)
-            log.info(
-                "%s: step %d of %d, loss %.4f",
-                checkpoint.stem,
-                step + 1,
-                schedule.steps,
-                np.mean(losses),
-            )
-            losses, saved = [], time.monotonic()
+        done = step + 1
+        is_due = time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS
+        if rank() == 0 and (is_due or done == schedule.steps):
+            _save(network, optimisers, done, checkpoint)
+            progress = f"step {done} of {schedule.steps}"
+            log.info("%s: %s, loss %.4f", checkpoint.stem, progress, np.mean(losses))
+            losses.clear()
+            saved_at = time.monotonic()
     if distributed.is_initialized():
         for statistics in network.buffers():  # each process has kept its own
             distributed.broadcast(statistics, src=0)
     network.eval()
+
+
+def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The tensors whose names start with the prefix, without it."""
+    return {
+        name.removeprefix(prefix): value
+        for name, value in tensors.items()
+        if name.startswith(prefix)
+    }
 
 
 def _join_peers() -> None:
@@ -99,61 +117,66 @@ def _join_peers() -> None:
         distributed.init_process_group("nccl" if device().type == "cuda" else "gloo")
 
 
-def _optimisers(
-    network: nn.Module, schedule: Schedule, slow: set[nn.Parameter]
-) -> list[torch.optim.Optimizer]:
-    def groups(parameters: list[nn.Parameter], decay: float) -> list[dict[str, object]]:
+def _optimisers(network: nn.Module, schedule: Schedule, slow: set[nn.Parameter]) -> list[Optimizer]:
+    def groups(parameters: list[nn.Parameter], decay: float) -> list[dict[str, Any]]:
+        by_rate = [
+            (schedule.rate, [one for one in parameters if one not in slow]),
+            (schedule.rate * SLOW_RATE_FACTOR, [one for one in parameters if one in slow]),
+        ]
         return [
-            {"params": chosen, "peak": schedule.rate * pace, "weight_decay": decay}
-            for pace, is_slow in [(1.0, False), (0.1, True)]
-            if (chosen := [p for p in parameters if (p in slow) == is_slow])
+            {"params": members, "peak": rate, "weight_decay": decay}
+            for rate, members in by_rate
+            if members
         ]
 
-    trained = [p for p in network.parameters() if p.requires_grad]
-    matrices = [p for p in trained if p.ndim == 2 and min(p.shape) > 4]
-    others = groups([p for p in trained if not any(p is matrix for matrix in matrices)], decay=0.0)
+    trained = [one for one in network.parameters() if one.requires_grad]
+    matrices = groups([one for one in trained if _is_matrix(one)], schedule.decay)
+    others = groups([one for one in trained if not _is_matrix(one)], decay=0.0)
     if schedule.optimiser == "adam":
-        return [torch.optim.AdamW(groups(matrices, schedule.decay) + others)]
-    muon = torch.optim.Muon(groups(matrices, schedule.decay), adjust_lr_fn="match_rms_adamw")
-    return [muon, torch.optim.AdamW(others)]
+        return [torch.optim.AdamW(matrices + others)]
+    return [torch.optim.Muon(matrices, adjust_lr_fn="match_rms_adamw"), torch.optim.AdamW(others)]
 
 
-def _descend(
-    network: nn.Module, loss: Tensor, optimisers: list[torch.optim.Optimizer], factor: float
-) -> None:
+def _is_matrix(parameter: nn.Parameter) -> bool:
+    return parameter.ndim == 2 and min(parameter.shape) >= MIN_MATRIX_SIDE
+
+
+def _descend(network: nn.Module, loss: Tensor, optimisers: list[Optimizer], factor: float) -> None:
     network.zero_grad()
     loss.backward()
     if distributed.is_initialized():
-        for parameter in filter(lambda p: p.requires_grad, network.parameters()):
-            parameter.grad = (
-                torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-            )
-            distributed.all_reduce(parameter.grad.div_(distributed.get_world_size()))
-    nn.utils.clip_grad_norm_(network.parameters(), 2.0, error_if_nonfinite=True)
+        _average_gradients(network)
+    nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, error_if_nonfinite=True)
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * factor
         optimiser.step()
 
 
-def _save(
-    network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, checkpoint: Path
-) -> None:
-    tensors = {f"network/{name}": value for name, value in network.state_dict().items()} | {
-        "step": torch.tensor(step)
-    }
+def _average_gradients(network: nn.Module) -> None:
+    for parameter in network.parameters():
+        if not parameter.requires_grad:
+            continue
+        if parameter.grad is None:  # another process may have one
+            parameter.grad = torch.zeros_like(parameter)
+        parameter.grad /= distributed.get_world_size()
+        distributed.all_reduce(parameter.grad)
+
+
+def _save(network: nn.Module, optimisers: list[Optimizer], step: int, checkpoint: Path) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    tensors["step"] = torch.tensor(step)
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    save_file(
-        {name: value.contiguous() for name, value in tensors.items()},
-        checkpoint.with_suffix(".part"),
-    )
-    checkpoint.with_suffix(".part").replace(checkpoint)
+    partial = checkpoint.with_suffix(".part")
+    save_file({name: value.contiguous() for name, value in tensors.items()}, partial)
+    partial.replace(checkpoint)
 
 
-def _resume(network: nn.Module, optimisers: list[torch.optim.Optimizer], checkpoint: Path) -> int:
+def _resume(network: nn.Module, optimisers: list[Optimizer], checkpoint: Path) -> int:
+    """Returns the number of steps that are done."""
     tensors = load_file(checkpoint)
     network.load_state_dict(under("network/", tensors))
     for number, optimiser in enumerate(optimisers):
@@ -163,11 +186,3 @@ def _resume(network: nn.Module, optimisers: list[torch.optim.Optimizer], checkpo
             state.setdefault(int(index), {})[name] = value
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     return int(tensors["step"])
-
-
-def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {
-        name.removeprefix(prefix): value
-        for name, value in tensors.items()
-        if name.startswith(prefix)
-    }

@@ -11,6 +11,7 @@ from fewshot_core.errors import InputError
 from fewshot_core.settings import Settings
 
 CONFIGS = Path(__file__).parent / "configs"
+FINGERPRINT_DIGITS = 10
 
 
 class Recipe(Settings):
@@ -24,12 +25,12 @@ class Recipe(Settings):
         return {name for entry in self.without for name in self.folds.get(entry, [entry])}
 
     def check_left_out(self, known: set[str]) -> None:
-        if unknown := [
-            entry for entry in self.without if entry not in known and entry not in self.folds
-        ]:
-            choices = ", ".join([*self.folds, *sorted(known)])
+        choices = [*self.folds, *sorted(known)]
+        unknown = [entry for entry in self.without if entry not in choices]
+        if unknown:
             raise InputError(
-                f"Cannot train without {', '.join(unknown)}. The folds and classes are {choices}."
+                f"Cannot train without {', '.join(unknown)}."
+                f" The folds and classes are {', '.join(choices)}."
             )
 
     def card(self, command: str, own_fields: Set[str] = frozenset()) -> dict[str, Any]:
@@ -49,5 +50,5 @@ def find_config(name: str) -> Path:
 
 
 def fingerprint(settings: object) -> str:
-    """Names a checkpoint, so that a run resumes only from one that was made with the same settings."""
-    return hashlib.sha1(repr(settings).encode()).hexdigest()[:10]
+    """Names a checkpoint, so that a run resumes only from one of the same settings."""
+    return hashlib.sha1(repr(settings).encode()).hexdigest()[:FINGERPRINT_DIGITS]

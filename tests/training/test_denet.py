@@ -37,7 +37,7 @@ def test_propagation_approaches_the_dense_inverse():
     graph, affinity = rng.integers(50, size=(50, 6)), rng.dirichlet(np.ones(6), 50)
     votes, dense = rng.normal(size=(50, 2)), np.zeros((50, 50))
     np.add.at(dense, (np.arange(50)[:, None], graph), affinity)
-    exact = (1 - graphs.SPREAD) * np.linalg.solve(np.eye(50) - graphs.SPREAD * dense, votes)
+    exact = (1 - graphs.NEIGHBOUR_SHARE) * np.linalg.solve(np.eye(50) - graphs.NEIGHBOUR_SHARE * dense, votes)
     np.testing.assert_allclose(
         graphs.propagate(
             *(torch.from_numpy(x[None]) for x in (votes, graph, affinity)), denet.PROPAGATION_STEPS

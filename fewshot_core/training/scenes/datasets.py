@@ -19,10 +19,12 @@ S3DIS_CLASSES = """
     ceiling floor wall beam column window door table chair sofa bookcase board clutter
 """.split()
 NYU_40 = """
-    wall floor cabinet bed chair sofa table door window bookshelf picture counter blinds desk shelves curtain
-    dresser pillow mirror floor_mat clothes ceiling books refrigerator television paper towel shower_curtain box
-    whiteboard person night_stand toilet sink lamp bathtub bag other_structure other_furniture other_prop
+    wall floor cabinet bed chair sofa table door window bookshelf picture counter blinds desk
+    shelves curtain dresser pillow mirror floor_mat clothes ceiling books refrigerator television
+    paper towel shower_curtain box whiteboard person night_stand toilet sink lamp bathtub bag
+    other_structure other_furniture other_prop
 """.split()
+FLOOR_PERCENTILE = 0.5  # of a room's heights
 
 
 def open_scenes(layout: Layout, folder: Path) -> Scenes:
@@ -40,19 +42,21 @@ def open_scenes(layout: Layout, folder: Path) -> Scenes:
         ) from error
     if not scenes.names:
         raise InputError(
-            f"{folder} holds no scene in the '{layout}' layout. docs/training.md describes the layouts."
+            f"{folder} holds no scene in the '{layout}' layout."
+            " docs/training.md describes the layouts."
         )
     return scenes
 
 
 class LabelledClouds:
-    """Level PLY or PCD files with a `label` field, and `classes.json`. Files in one sub-folder are one place."""
+    """Level PLY or PCD files with a `label` field, and `classes.json`. A sub-folder is a place."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.classes = ["unlabelled", *map(str, json.loads((folder / "classes.json").read_bytes()))]
-        files = (path for path in folder.rglob("*") if path.suffix.lower() in (".ply", ".pcd"))
+        listed_classes = json.loads((folder / "classes.json").read_bytes())
+        files = [path for path in folder.rglob("*") if path.suffix.lower() in (".ply", ".pcd")]
+        self.classes = ["unlabelled", *map(str, listed_classes)]
         self.names = sorted(path.relative_to(folder).as_posix() for path in files)
+        self._folder = folder
 
     def place(self, name: str) -> str:
         return name.split("/")[0]
@@ -62,7 +66,8 @@ class LabelledClouds:
         labels = labels_of(points)
         if labels.min() < 0 or labels.max() >= len(self.classes):
             raise InputError(
-                f"{name} has labels outside 0..{len(self.classes) - 1}. List every class in classes.json."
+                f"{name} has labels outside 0..{len(self.classes) - 1}."
+                " List every class in classes.json."
             )
         return cloud_of(points), labels
 
@@ -71,50 +76,48 @@ class S3dis:
     """`Area_1/office_1/Annotations/chair_1.txt`, with lines of x y z r g b."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self.classes = folder, ["unlabelled", *S3DIS_CLASSES]
-        self.names = sorted(
-            path.parent.relative_to(folder).as_posix()
-            for path in folder.glob("Area_*/*/Annotations")
-        )
+        rooms = [path.parent for path in folder.glob("Area_*/*/Annotations")]
+        self.classes = ["unlabelled", *S3DIS_CLASSES]
+        self.names = sorted(room.relative_to(folder).as_posix() for room in rooms)
+        self._folder = folder
 
     def place(self, name: str) -> str:
         return name
 
     def load(self, name: str) -> tuple[Floats, Ints]:
-        parts, labels = [], []
+        objects = []
+        labels = []
         for path in sorted((self._folder / name / "Annotations").glob("*.txt")):
-            kind = path.stem.split("_")[0]
-            parts.append(
-                np.atleast_2d(np.genfromtxt(path, invalid_raise=False))
-            )  # the release has a damaged line
-            labels.append(
-                np.full(
-                    len(parts[-1]), self.classes.index(kind if kind in S3DIS_CLASSES else "clutter")
-                )
-            )
-        return _on_the_floor(np.concatenate(parts) / [1, 1, 1, 255, 255, 255]), np.concatenate(
-            labels
-        )
+            class_name = path.stem.split("_")[0]
+            if class_name not in S3DIS_CLASSES:
+                class_name = "clutter"
+            # The release has a damaged line.
+            points = np.atleast_2d(np.genfromtxt(path, invalid_raise=False))
+            objects.append(points)
+            labels.append(np.full(len(points), self.classes.index(class_name)))
+        room = np.concatenate(objects)
+        room[:, 3:] /= 255
+        return _on_the_floor(room), np.concatenate(labels)
 
 
 class ScanNet:
     """`scene0000_00/scene0000_00_vh_clean_2.ply`, and `.labels.ply` beside it with NYU-40 ids."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self.classes = folder, ["unlabelled", *NYU_40]
+        self.classes = ["unlabelled", *NYU_40]
         self.names = sorted(path.parent.name for path in folder.glob("*/*_vh_clean_2.labels.ply"))
+        self._folder = folder
 
     def place(self, name: str) -> str:
         return name.split("_")[0]
 
     def load(self, name: str) -> tuple[Floats, Ints]:
         stem = self._folder / name / f"{name}_vh_clean_2"
+        room = cloud_of(read_points(stem.with_suffix(".ply")))
         labels = labels_of(read_points(stem.with_suffix(".labels.ply")))
-        return _on_the_floor(cloud_of(read_points(stem.with_suffix(".ply")))), np.where(
-            labels <= len(NYU_40), labels, 0
-        )
+        return _on_the_floor(room), np.where(labels <= len(NYU_40), labels, 0)
 
 
 def _on_the_floor(room: Floats) -> Floats:
-    room[:, 2] -= np.nanpercentile(room[:, 2], 0.5)
+    room[:, 2] -= np.nanpercentile(room[:, 2], FLOOR_PERCENTILE)
     return room.astype(np.float32)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
@@ -20,18 +21,23 @@ from fewshot_core.training.loop import device, rank
 from fewshot_core.training.scenes.image_features import ImageFeatures
 from fewshot_core.training.scenes.samples import Scenes, Sensing, draw_sample
 
-# Each way in which a scene is shown to the heads: how it is sensed, and whether with colour.
-WAYS: dict[str, tuple[Sensing, bool]] = {
-    "view": ("dense", True),
-    "shape": ("dense", False),
-    "rings": ("rings", False),
-    "column": ("column", True),
+# How a scene is presented to a head. The recipe's `ways` says how often each is used.
+Presentation = Literal["view", "shape", "rings", "column"]
+SENSING: dict[Presentation, Sensing] = {
+    "view": "dense",
+    "shape": "dense",
+    "rings": "rings",
+    "column": "column",
 }
-FITTED_SCENES = 64
+WITHOUT_COLOUR = ("shape", "rings")
+MAX_PCA_SCENES = 64
+RANDOM_STREAM = 1  # apart from the pre-training's and the clicks'
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class EncodedScene:
+    """One block of it."""
+
     place: str
     descriptors: Floats  # [N, DESCRIPTOR_WIDTH]
     graph: Ints  # [N, k]
@@ -40,96 +46,82 @@ class Encoded:
     image: Floats  # [N, IMAGE_FEATURES], or [N, 0]
 
 
-class Encoding:
+class SceneEncoding:
     def __init__(
         self,
         scenes: Scenes,
         encoder: PointEncoder,
-        axes: PrincipalAxes,
+        image_axes: PrincipalAxes,
         images: ImageFeatures | None,
     ) -> None:
         self._scenes = scenes
         self._encoder = encoder.to(device()).eval()
-        self._axes = axes
+        self._image_axes = image_axes
         self._images = images
 
     @torch.no_grad()
     def fit_axes(self) -> None:
-        numbers = np.linspace(
-            0, len(self._scenes.names) - 1, min(FITTED_SCENES, len(self._scenes.names))
-        ).astype(int)
-        blocks = [self._block(number, way) for number in numbers for way in ("view", "shape")]
-        parts = [self._encoder.parts(*_tensors(block)) for block in blocks]
-        for axes in parts[0]:
-            axes.fit(torch.cat([part[axes][0] for part in parts]))
+        """Fit both encoders' principal axes, on scenes from all over the data set."""
+        count = len(self._scenes.names)
+        numbers = np.linspace(0, count - 1, min(MAX_PCA_SCENES, count)).astype(int)
+        views = [self._block(number, "view") for number in numbers]
+        shapes = [self._block(number, "shape") for number in numbers]
+        outputs = [self._encoder.unprojected(*_encoder_inputs(block)) for block in views + shapes]
+        for axes in outputs[0]:
+            axes.fit(torch.cat([output[axes][0] for output in outputs]))
         if self._images:
-            self._axes.fit(
-                torch.from_numpy(np.concatenate([block["image"] for block in blocks[::2]]))
-            )
+            image_features = np.concatenate([block["image"] for block in views])
+            self._image_axes.fit(torch.from_numpy(image_features))
 
-    def of_all(self, way: str, cache: Path) -> list[Encoded]:
-        weights = save(self._encoder.state_dict()) + save(self._axes.state_dict())
-        folder = (
-            cache / hashlib.sha1(weights + repr((way, self._scenes.names)).encode()).hexdigest()
-        )
+    def of_all(self, presentation: Presentation, cache: Path) -> list[EncodedScene]:
+        weights = save(self._encoder.state_dict()) + save(self._image_axes.state_dict())
+        key = hashlib.sha1(weights + repr((presentation, self._scenes.names)).encode())
+        folder = cache / key.hexdigest()
         folder.mkdir(parents=True, exist_ok=True)
+        names = track(self._scenes.names, f"encoding: {presentation}", disable=rank() > 0)
         encoded = []
-        for number, name in enumerate(
-            track(self._scenes.names, f"encoding {way}s", disable=rank() > 0)
-        ):
-            if not (path := folder / f"{number}.safetensors").exists():
-                save_file(self._encode(number, way), part := path.with_suffix(f".{rank()}.part"))
-                part.replace(path)
-            encoded.append(Encoded(self._scenes.place(name), **load_file(path)))
+        for number, name in enumerate(names):
+            path = folder / f"{number}.safetensors"
+            if not path.exists():
+                partial = path.with_suffix(f".{rank()}.part")
+                save_file(self._encode(number, presentation), partial)
+                partial.replace(path)
+            encoded.append(EncodedScene(self._scenes.place(name), **load_file(path)))
         return encoded
 
     @torch.no_grad()
-    def _encode(self, number: int, way: str) -> dict[str, Array]:
-        block = self._block(number, way)
-        points = self._encoder(*_tensors(block))[0][0].half().cpu().numpy()
-        image = (
-            self._axes(torch.from_numpy(block["image"])).half().numpy()
-            if block["image"].size
-            else block["image"]
-        )
-        return block | {
-            "points": points,
-            "image": image,
-            "counts": block["counts"].astype(np.float16),
-        }
+    def _encode(self, number: int, presentation: Presentation) -> dict[str, Array]:
+        block = self._block(number, presentation)
+        points, _ = self._encoder(*_encoder_inputs(block))
+        block["points"] = points[0].half().cpu().numpy()
+        block["counts"] = block["counts"].astype(np.float16)
+        if block["image"].size:
+            block["image"] = self._image_axes(torch.from_numpy(block["image"])).half().numpy()
+        return block
 
-    def _block(self, number: int, way: str) -> dict[str, Array]:
+    def _block(self, number: int, presentation: Presentation) -> dict[str, Array]:
         cloud, labels = self._scenes.load(self._scenes.names[number])
-        (sensing, coloured) = WAYS[way]
-        rng = np.random.default_rng([number, list(WAYS).index(way), 1])
-        sample = draw_sample(cloud, labels, len(self._scenes.classes), sensing, rng)
+        rng = np.random.default_rng([number, list(SENSING).index(presentation), RANDOM_STREAM])
+        sample = draw_sample(cloud, labels, len(self._scenes.classes), SENSING[presentation], rng)
         members = rng.choice(cut_blocks(sample.descriptors[:, POSITION]).members)
-        descriptors = (
-            sample.descriptors[members] if coloured else colourless(sample.descriptors[members])
-        )
+        descriptors = sample.descriptors[members]
+        if presentation in WITHOUT_COLOUR:
+            descriptors = colourless(descriptors)
         image = np.empty((len(members), 0), np.float32)
-        if (
-            self._images
-            and sample.lifting is not None
-            and way == "view"
-            and descriptors[0, HAS_COLOUR]
-        ):
+        is_colour_view = presentation == "view" and descriptors[0, HAS_COLOUR]
+        if self._images and sample.lifting is not None and is_colour_view:
             image = sample.lifting[members] @ self._images.of(cloud[..., 3:]).astype(np.float32)
-        graph = (
-            KDTree(descriptors[:, POSITION])
-            .query(descriptors[:, POSITION], NEIGHBOURS)[1]
-            .astype(np.int16)
-        )
+        positions = descriptors[:, POSITION]
+        _, graph = KDTree(positions).query(positions, NEIGHBOURS)
         return {
             "descriptors": descriptors,
-            "graph": graph,
+            "graph": graph.astype(np.int16),
             "counts": sample.counts[members].toarray(),
             "image": image,
         }
 
 
-def _tensors(block: dict[str, Array]) -> tuple[torch.Tensor, torch.Tensor]:
-    voxels, graph = (
-        torch.from_numpy(block[name][None]).to(device()) for name in ("descriptors", "graph")
-    )
-    return voxels, graph.long()
+def _encoder_inputs(block: dict[str, Array]) -> tuple[torch.Tensor, torch.Tensor]:
+    voxels = torch.from_numpy(block["descriptors"][None]).to(device())
+    graph = torch.from_numpy(block["graph"][None]).to(device()).long()
+    return voxels, graph

@@ -1,4 +1,4 @@
-"""Episodic training of a DENet head: a few examples of each class, and queries from other places."""
+"""Episodic training of a DENet head: a few examples of each class, and queries from elsewhere."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,153 +11,169 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.errors import InputError
-from fewshot_core.networks.denet import Head, Taught
+from fewshot_core.networks.denet import MAX_PURIFICATION_ROUNDS, ClassModels, DenetHead
 from fewshot_core.scenes.support import choose_voxels, prototype_groups
 from fewshot_core.training.loop import Schedule, fit
-from fewshot_core.training.scenes.encoded import Encoded
-from fewshot_core.training.scenes.features import Features, as_tensor
-from fewshot_core.training.scenes.samples import PRESENT
+from fewshot_core.training.scenes.encoded import EncodedScene
+from fewshot_core.training.scenes.refined import SceneRefinement, float_tensor
+from fewshot_core.training.scenes.samples import MIN_CLASS_SHARE
 
-FEWEST_SCENES = 2
+MIN_PLACES = 2  # that hold a class: one to teach it in, and one to ask in
+ONE_SHOT_CHANCE = 0.3  # before the number of examples is drawn
+RARITY_POWER = -0.5  # a class's loss is weighted by this power of its usual share of a scene
+ATTENTION_MAPS = ("compare", "value")  # the parameters of a head that learn slowly
 
 
-class Episodes(Schedule):
+class HeadSchedule(Schedule):
     """`batch` counts the classes of an episode."""
 
     most_examples: PositiveInt = 5
     purified_weight: NonNegativeFloat = 0.0
-    purification_rounds: int = Field(1, ge=1, le=5)
+    purification_rounds: int = Field(1, ge=1, le=MAX_PURIFICATION_ROUNDS)
     train_features: bool = False
 
 
 @dataclass(frozen=True)
 class Episode:
-    examples: dict[int, list[Encoded]]
-    queries: list[Encoded]
+    examples: dict[int, list[EncodedScene]]  # by label
+    queries: list[EncodedScene]
 
 
-class Pool:
-    """Scenes that were sensed in one way. `as_published`, an episode has one class and its query holds it."""
+class EpisodeSampler:
+    """Draws from scenes of one presentation.
+
+    `as_published`, an episode has one class, and its query holds that class.
+    """
 
     def __init__(
-        self, scenes: Sequence[Encoded], classes: Sequence[int], as_published: bool = False
+        self, scenes: Sequence[EncodedScene], classes: Sequence[int], as_published: bool = False
     ) -> None:
-        self.scenes, self.as_published = scenes, as_published
+        self.scenes = scenes
+        self._as_published = as_published
         totals = np.stack([scene.counts.sum(0, dtype=np.float32) for scene in scenes])
         self._shares = totals / totals.sum(1, keepdims=True)
+        self._holds = self._shares >= MIN_CLASS_SHARE
         self._places = np.array([scene.place for scene in scenes])
-        self.classes = [
-            k
-            for k in classes
-            if len(set(self._places[self._shares[:, k] >= PRESENT])) >= FEWEST_SCENES
-        ]
+        self.classes = [label for label in classes if self._place_count(label) >= MIN_PLACES]
 
-    def usual_share(self, k: int) -> float:
-        return float(self._shares[self._shares[:, k] >= PRESENT, k].mean())
+    def usual_share(self, label: int) -> float:
+        """Of the scenes that hold the class."""
+        return float(self._shares[self._holds[:, label], label].mean())
 
     def draw(self, ways: int, shots: int, rng: np.random.Generator) -> Episode:
-        examples, queries = {}, []
-        for k in rng.permutation(self.classes)[:ways]:
-            query, *others = rng.permutation(np.flatnonzero(self._shares[:, k] >= PRESENT))
-            examples[k] = [
-                self.scenes[i] for i in others if self._places[i] != self._places[query]
-            ][:shots]
+        """A query for each class, and one that holds none of them."""
+        examples = {}
+        queries = []
+        for label in rng.permutation(self.classes)[: 1 if self._as_published else ways]:
+            query, *others = rng.permutation(np.flatnonzero(self._holds[:, label]))
+            elsewhere = [index for index in others if self._places[index] != self._places[query]]
+            examples[label] = [self.scenes[index] for index in elsewhere[:shots]]
             queries.append(self.scenes[query])
-        without = np.flatnonzero(self._shares[:, list(examples)].sum(1) == 0)
-        if len(without) and not self.as_published:
-            queries.append(self.scenes[rng.choice(without)])
+        holding_none = np.flatnonzero(self._shares[:, list(examples)].sum(1) == 0)
+        if len(holding_none) and not self._as_published:
+            queries.append(self.scenes[rng.choice(holding_none)])
         return Episode(examples, queries)
+
+    def _place_count(self, label: int) -> int:
+        return len(set(self._places[self._holds[:, label]]))
 
 
 def predict(
-    head: Head, episode: Episode, features: Features, rounds: int, rng: np.random.Generator
+    head: DenetHead,
+    episode: Episode,
+    refine: SceneRefinement,
+    rounds: int,
+    rng: np.random.Generator,
 ) -> list[list[Tensor]]:
-    """For each query, the head's [N, C] logits before and after each round."""
-    classes = [_learn(head, k, examples, features, rng) for k, examples in episode.examples.items()]
-    taught = Taught(*map(torch.cat, zip(*classes, strict=True)))
-    return [
-        [logits[0] for logits in head(features(query), taught, rounds)] for query in episode.queries
+    """For each query, the head's [N, C] logits before and after each round of purification."""
+    learned = [
+        _learn(head, label, examples, refine, rng) for label, examples in episode.examples.items()
     ]
+    classes = ClassModels.joined(learned)
+    predictions = []
+    for query in episode.queries:
+        predictions.append([logits[0] for logits in head(refine(query), classes, rounds)])
+    return predictions
 
 
 def train_head(
-    head: Head,
-    features: Features,
-    pools: dict[Pool, float],
-    schedule: Episodes,
+    head: DenetHead,
+    refine: SceneRefinement,
+    sampler_weights: dict[EpisodeSampler, float],
+    schedule: HeadSchedule,
     checkpoint: Path,
     seed: int,
 ) -> None:
-    pools = {pool: weight for pool, weight in pools.items() if pool.classes}
-    if not pools:
+    samplers = [sampler for sampler in sampler_weights if sampler.classes]
+    if not samplers:
         raise InputError(
-            f"No class fills {PRESENT:.1%} of a scene in {FEWEST_SCENES} places. Add labelled scenes."
+            f"No class fills {MIN_CLASS_SHARE:.1%} of a scene in {MIN_PLACES} places."
+            " Add labelled scenes."
         )
-    shares = np.array(list(pools.values())) / sum(pools.values())
-    scenes = [scene for pool in pools for scene in pool.scenes]
-    classes = {k for pool in pools for k in pool.classes}
-    head.generic.copy_(
-        features.survey(scenes, sorted(classes), len(head.generic), np.random.default_rng(seed))
-    )
+    weights = np.array([sampler_weights[sampler] for sampler in samplers])
+    scenes = [scene for sampler in samplers for scene in sampler.scenes]
+    classes = sorted({label for sampler in samplers for label in sampler.classes})
+    generic = refine.fit_and_sample(scenes, classes, len(head.generic), np.random.default_rng(seed))
+    head.generic.copy_(generic)
     rounds = schedule.purification_rounds if schedule.purified_weight else 0
 
     def loss(rng: np.random.Generator, _progress: float) -> Tensor:
-        pool = list(pools)[rng.choice(len(pools), p=shares)]
-        episode = pool.draw(
-            1 if pool.as_published else schedule.batch,
-            _draw_shots(schedule.most_examples, rng),
-            rng,
-        )
-        rarity = as_tensor(np.array([pool.usual_share(k) for k in episode.examples])) ** -0.5
-        errors = [
-            _error(logits, query, list(episode.examples), schedule.purified_weight)
-            for logits, query in zip(
-                predict(head, episode, features, rounds, rng), episode.queries, strict=True
-            )
+        sampler = samplers[rng.choice(len(samplers), p=weights / weights.sum())]
+        episode = sampler.draw(schedule.batch, _draw_shots(schedule.most_examples, rng), rng)
+        labels = list(episode.examples)
+        predictions = predict(head, episode, refine, rounds, rng)
+        losses = [
+            _query_loss(logits, query, labels, schedule.purified_weight)
+            for logits, query in zip(predictions, episode.queries, strict=True)
         ]
-        return (torch.stack(errors) * rarity).mean()
+        usual_shares = float_tensor(np.array([sampler.usual_share(label) for label in labels]))
+        return (torch.stack(losses) * usual_shares**RARITY_POWER).mean()
 
-    slow = [
-        *features.parameters(),
-        *(p for name, p in head.named_parameters() if name.endswith(("compare", "value"))),
-    ]
-    fit(nn.ModuleDict({"features": features, "head": head}), loss, schedule, checkpoint, seed, slow)
+    maps = [value for name, value in head.named_parameters() if name.endswith(ATTENTION_MAPS)]
+    network = nn.ModuleDict({"features": refine, "head": head})
+    fit(network, loss, schedule, checkpoint, seed, slow=[*refine.parameters(), *maps])
 
 
 def _learn(
-    head: Head, k: int, examples: list[Encoded], features: Features, rng: np.random.Generator
-) -> Taught:
-    chosen = [
-        choose_voxels(scene.counts[:, k] / scene.counts.sum(1, dtype=np.float32), rng)
-        for scene in examples
-    ]
-    support = torch.cat(
-        [
-            features(scene).features[0, indices]
-            for scene, (indices, *_) in zip(examples, chosen, strict=True)
-        ]
-    )
-    _, shares, weights = map(np.concatenate, zip(*chosen, strict=True))
-    groups = prototype_groups(support.detach().cpu().numpy(), shares)
-    return head.learn(support, as_tensor(shares), as_tensor(weights), as_tensor(groups))
+    head: DenetHead,
+    label: int,
+    examples: list[EncodedScene],
+    refine: SceneRefinement,
+    rng: np.random.Generator,
+) -> ClassModels:
+    features = []
+    shares = []
+    weights = []
+    for scene in examples:
+        voxel_shares = scene.counts[:, label] / scene.counts.sum(1, dtype=np.float32)
+        chosen, chosen_shares, chosen_weights = choose_voxels(voxel_shares, rng)
+        features.append(refine(scene).features[0, chosen])
+        shares.append(chosen_shares)
+        weights.append(chosen_weights)
+    support = torch.cat(features)
+    all_shares = np.concatenate(shares)
+    all_weights = np.concatenate(weights)
+    groups = prototype_groups(support.detach().cpu().numpy(), all_shares)
+    return head.learn(support, *map(float_tensor, (all_shares, all_weights, groups)))
 
 
-def _error(
-    logits: list[Tensor], query: Encoded, classes: list[int], purified_weight: float
+def _query_loss(
+    logits: list[Tensor], query: EncodedScene, labels: list[int], purified_weight: float
 ) -> Tensor:
-    """[C] cross-entropies over the labelled points: against the truth, and against the purified prediction."""
-    counts = as_tensor(query.counts)
+    """[C] cross-entropies of the labelled points, against the truth and the purified prediction."""
+    counts = float_tensor(query.counts)
     labelled = counts[:, 1:].sum(1, keepdim=True)
-    error = F.binary_cross_entropy_with_logits(
-        logits[0], counts[:, classes] / labelled.clamp(min=1), reduction="none"
-    )
+    truth = counts[:, labels] / labelled.clamp(min=1)
+    loss = F.binary_cross_entropy_with_logits(logits[0], truth, reduction="none")
     if purified_weight:
         purified = logits[-1].detach().sigmoid()
-        error = error + purified_weight * F.binary_cross_entropy_with_logits(
-            logits[0], purified, reduction="none"
-        )
-    return (error * labelled).sum(0) / labelled.sum().clamp(min=1)
+        consistency = F.binary_cross_entropy_with_logits(logits[0], purified, reduction="none")
+        loss = loss + purified_weight * consistency
+    return (loss * labelled).sum(0) / labelled.sum().clamp(min=1)
 
 
 def _draw_shots(most: int, rng: np.random.Generator) -> int:
-    return 1 if rng.random() < 0.3 else int(rng.integers(1, most + 2).clip(max=most))
+    """The largest number comes twice as often as those between."""
+    if rng.random() < ONE_SHOT_CHANCE:
+        return 1
+    return min(int(rng.integers(1, most + 2)), most)

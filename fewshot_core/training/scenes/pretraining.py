@@ -1,7 +1,8 @@
-"""Pre-training of the point network: predict each voxel's class, and the DINOv2 features of its pixels."""
+"""Pre-trains the point network to predict each voxel's image features, its class, or both."""
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,40 +12,58 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.arrays import Floats
-from fewshot_core.networks.dgcnn import NEIGHBOURS, SEMANTIC, WIDTH, Dgcnn
+from fewshot_core.networks.dgcnn import NEIGHBOURS, SEMANTIC_WIDTH, WIDTH, Dgcnn
 from fewshot_core.scenes.blocks import spatial_order
 from fewshot_core.scenes.voxels import POSITION, colourless
 from fewshot_core.training.loop import Schedule, device, fit, mixed_precision
 from fewshot_core.training.scenes.image_features import ImageFeatures
 from fewshot_core.training.scenes.samples import Sample, Scenes, Sensing, draw_sample, relit
 
-VARIANTS: tuple[Sensing, ...] = ("dense",) * 7 + ("sparse", "sparse", "rings")
-CROP, SMALL_CROP = 1408, 448
-SETTLE_AFTER = (
-    0.7  # of the steps; from then on the batch statistics are fixed and some crops are small
-)
+VARIANTS: tuple[Sensing, ...] = ("dense",) * 7 + ("sparse", "sparse", "rings")  # of each scene
+COLOURLESS_CHANCE = 0.35
+COLOURLESS_RINGS_CHANCE = 0.8
+CROP_VOXELS = 1408
+SMALL_CROP_VOXELS = 448
+SMALL_CROP_CHANCE = 0.25  # once the batch statistics are frozen
+FREEZE_STATISTICS_AFTER = 0.7  # of the steps
+MAX_PCA_SCENES = 1000
+PCA_PATCH_STRIDE = 5
+HALF_WHITENING_POWER = -0.25  # of the variances
 
 
-class Pretraining(Schedule):
+class PretrainingSchedule(Schedule):
     label_weight: NonNegativeFloat = 0.0
     image_weight: NonNegativeFloat = 1.0
 
 
+class CropBatch(NamedTuple):
+    descriptors: Tensor  # [B, N, DESCRIPTOR_WIDTH]
+    graph: Tensor  # [B, N, k]
+    counts: Tensor  # [B, N, classes]
+    image_targets: Tensor  # [B, N, SEMANTIC_WIDTH]
+
+
 class ImageTargets:
-    """Patch features along their leading principal axes, half whitened so that walls and floors do not dominate."""
+    """Patch features along their principal axes, half whitened so that walls do not dominate."""
 
     def __init__(self, scenes: Scenes, features: ImageFeatures) -> None:
-        self._scenes, self._features = scenes, features
-        patches = np.concatenate([self._raw(name)[::5] for name in scenes.names[:1000]])
+        self._scenes = scenes
+        self._features = features
+        names = scenes.names[:MAX_PCA_SCENES]
+        patches = np.concatenate([self._raw(name)[::PCA_PATCH_STRIDE] for name in names])
         variances, axes = np.linalg.eigh(np.cov(patches.T))
+        scaled_axes = (
+            axes[:, -SEMANTIC_WIDTH:] * variances[-SEMANTIC_WIDTH:] ** HALF_WHITENING_POWER
+        )
         self._mean = patches.mean(0)
-        self._axes = (axes * variances**-0.25)[:, -SEMANTIC:].astype(np.float32)
-        self.of = cache(self._of)
+        self._axes = scaled_axes.astype(np.float32)
+        self.of = cache(self._projected)
 
     def _raw(self, name: str) -> Floats:
-        return self._features.of(self._scenes.load(name)[0][..., 3:]).astype(np.float32)
+        cloud, _ = self._scenes.load(name)
+        return self._features.of(cloud[..., 3:]).astype(np.float32)
 
-    def _of(self, name: str) -> Floats:
+    def _projected(self, name: str) -> Floats:
         return (self._raw(name) - self._mean) @ self._axes
 
 
@@ -52,12 +71,14 @@ class Crops:
     """Batches of equal blocks from a pool of variants of each scene."""
 
     def __init__(self, scenes: Scenes, targets: ImageTargets | None) -> None:
-        self._scenes, self._targets, self._sample = scenes, targets, cache(self._draw_sample)
+        self._scenes = scenes
+        self._targets = targets
+        self._sample = cache(self._draw_sample)
 
-    def batch(self, blocks: int, voxels: int, rng: np.random.Generator) -> list[Tensor]:
-        """Descriptors, neighbour graphs, class counts and image targets."""
+    def batch(self, blocks: int, voxels: int, rng: np.random.Generator) -> CropBatch:
         crops = [self._crop(voxels, rng) for _ in range(blocks)]
-        return [torch.from_numpy(np.stack(part)).to(device()) for part in zip(*crops, strict=True)]
+        stacked = map(np.stack, zip(*crops, strict=True))
+        return CropBatch(*(torch.from_numpy(array).to(device()) for array in stacked))
 
     def _draw_sample(self, scene: int, variant: int) -> Sample:
         cloud, labels = self._scenes.load(self._scenes.names[scene])
@@ -65,6 +86,7 @@ class Crops:
         return draw_sample(cloud, labels, len(self._scenes.classes), VARIANTS[variant], rng)
 
     def _crop(self, voxels: int, rng: np.random.Generator) -> tuple[Floats, ...]:
+        """One block's part of a CropBatch: the voxels that are nearest to a random one."""
         scene = int(rng.integers(len(self._scenes.names)))
         variant = int(rng.integers(len(VARIANTS)))
         sample = self._sample(scene, variant)
@@ -73,14 +95,14 @@ class Crops:
         chosen = np.resize(np.argsort(distance), voxels)
         chosen = chosen[spatial_order(positions[chosen])]
 
-        blind = rng.random() < (0.8 if VARIANTS[variant] == "rings" else 0.35)
-        descriptors = (
-            colourless(sample.descriptors[chosen])
-            if blind
-            else relit(sample.descriptors[chosen], rng)
-        )
-        graph = KDTree(positions[chosen]).query(positions[chosen], NEIGHBOURS)[1]
-        targets = np.zeros((voxels, SEMANTIC), np.float32)
+        is_lidar = VARIANTS[variant] == "rings"
+        colourless_chance = COLOURLESS_RINGS_CHANCE if is_lidar else COLOURLESS_CHANCE
+        if rng.random() < colourless_chance:
+            descriptors = colourless(sample.descriptors[chosen])
+        else:
+            descriptors = relit(sample.descriptors[chosen], rng)
+        _, graph = KDTree(positions[chosen]).query(positions[chosen], NEIGHBOURS)
+        targets = np.zeros((voxels, SEMANTIC_WIDTH), np.float32)
         if self._targets and sample.lifting is not None:
             targets = sample.lifting[chosen] @ self._targets.of(self._scenes.names[scene])
         return descriptors, graph, sample.counts[chosen].toarray(), targets
@@ -91,36 +113,39 @@ def pretrain(
     crops: Crops,
     classes: int,
     allowed: list[int],
-    schedule: Pretraining,
+    schedule: PretrainingSchedule,
     checkpoint: Path,
     seed: int,
 ) -> None:
     """Of the `classes`, those not `allowed` count as one background."""
     classifier = nn.Linear(WIDTH, 1 + len(allowed))
-    network = nn.ModuleDict({"encoder": encoder, "classifier": classifier})
-    merge = torch.zeros(classes, 1 + len(allowed), device=device())
-    merge[1:, 0] = 1
-    merge[allowed] = torch.eye(1 + len(allowed), device=device())[1:]
+    to_targets = torch.zeros(classes, 1 + len(allowed), device=device())
+    to_targets[1:, 0] = 1
+    to_targets[allowed] = torch.eye(1 + len(allowed), device=device())[1:]
 
     def loss(rng: np.random.Generator, progress: float) -> Tensor:
-        encoder.train(progress < SETTLE_AFTER)
-        small = not encoder.training and rng.random() < 0.25
-        blocks, voxels = (2 * schedule.batch, SMALL_CROP) if small else (schedule.batch, CROP)
-        descriptors, graph, counts, targets = crops.batch(blocks, voxels, rng)
+        encoder.train(progress < FREEZE_STATISTICS_AFTER)
+        if not encoder.training and rng.random() < SMALL_CROP_CHANCE:
+            batch = crops.batch(2 * schedule.batch, SMALL_CROP_VOXELS, rng)
+        else:
+            batch = crops.batch(schedule.batch, CROP_VOXELS, rng)
         with mixed_precision():
-            features = encoder(descriptors, graph)
-            logits = classifier(features) if schedule.label_weight else None
-        total = schedule.image_weight * _imitation(features[..., -SEMANTIC:].float(), targets)
-        if logits is not None:
-            shares = F.normalize(counts @ merge, p=1, dim=2)
-            total = total + schedule.label_weight * F.cross_entropy(
-                logits.float().flatten(0, 1), shares.flatten(0, 1)
-            )
-        return total
+            features = encoder(batch.descriptors, batch.graph)
+        semantic = features[..., -SEMANTIC_WIDTH:].float()
+        image_loss = schedule.image_weight * _distillation_loss(semantic, batch.image_targets)
+        if not schedule.label_weight:
+            return image_loss
+        with mixed_precision():
+            logits = classifier(features)
+        shares = F.normalize(batch.counts @ to_targets, p=1, dim=2)
+        label_loss = F.cross_entropy(logits.float().flatten(0, 1), shares.flatten(0, 1))
+        return image_loss + schedule.label_weight * label_loss
 
+    network = nn.ModuleDict({"encoder": encoder, "classifier": classifier})
     fit(network, loss, schedule, checkpoint, seed)
 
 
-def _imitation(predicted: Tensor, targets: Tensor) -> Tensor:
+def _distillation_loss(predicted: Tensor, targets: Tensor) -> Tensor:
     """Squared error on unit targets, so that an unsure prediction comes out short."""
-    return (predicted / SEMANTIC**0.5 - F.normalize(targets, dim=2)).square().sum(2).mean()
+    error = predicted / SEMANTIC_WIDTH**0.5 - F.normalize(targets, dim=2)
+    return error.square().sum(2).mean()
