@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import typer
 from serial.tools.list_ports import comports
@@ -16,28 +17,40 @@ from serial.tools.list_ports import comports
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
+from fewshot_core.cli.gpu_report import gpu_report
 from fewshot_core.errors import BackendError, FewshotError
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.library.store import Library
 from fewshot_core.radar.ports import BRIDGES, NO_PERMISSION
-from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.backends import BACKENDS, open_engine
+from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.runtime.tensorrt import gpu_libraries
 from fewshot_core.simulate.room import furnished_room
 
 JETSON_RELEASE_FILE = Path("/etc/nv_tegra_release")
 MIN_FREE_BYTES = 100_000_000
 MIN_TAUGHT_SHARE_FOUND = 0.5  # of a thing's points, in the very view that taught it
 
+GpuReport = Annotated[
+    bool,
+    typer.Option(
+        "--gpu", help="Build every engine, compare the GPU with the CPU, and print a report."
+    ),
+]
+
 
 class Absent(FewshotError):
     """Something that not every user needs."""
 
 
-def doctor(library: options.Library = None) -> None:
-    """Check ROS and its launch, serial ports, the GPU, TensorRT, the models and the library."""
+def doctor(library: options.Library = None, gpu: GpuReport = False) -> None:
+    """Check the CPU, ROS and its launch, serial ports, the GPU, the models and the library."""
+    if gpu:
+        raise typer.Exit(not gpu_report())
+
     logging.getLogger("fewshot_core").setLevel(logging.ERROR)
     checks: dict[str, Callable[[], str]] = {
+        "cores": check_cores,
         "ROS": _ros,
         "serial": _serial,
         "GPU": _gpu,
@@ -144,7 +157,7 @@ def _gpu() -> str:
 
 def _tensorrt() -> str:
     try:
-        version = gpu_libraries()[0].__version__
+        version = BACKENDS["tensorrt"].version()
     except BackendError as error:
         raise Absent(f"{error}. ONNX Runtime does the work.") from error
     try:

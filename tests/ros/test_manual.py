@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from support.radar import CALIBRATION, made
+from support.radar import made
 
 from fewshot_core.errors import FewshotError
 from fewshot_core.geometry.mount import Mount, read_mount
@@ -24,18 +24,15 @@ from fewshot_msgs.msg import Gesture, Objects
 from fewshot_ros.common.messages import camera_message, cloud_message, image_message
 from fewshot_ros.common.settings import LIVE, SETTINGS
 from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
+from fewshot_ros.launching.plan import make_plan
+from fewshot_ros.launching.planner import Request
 from rcl_interfaces.srv import ListParameters
 
 ROOT = Path(__file__).parents[2]
-ROOM, LIDAR = furnished_room(1), Mount(axes="body", height=0.9, pitch=3)
-PRESETS = yaml.safe_load((ROOT / "launch/sensors.yaml").read_text())
-TOPICS = {
-    "points": "points",
-    "depth": "depth/image",
-    "camera_info": "depth/camera_info",
-    "color": "color/image",
-    "color_info": "color/camera_info",
-}
+ROOM = furnished_room(1)
+LIDAR = Mount(axes="body", height=0.9, pitch=3)
+SENSOR_PERIOD = 0.7  # seconds
+LAUNCHED = {"radar.launch.py": ["radar", "gestures"], "scenes.launch.py": ["segmentation"]}
 OF_ROS_ITSELF = (
     r"/(rosout|parameter_events|\w+/(transition_event|\w+_parameter\w*|\w+_state|get_\w+))$"
 )
@@ -47,13 +44,57 @@ def section(page, title):
 
 
 def rows(title, node):
-    """Of a table whose first column says which nodes a row is for; an empty cell repeats the one above."""
+    """Of a table whose first column names the nodes. An empty cell there repeats the one above."""
+    output = "gesture" if node == "gestures" else node
     nodes = ""
     for cells in re.findall(r"(?m)^\|(.*)\|$", section("reference.md", title))[2:]:
         whose, *rest = (cell.strip(" `") for cell in cells.split("|"))
         nodes = whose or nodes
         if nodes in (node, "all") or (nodes == "both recognisers" and node != "radar"):
-            yield [cell.replace("OUTPUT", {"gestures": "gesture"}.get(node, node)) for cell in rest]
+            yield [cell.replace("OUTPUT", output) for cell in rest]
+
+
+def documented_interfaces(node):
+    topics = {(way, "/" + name.lstrip("/"), kind) for way, name, kind, _ in rows("Topics", node)}
+    services = {("service", f"/{name}", kind) for name, kind, _ in rows("Services", node)}
+    if node == "segmentation":  # it has no fixed_frame here
+        topics.discard(("in", "/tf", "TFMessage"))
+    return topics | services
+
+
+def offered_interfaces(graph, node):
+    ways = {
+        "in": graph.get_subscriber_names_and_types_by_node,
+        "out": graph.get_publisher_names_and_types_by_node,
+        "service": graph.get_service_names_and_types_by_node,
+    }
+    interfaces = set()
+    for way, ask in ways.items():
+        for full_name, kinds in ask(node, "/"):
+            name = full_name.removesuffix("/_action/send_goal")
+            kind = kinds[0].split("/")[-1].removesuffix("_SendGoal")
+            if "/_action/" not in name and not re.match(OF_ROS_ITSELF, name):
+                interfaces.add((way, name, kind))
+    return interfaces
+
+
+def check_parameters(harness, node):
+    settings = SETTINGS[node]
+    documented = {name: yaml.safe_load(default) for name, default, _ in rows("Parameters", node)}
+    assert documented == settings().model_dump()
+
+    declared = set(harness.call(ListParameters, f"{node}/list_parameters").result.names)
+    assert declared - {"use_sim_time", "start_type_description_service"} == documented.keys()
+
+    shipped = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text())
+    assert settings(**shipped[f"/**/{node}"]["ros__parameters"]) == settings()
+
+
+def check_interfaces(harness, node):
+    documented = documented_interfaces(node)
+    with contextlib.suppress(FewshotError):
+        harness.wait("discovery", lambda: offered_interfaces(harness.node, node) == documented, 15)
+    assert offered_interfaces(harness.node, node) == documented
 
 
 @at_the_root
@@ -61,145 +102,99 @@ def test_the_reference_lists_exactly_what_the_nodes_have(harness, board):
     harness.start("radar", command_port=board.command_port, data_port=board.data_port)
     harness.start("gestures", fixed_frame="odom")
     harness.start("segmentation")
-    shipped, graph = yaml.safe_load((ROOT / "launch/parameters.yaml").read_text()), harness.node
-    for node, settings in SETTINGS.items():
-        harness.wait(node, lambda node=node: node in graph.get_node_names())
-        declared = set(harness.call(ListParameters, f"{node}/list_parameters").result.names)
-        defaults = {name: yaml.safe_load(default) for name, default, _ in rows("Parameters", node)}
-        assert defaults == settings().model_dump()
-        assert declared - {"use_sim_time", "start_type_description_service"} == defaults.keys()
-        assert settings(**shipped[f"/**/{node}"]["ros__parameters"]) == settings()
+    harness.wait("the nodes", lambda: set(SETTINGS) <= set(harness.node.get_node_names()))
+    for node in SETTINGS:
+        check_parameters(harness, node)
+        check_interfaces(harness, node)
 
-        stated = {
-            (way, "/" + name.lstrip("/"), kind) for way, name, kind, _ in rows("Topics", node)
-        }
-        stated |= {("service", f"/{name}", kind) for name, kind, _ in rows("Services", node)}
-        stated -= (
-            {("in", "/tf", "TFMessage")} if node == "segmentation" else set()
-        )  # it has no fixed_frame here
-
-        def offered(node=node):
-            ways = {
-                "in": graph.get_subscriber_names_and_types_by_node,
-                "out": graph.get_publisher_names_and_types_by_node,
-                "service": graph.get_service_names_and_types_by_node,
-            }
-            found = {
-                (
-                    way,
-                    name.removesuffix("/_action/send_goal"),
-                    kinds[0].split("/")[-1].removesuffix("_SendGoal"),
-                )
-                for way, ask in ways.items()
-                for name, kinds in ask(node, "/")
-            }
-            return {
-                one
-                for one in found
-                if "/_action/" not in one[1] and not re.match(OF_ROS_ITSELF, one[1])
-            }
-
-        with contextlib.suppress(FewshotError):
-            harness.wait("discovery", lambda stated=stated: offered() == stated, patience=15)
-        assert offered() == stated
-    assert all(
-        f"`{name}`" in section("reference.md", "Parameters").partition("|")[0] for name in LIVE
-    )
+    introduction = section("reference.md", "Parameters").partition("|")[0]
+    assert [name for name in LIVE if f"`{name}`" not in introduction] == []
 
 
 class Reader:
-    """Follows a walk-through. It runs the `fewshot` commands, and stands in for `ros2`, the sensor and the person."""
+    """Follows a walk-through. It runs `fewshot`, and stands in for `ros2`, sensor and person."""
 
     def __init__(self, harness, board, live, folder):
-        self.harness, self.board, self.live, self.folder, self.said = (
-            harness,
-            board,
-            live,
-            folder,
-            [],
-        )
-        self.points = cloud_fields(
-            transform(np.linalg.inv(LIDAR.to_level()), ROOM.cloud()[::2, :, :3].reshape(-1, 3))
-        )
+        self.harness = harness
+        self.board = board
+        self.live = live
+        self.folder = folder
+        self.said = []
+        level_points = ROOM.cloud()[::2, :, :3].reshape(-1, 3)
+        self.points = cloud_fields(transform(np.linalg.inv(LIDAR.to_level()), level_points))
 
     def follow(self, title):
-        for block in re.findall(r"(?s)```bash\n(.*?)```", section("walkthroughs.md", title)):
-            for program, *words in filter(
-                None, (shlex.split(line, comments=True) for line in block.splitlines())
-            ):
-                if program == "fewshot":
-                    self.said.append(self.fewshot(*words))
-                elif words[:2] != ["launch", "realsense2_camera"]:
-                    getattr(self, words[0])(*words[1:])
+        blocks = re.findall(r"(?s)```bash\n(.*?)```", section("walkthroughs.md", title))
+        for line in "".join(blocks).splitlines():
+            program, *words = shlex.split(line, comments=True)
+            if program == "fewshot":
+                self.said.append(self.fewshot(*words))
+            elif words[:2] != ["launch", "realsense2_camera"]:
+                getattr(self, words[0])(*words[1:])
         return self.said
 
     def fewshot(self, *words):
         if words[:2] == ("scenes", "teach"):
             thing = "table" if "--not-this" in words else words[2]
             self.scenes.click(ROOM.cloud()[middle_of(ROOM.things == thing)][:3], "fewshot_floor")
+        if words[:2] == ("gestures", "teach"):
+            return self.live(*words, meanwhile=self.perform)
+        return self.live(*words)
 
-        def perform(_, said):
-            self.harness.wait("the prompt", lambda: "Stand" in said())
-            self.board.play(made("hail", 5))
-
-        return self.live(*words, meanwhile=perform if words[:2] == ("gestures", "teach") else None)
+    def perform(self, process, said):
+        self.harness.wait("the prompt", lambda: "Stand" in said())
+        self.board.play(made("hail", 5))
 
     def launch(self, package, file, *arguments):
         given = dict(argument.split(":=") for argument in arguments)
+        plan = make_plan(Request(nodes=LAUNCHED[file], arguments=given, outer_namespace="/"))
         for node in list(self.harness.processes):
             assert self.harness.stop(node) == 0
             self.harness.node.destroy_timer(self.sensor)
         if file == "radar.launch.py":
-            assert (CALIBRATION / f"{given['board']}-gestures.cfg").exists()
             RadarHarness(self.harness, self.board, library="")
             return
-        topics, mount = (
-            PRESETS[given["sensor"]],
-            self.folder / given["mount"] if "mount" in given else "",
-        )
-        remaps = {TOPICS[argument]: topic for argument, topic in topics.items()}
+
+        remaps = plan["nodes"][0]["remappings"]
+        mount = self.folder / given["mount"] if "mount" in given else ""
         self.scenes = SceneHarness(self.harness, remaps=remaps, library="", mount=mount)
-        publishers = {
-            key: self.harness.publisher(type(message), topics[key])
-            for key, message in self.messages().items()
-            if key in topics
-        }
-        self.sensor = self.harness.node.create_timer(
-            0.7,
-            lambda: [
-                publishers[key].publish(message)
-                for key, message in self.messages().items()
-                if key in topics
-            ],
-        )
+        self.start_sensor(remaps)
         self.harness.wait("a view", lambda: self.scenes.results)
+
+    def start_sensor(self, remaps):
+        messages = self.messages()
+        publishers = {
+            name: self.harness.publisher(type(messages[name]), topic)
+            for name, topic in remaps.items()
+        }
+
+        def publish():
+            for name, message in self.messages().items():
+                if name in publishers:
+                    publishers[name].publish(message)
+
+        self.sensor = self.harness.node.create_timer(SENSOR_PERIOD, publish)
 
     def messages(self):
         header = self.scenes.header("sensor")
         info = camera_message(header, CAMERA, ROOM.depth.shape)
-        colour = image_message(header, (255 * ROOM.colours).astype("u1"), "rgb8")
-        depth = image_message(header, ROOM.depth.astype("f4"), "32FC1")
         return {
             "points": cloud_message(header, self.points),
-            "camera_info": info,
-            "color_info": info,
-            "color": colour,
-            "depth": depth,
+            "depth/camera_info": info,
+            "color/camera_info": info,
+            "color/image": image_message(header, (255 * ROOM.colours).astype("u1"), "rgb8"),
+            "depth/image": image_message(header, ROOM.depth.astype("f4"), "32FC1"),
         }
 
     def topic(self, verb, topic, once):
-        heard = self.harness.collect(
-            {"/gesture": Gesture, "/segmentation/objects": Objects}[topic], topic
-        )
+        kind = {"/gesture": Gesture, "/segmentation/objects": Objects}[topic]
+        heard = self.harness.collect(kind, topic)
         self.board.play(made("hail", 3, seed=5))
-        self.said.append(
-            self.harness.wait(
-                topic,
-                lambda: [
-                    one for message in heard for one in getattr(message, "objects", [message])
-                ],
-            )[0].name
-        )
+
+        def names():
+            return [one.name for message in heard for one in getattr(message, "objects", [message])]
+
+        self.said.append(self.harness.wait(topic, names)[0])
 
     def bag(self, verb, flag, name, topic):
         with new_bag(self.folder / name) as bag:
@@ -215,29 +210,27 @@ def reader(harness, board, live, tmp_path):
 @at_the_root
 def test_the_rgbd_walkthrough(reader):
     taught, found, corrected, undone, listed = reader.follow("An RGB-D camera")
-    assert (
-        "Learned an example" in taught,
-        "are not 'chair'" in corrected,
-        "example 2" in undone,
-    ) == (True,) * 3
-    assert (found, listed) == ("chair", "1\tchair\t1 examples\n")
+    assert "Learned an example" in taught
+    assert found == "chair"
+    assert "are not 'chair'" in corrected
+    assert "example 2" in undone
+    assert listed == "1\tchair\t1 examples\n"
 
 
 @at_the_root
 def test_the_lidar_walkthrough(reader, tmp_path):
     *_, labelled = reader.follow("A LiDAR")
     assert read_mount(tmp_path / "lidar.yaml").height == pytest.approx(LIDAR.height, abs=0.02)
-    assert json.loads(labelled.splitlines()[-1])["points"] == pytest.approx(
-        (ROOM.things == "floor").sum(), rel=0.15
-    )
-    assert [
-        (tmp_path / name).stat().st_size > 99
-        for name in ("labelled.mcap", "objects.csv", "hall.gif")
-    ] == [True] * 3
+    floor_points = json.loads(labelled.splitlines()[-1])["points"]
+    assert floor_points == pytest.approx((ROOM.things == "floor").sum(), rel=0.15)
+    for name in ("labelled.mcap", "objects.csv", "hall.gif"):
+        assert (tmp_path / name).stat().st_size > 99
 
 
 @at_the_root
 def test_the_radar_walkthrough(reader):
     checked, taught, heard, _, exported = reader.follow("A radar")
-    assert ("FAILED" in checked, "Saw 1 of 5" in taught, heard) == (False, True, "wave")
+    assert "FAILED" not in checked
+    assert "Saw 1 of 5" in taught
+    assert heard == "wave"
     assert "5 examples of hello" in exported

@@ -74,7 +74,9 @@ class Ubuntu:
         )
 
     def pip_install(self, requirements):
-        self.run(f"python3 -m pip install --quiet --user --break-system-packages {requirements}")
+        """Without --use-pep517, an old pip runs setup.py, which makes folders in the real home."""
+        options = "--quiet --user --use-pep517 --break-system-packages"
+        self.run(f"python3 -m pip install {options} {requirements}")
 
     def clone_from(self, checkout):
         """Its working tree, so that uncommitted changes are tested too."""
