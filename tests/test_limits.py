@@ -1,4 +1,4 @@
-"""Past a limit comes a refusal that names it. The caps end a process that sets about the work instead."""
+"""Past a limit comes a refusal that names it. The caps end a process that starts the work."""
 
 import bz2
 import json
@@ -20,9 +20,12 @@ from fewshot_core.io.files import write_points
 from fewshot_core.library.store import default_library
 from fewshot_core.simulate.room import furnished_room
 
-MEMORY, CPU_SECONDS = 2_000_000_000, 60
-PLY = "ply\nformat {} 1.0\nelement vertex {}\nproperty float x\nproperty float y\nproperty float z\nend_header\n"
-PCD = "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 {}\nWIDTH 1\nHEIGHT 1\nPOINTS {}\nDATA {}\n"
+MEMORY = 2_000_000_000  # bytes
+CPU_SECONDS = 60
+PLY = "ply\nformat {} 1.0\nelement vertex {}\n"
+PLY += "property float x\nproperty float y\nproperty float z\nend_header\n"
+PCD = "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 {}\n"
+PCD += "WIDTH 1\nHEIGHT 1\nPOINTS {}\nDATA {}\n"
 FILES = {
     "many.ply": (PLY.format("ascii", 10**10).encode(), "limit is 20,000,000"),
     "many.pcd": (PCD.format(1, 10**9, "binary").encode(), "limit is 20,000,000"),
@@ -54,12 +57,8 @@ def capped(*arguments):
 def test_a_file_that_claims_too_much(tmp_path, name):
     content, cause = FILES[name]
     (tmp_path / name).write_bytes(content)
-    assert (
-        cause
-        in capped(
-            "-m", "fewshot_core", "calibrate", tmp_path / name, "--out", tmp_path / "out"
-        ).stderr
-    )
+    refused = capped("-m", "fewshot_core", "scenes", "run", tmp_path / name)
+    assert cause in refused.stderr
 
 
 @pytest.mark.parametrize("kind", ["mcap chunk", "sqlite3 message", "ROS 1 chunk"])
@@ -83,8 +82,8 @@ def test_a_small_bag_that_unpacks_to_ten_gigabytes(tmp_path, monkeypatch, kind):
         )
     program = """
 import pathlib, re, sys
-from fewshot_core.io import bags
-bags.MOST_BYTES = 100_000_000  # far below the cap of this test
+from fewshot_core.io import bags, limits
+limits.MAX_BYTES = 100_000_000  # far below the cap of this test
 try:
     bags.Bag(pathlib.Path(sys.argv[1])).first("/points")
 finally:
@@ -102,12 +101,10 @@ def test_a_cloud_in_millimetres_is_too_wide_and_one_stray_point_is_not(tmp_path)
     write_points(tmp_path / "mm.ply", cloud_fields(abs(xyz) * 1000))
     write_points(tmp_path / "stray.ply", cloud_fields(np.r_[xyz, [[1e4, 0, 1]]]))
     refused, labelled = (
-        capped(
-            "-m", "fewshot_core", "scenes", "run", tmp_path / name, "--picture", tmp_path / "a.png"
-        )
-        for name in ("mm.ply", "stray.ply")
+        capped("-m", "fewshot_core", "scenes", "run", path, "--picture", path.with_suffix(".png"))
+        for path in (tmp_path / "mm.ply", tmp_path / "stray.ply")
     )
-    assert "check that it is in metres" in refused.stderr
+    assert "probably in millimetres" in refused.stderr
     assert json.loads(labelled.stdout)["points"] == pytest.approx(
         (room.things == "sofa").sum(), rel=0.3
     )

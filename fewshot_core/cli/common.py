@@ -28,8 +28,11 @@ def run_app(app: typer.Typer) -> None:
     logging.getLogger("fewshot_core").setLevel(logging.INFO)
     try:
         app()
-    except (FewshotError, OSError) as error:
+    except FewshotError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}." if error.filename else error
+        sys.exit(f"Error: {cause}")
     except MemoryError:
         sys.exit("Error: This machine's memory is used up. Close other programs, or cut the input.")
 
@@ -54,7 +57,8 @@ def existing(library: Path | None) -> Path:
     """A misspelt library must not pass for an empty one."""
     if library and not library.exists():
         raise InputError(
-            f"There is no library at {library}. Check the path, or teach something into it first."
+            f"There is no library at {library}. "
+            "Check the path, teach something into it first, or leave --library out."
         )
     return library or default_library()
 

@@ -6,14 +6,16 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fewshot_core.errors import InputError
-from fewshot_core.runtime import engine
+from fewshot_core.runtime.backends import BACKEND_CHOICES
 
 Library = Annotated[
     Path | None,
     Option(help="File of the taught examples.", show_default="the one that the nodes use"),
 ]
 Model = Annotated[Path | None, Option(help="A model folder.", show_default="the shipped one")]
-Backend = Annotated[engine.Backend, Option(help="auto takes the fastest that works.")]
+Backend = Annotated[
+    str, Option(help=f"{', '.join(BACKEND_CHOICES)}. auto takes the fastest that works.")
+]
 Topic = Annotated[str | None, Option(help="Of a bag that has several sensors.")]
 
 Profile = Annotated[Path | None, Option(help="The chirp profile (.cfg).")]
@@ -38,15 +40,13 @@ Box = Annotated[
     Option(help="Teach an upright box: centre x y z, then size."),
 ]
 Mask = Annotated[
-    Path | None, Option(help="Teach what is not black in this image of the camera's view.")
+    Path | None, Option(help="Teach what is painted in this image of the camera's view.")
 ]
 Click = Annotated[
     list[str] | None,
     Option(help="Teach the thing at x,y,z, or at column,row. More add or remove parts."),
 ]
-FixedFrame = Annotated[
-    str, Option(help="Level by the bag's TF, into this frame with z up from the floor.")
-]
+FixedFrame = Annotated[str, Option(help="Level by the bag's TF, into this frame whose z is up.")]
 ViewNumber = Annotated[int | None, Option(min=0, help="Only this view of a bag, counted from 0.")]
 View = ViewNumber
 Unit = Annotated[
@@ -73,6 +73,7 @@ Events = Annotated[Path | None, Option(help="Write what is found to this .jsonl 
 def is_live(file: Path | None, node: str | None) -> bool:
     if file and node:
         raise InputError(
-            "Give a recording or --node, not both. A node picks up what is taught into its library file."
+            "Give a recording or --node, not both. "
+            "A node picks up what is taught into its library file."
         )
     return file is None

@@ -1,9 +1,9 @@
 """The files into which `fewshot scenes run` writes its results."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,18 +14,26 @@ from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.bag_writer import BagWriter, new_bag
-from fewshot_core.io.files import SUFFIXES, write_points
-from fewshot_core.scenes.objects import Object, find_objects
+from fewshot_core.io.files import WRITERS, write_points
+from fewshot_core.io.precision import position_type
+from fewshot_core.io.recordings import UNNAMED_FRAME
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.offline import LevelRecording
-from fewshot_core.scenes.selection import LevelView
-from fewshot_core.viz.film import MOST_FRAMES, Film
+from fewshot_core.viz.film import MAX_FRAMES, Film
 from fewshot_core.viz.painting import labelled_points
 from fewshot_core.viz.scenes import draw_view
 
+BAG_SUFFIXES = (".mcap", "")
 EVENT_KEYS = ("time", "name", "label", "confidence", "position", "size", "yaw")
+EVENT_DECIMALS = 3
+MIN_FRAME_PERIOD = 0.1  # seconds, in a GIF
+MAX_FRAME_PERIOD = 1.0  # seconds
 
 
 class SceneOutputs:
+    """`files` closes the bag and the events. A path of None is an output that is not wanted."""
+
     def __init__(
         self,
         files: ExitStack,
@@ -34,58 +42,62 @@ class SceneOutputs:
         events: Path | None,
         picture: Path | None,
     ) -> None:
-        if out and out.suffix.lower() not in (*SUFFIXES, ".mcap", ""):
-            raise InputError(
-                f"End --out in .ply, .pcd or .mcap, or leave the ending off for a bag folder; not {out.suffix}."
-            )
-        self._source, self._times = source, list[float]()
-        self._cloud_file = out if out and out.suffix.lower() in SUFFIXES else None
+        self._source = source
+        self._times: list[float] = []
         self._film = Film(picture) if picture else None
-        self._bag = files.enter_context(new_bag(out)) if out and not self._cloud_file else None
+        self._cloud_file = None
+        self._bag = None
+        if out and out.suffix.lower() in WRITERS:
+            self._cloud_file = out
+        elif out and out.suffix.lower() in BAG_SUFFIXES:
+            self._bag = files.enter_context(new_bag(out))
+        elif out:
+            raise InputError(
+                "End --out in .ply, .pcd or .mcap, or leave the ending off for a bag folder; "
+                f"not {out.suffix}."
+            )
         self._write_event = files.enter_context(event_file(events, EVENT_KEYS)) if events else None
-        moving = self._film is not None and self._film.moves
-        self._stride = -(-len(source) // MOST_FRAMES) if moving else len(source)
-        self.holds_one_view = bool(self._cloud_file or (picture and not moving))
-        self.wants_every_view = bool(self._bag or events or moving or not self.holds_one_view)
+
+        is_animated = self._film is not None and self._film.moves
+        is_still = self._film is not None and not is_animated
+        frame_count = MAX_FRAMES if is_animated else 1
+        self._views_per_frame = math.ceil(len(source) / frame_count)
+        self.holds_one_view = bool(self._cloud_file or is_still)
+        self.wants_every_view = bool(self._bag or events or is_animated or not self.holds_one_view)
 
     def add(self, view: LevelView, found: Segmentation) -> None:
-        objects = (
-            find_objects(view.cloud, found) if self._write_event or self._film is not None else []
-        )
-        if self._cloud_file and not self._times:
+        number = len(self._times)
+        self._times.append(view.raw.time)
+        if self._cloud_file and number == 0:
             write_points(self._cloud_file, labelled_points(view.raw.cloud, found))
-        if self._film is not None and len(self._times) % self._stride == 0:
-            self._film.add(draw(view, found, objects, self._source.path.name))
+        if self._film is not None and number % self._views_per_frame == 0:
+            self._film.add(draw(view, found, found.objects, self._source.path.name))
         if self._bag:
             self._record(self._bag, view, found)
         if self._write_event:
-            for one in objects:
-                self._write_event(_event(view, one))
-        self._times.append(view.raw.time)
+            for found_object in found.objects:
+                self._write_event(_event(view, found_object))
 
     def finish(self) -> None:
         if not self._times:
-            raise InputError(
-                f"{self._source.path} lists views but holds none. Run 'ros2 bag reindex' on it."
-            )
+            raise InputError(f"{self._source.path} lists views but holds none. Record it again.")
         if self._film is not None:
-            self._film.save(
-                float(np.clip(np.ptp(self._times) / max(len(self._film) - 1, 1), 0.1, 1))
-            )
+            period = np.ptp(self._times) / max(len(self._film) - 1, 1)
+            self._film.save(float(np.clip(period, MIN_FRAME_PERIOD, MAX_FRAME_PERIOD)))
 
     def _record(self, bag: BagWriter, view: LevelView, found: Segmentation) -> None:
-        """With a level frame, in which a viewer draws it upright."""
+        """With TF to a level frame, in which a viewer draws it upright."""
         time = view.raw.time
-        frame = view.raw.frame or "sensor"
+        frame = view.raw.frame or UNNAMED_FRAME
         fixed_frame = self._source.aligner.fixed_frame
         static = len(self._source) == 1
-        if not fixed_frame:
+        if view.to_fixed is None:
             bag.add_transform(time, frame, FLOOR_FRAME, np.linalg.inv(view.pose), static)
         elif frame != fixed_frame:
-            bag.add_transform(time, fixed_frame, frame, view.pose, static)
-        bag.add_cloud(
-            "/segmentation", time, frame, labelled_points(view.raw.cloud.astype(np.float32), found)
-        )
+            bag.add_transform(time, fixed_frame, frame, view.to_fixed, static)
+
+        cloud = view.raw.cloud.astype(position_type(view.raw.cloud[..., :3]))
+        bag.add_cloud("/segmentation", time, frame, labelled_points(cloud, found))
 
 
 def draw(view: LevelView, found: Segmentation, objects: Sequence[Object], title: str) -> Figure:
@@ -93,19 +105,15 @@ def draw(view: LevelView, found: Segmentation, objects: Sequence[Object], title:
     return draw_view(labelled_points(view.raw.cloud, found), view.cloud, names, objects, title)
 
 
-def _event(view: LevelView, one: Object) -> Event:
-    position = transform(np.linalg.inv(view.pose), one.place[:3, 3])
-    yaw = np.degrees(np.arctan2(one.place[1, 0], one.place[0, 0]))
-    numbers: list[Any] = [one.confidence, position, one.size, yaw]
-    return dict(
-        zip(
-            EVENT_KEYS,
-            [
-                view.raw.time,
-                one.name,
-                one.label,
-                *(np.round(value, 3).tolist() for value in numbers),
-            ],
-            strict=True,
-        )
-    )
+def _event(view: LevelView, found_object: Object) -> Event:
+    level_position = np.asarray(found_object.position, np.float64)
+    position = transform(np.linalg.inv(view.pose), level_position)
+    return {
+        "time": view.raw.time,
+        "name": found_object.name,
+        "label": found_object.label,
+        "confidence": round(float(found_object.confidence), EVENT_DECIMALS),
+        "position": [round(float(metres), EVENT_DECIMALS) for metres in position],
+        "size": [round(float(metres), EVENT_DECIMALS) for metres in found_object.size],
+        "yaw": round(math.degrees(found_object.yaw), EVENT_DECIMALS),
+    }

@@ -4,6 +4,7 @@ Image points here are normalised: x / z and y / z in the optical frame.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -27,15 +28,16 @@ class Lens:
 
     def distort(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Where the lens puts what a pinhole would show at (x, y). NaN outside its field."""
-        radius = np.hypot(x, y)
-        ideal_radii, distorted_radii = self._radial_curve()
-        gain = _ratio(np.interp(radius, ideal_radii, distorted_radii, right=np.nan), radius)
+        radius = np.sqrt(x * x + y * y)
+        ideal_radii, _ = self._radial_curve
+        gain = _ratio(self._distorted_radius(radius), radius)
+        gain[radius > ideal_radii[-1]] = np.nan
         shift_x, shift_y = self._tangential_shift(x, y)
         return x * gain + shift_x, y * gain + shift_y
 
     def undistort(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """The inverse of `distort`."""
-        ideal_radii, distorted_radii = self._radial_curve()
+        ideal_radii, distorted_radii = self._radial_curve
         radial_x = x
         radial_y = y
         for _ in range(TANGENTIAL_ITERATIONS):
@@ -48,18 +50,22 @@ class Lens:
             radial_y = y - shift_y
         return ideal_x, ideal_y
 
+    @cached_property
     def _radial_curve(self) -> tuple[Floats, Floats]:
         """Ideal radii with their distorted ones, up to where the fitted polynomial folds back."""
-        angles = np.linspace(0, MAX_RAY_ANGLE, TABLE_LENGTH)
-        ideal = np.tan(angles)
-        base = angles if self.is_fisheye else ideal
+        ideal = np.tan(np.linspace(0, MAX_RAY_ANGLE, TABLE_LENGTH))
         with np.errstate(all="ignore"):
-            numerator = polyval(base**2, (1, *self.numerator))
-            denominator = polyval(base**2, (1, *self.denominator))
-            distorted = base * numerator / denominator
+            distorted = self._distorted_radius(ideal)
             is_rising = np.diff(distorted, prepend=-1) > 0
         is_valid = np.logical_and.accumulate(is_rising)
         return ideal[is_valid], distorted[is_valid]
+
+    def _distorted_radius(self, radius: Floats) -> Floats:
+        base = np.arctan(radius) if self.is_fisheye else radius
+        squared = base * base
+        numerator = np.array([1, *self.numerator], radius.dtype)
+        denominator = np.array([1, *self.denominator], radius.dtype)
+        return base * polyval(squared, numerator) / polyval(squared, denominator)
 
     def _tangential_shift(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         radius_squared = x * x + y * y

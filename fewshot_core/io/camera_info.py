@@ -1,7 +1,7 @@
 """sensor_msgs/CameraInfo as the Camera that took a given image."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,30 +17,39 @@ RATIONAL_COEFFICIENTS = 8
 MAX_ASPECT_ERROR = 0.03  # relative; decimation pads an image by a few pixels
 
 
+class Region(NamedTuple):
+    """What an image shows of the calibrated frame, in that frame's pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
 def camera_of(info: Any, shape: tuple[int, ...], topic: str = "") -> Camera:
     """The camera of an image of this shape, whatever resolution it was calibrated at.
 
     By ROS convention only the image's topic tells whether it is rectified. A rectified image
     belongs to P; a raw one to K and D.
     """
-    projection = _numbers(info, "p").reshape(3, 4)
-    if RECTIFIED_TOPIC.search(topic):
-        matrix = projection if projection[0, 0] > 0 else _numbers(info, "k").reshape(3, 3)
-        lens = None
-    else:
-        matrix = _numbers(info, "k").reshape(3, 3)
-        lens = _lens_of(info)
+    is_rectified = bool(RECTIFIED_TOPIC.search(topic))
+    matrix = _camera_matrix(info, is_rectified)
+    lens = None if is_rectified else _lens_of(info)
 
-    left, top, width, height = _region(info, shape)
-    fx, cx = _onto_image(matrix[0, 0], matrix[0, 2] - left, width, _binning(info.binning_x))
-    fy, cy = _onto_image(matrix[1, 1], matrix[1, 2] - top, height, _binning(info.binning_y))
-
-    # Pixels keep their shape: an image of other proportions is taken as cut from the middle.
+    region = _region(info, shape)
+    height, width = shape[:2]
     binned_height, binned_width = _binned_shape(info, shape)
-    scale = max(shape[0] / binned_height, shape[1] / binned_width)
-    centre_x = (shape[1] - 1) / 2
-    centre_y = (shape[0] - 1) / 2
-    return Camera(fx * scale, fy * scale, centre_x + cx * scale, centre_y + cy * scale, lens)
+    # One scale for both axes: an image of other proportions is taken as cut from the middle.
+    scale = max(height / binned_height, width / binned_width)
+    scale_x = scale / _binning(info.binning_x)
+    scale_y = scale / _binning(info.binning_y)
+    return Camera(
+        fx=float(matrix[0, 0] * scale_x),
+        fy=float(matrix[1, 1] * scale_y),
+        cx=float((matrix[0, 2] - region.left - _middle(region.width)) * scale_x + _middle(width)),
+        cy=float((matrix[1, 2] - region.top - _middle(region.height)) * scale_y + _middle(height)),
+        lens=lens,
+    )
 
 
 def misfit_warning(info: Any, shape: tuple[int, ...], role: str) -> str:
@@ -62,27 +71,33 @@ def same_proportions(first: tuple[float, ...], second: tuple[float, ...]) -> boo
     return abs(first_aspect / second_aspect - 1) <= MAX_ASPECT_ERROR
 
 
-def _onto_image(focal: float, principal: float, length: int, binning: int) -> tuple[float, float]:
-    """The focal length, and the principal point from the region's middle, in binned pixels."""
-    middle = (length - 1) / 2
-    return float(focal / binning), float((principal - middle) / binning)
+def _camera_matrix(info: Any, is_rectified: bool) -> Floats:
+    """Some drivers leave P at zero."""
+    projection = _numbers(info, "p").reshape(3, 4)
+    if is_rectified and projection[0, 0] > 0:
+        return projection[:, :3]
+    return _numbers(info, "k").reshape(3, 3)
 
 
-def _region(info: Any, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
-    """The left, top, width and height of what the image shows, in calibrated pixels."""
-    full_width = info.width or shape[1] * _binning(info.binning_x)
-    full_height = info.height or shape[0] * _binning(info.binning_y)
+def _region(info: Any, shape: tuple[int, ...]) -> Region:
     roi = info.roi
     has_roi = roi.width > 0 and roi.height > 0
     is_whole_image = tuple(shape[:2]) == (info.height, info.width)
     if has_roi and not is_whole_image:
-        return roi.x_offset, roi.y_offset, roi.width, roi.height
-    return 0, 0, full_width, full_height
+        return Region(roi.x_offset, roi.y_offset, roi.width, roi.height)
+    width = info.width or shape[1] * _binning(info.binning_x)
+    height = info.height or shape[0] * _binning(info.binning_y)
+    return Region(0, 0, width, height)
 
 
 def _binned_shape(info: Any, shape: tuple[int, ...]) -> tuple[float, float]:
-    _, _, width, height = _region(info, shape)
-    return height / _binning(info.binning_y), width / _binning(info.binning_x)
+    region = _region(info, shape)
+    return region.height / _binning(info.binning_y), region.width / _binning(info.binning_x)
+
+
+def _middle(length: int) -> float:
+    """Pixel centres are at whole numbers."""
+    return (length - 1) / 2
 
 
 def _binning(stated: int) -> int:

@@ -19,7 +19,6 @@ READERS = {
     ".bin": read_kitti,
 }
 WRITERS = {".ply": write_ply, ".pcd": write_pcd}
-SUFFIXES = tuple(WRITERS)
 
 
 def read_cloud_file(path: Path) -> CloudFile:

@@ -28,10 +28,13 @@ GREY_TYPES = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2"}
 WHITE = 255
 MAX_CLASS_ID = 64  # an image no brighter than this holds ids rather than paint
 NOISE_LEVELS = 12  # that lossy compression adds to a flat area
+MAX_HARD_LEVELS = 12  # distinct ones, in a mask without soft edges or noise
 MAX_GREY_TINT = 48  # levels between the channels of what still counts as white, grey or black
 
 EDGE_WIDTH = 5  # pixels; a narrower band of an in-between tone is a soft or ringing edge
+RINGING_SHARE = 0.3  # of the contrast of the edge beside it
 MAX_THIRD_TONE_SHARE = 0.1  # of the painted area
+MIN_EVEN_SHARE = 0.8  # of the painted area, for it to count as flat paint
 MIN_BACKGROUND_SHARE = 0.05  # of the image
 MAX_BORDER_SHARE = 0.6  # of the image's border, that white paint may cover
 
@@ -74,11 +77,12 @@ def selected_pixels(rgba: Array) -> Bools:
             return _unless_inverted(is_opaque, "opaque")
         colours[~is_opaque] = 0
 
-    if colours.max() <= MAX_CLASS_ID and not _is_tinted(colours).any():
+    if _holds_class_ids(colours):
         return _class_ids(colours)
     background, paint = _two_tones(colours)
     painted = _painted(colours, background)
-    if _is_tinted(paint) and not _is_tinted(background):
+    is_one_paint = np.mean(_distance(colours[painted], paint) <= MAX_GREY_TINT) > MIN_EVEN_SHARE
+    if is_one_paint and _is_tinted(paint) and not _is_tinted(background):
         return painted  # nobody paints the background red, so this is never inverted
     return _unless_inverted(painted, "bright")
 
@@ -105,6 +109,17 @@ def _is_paint_on_black(colours: Ints) -> bool:
 
 def _is_tinted(colours: Ints) -> Bools:
     return np.ptp(colours, axis=-1) > MAX_GREY_TINT
+
+
+def _holds_class_ids(colours: Ints) -> bool:
+    """Dark, and in even patches, which dark paint that was saved with loss is not."""
+    if colours.max() > MAX_CLASS_ID:
+        return False
+    levels = colours.max(axis=-1)
+    if _has_few_levels(levels):
+        return True
+    is_even = ndimage.morphological_gradient(levels, size=2) == 0
+    return bool(is_even[levels > 0].mean() > MIN_EVEN_SHARE)
 
 
 def _class_ids(colours: Ints) -> Bools:
@@ -134,27 +149,31 @@ def _painted(colours: Ints, background: Ints) -> Bools:
     is_background = distance <= NOISE_LEVELS
     is_paint = distance > distance.max() // 2
     is_on_black = background.max() <= NOISE_LEVELS
+    is_paint_flat = not np.ptp(colours[is_paint], axis=0).any()
+    if is_on_black and is_paint_flat and _has_few_levels(distance):
+        return distance > 0  # saved without loss, so a faint pixel is a class id, not noise
+
     has_background = is_background.mean() >= MIN_BACKGROUND_SHARE
-    is_lossless = not np.ptp(colours[is_paint], axis=0).any() and _has_hard_edges(distance)
-    if is_on_black and is_lossless:
-        return distance > 0
-
-    in_between = ~is_background & ~is_paint
-    third_tone = ndimage.binary_opening(in_between, np.ones((EDGE_WIDTH, EDGE_WIDTH)))
-    if is_on_black and has_background:
-        return is_paint | third_tone  # several paints, or an object cut out of its photograph
+    third_tone = _without_thin_parts(~is_background & ~is_paint)
     has_two_tones = third_tone.sum() <= MAX_THIRD_TONE_SHARE * is_paint.sum()
-    if not (has_background and has_two_tones):
-        raise InputError(
-            "The mask has many colours, like a photograph, so its object cannot be told from its "
-            f"background. {HOW_TO_PAINT}"
-        )
-    return is_paint
+    if has_background and has_two_tones:
+        return is_paint
+    if has_background and is_on_black:  # several paints, or an object cut out of its photograph
+        is_ringing = distance < RINGING_SHARE * ndimage.maximum_filter(distance, EDGE_WIDTH)
+        return is_paint | _without_thin_parts(~is_background & ~is_ringing)
+    raise InputError(
+        "The mask has many colours, like a photograph, so its object cannot be told from its "
+        f"background. {HOW_TO_PAINT}"
+    )
 
 
-def _has_hard_edges(distance: Ints) -> bool:
+def _without_thin_parts(pixels: Bools) -> Bools:
+    return ndimage.binary_opening(pixels, np.ones((EDGE_WIDTH, EDGE_WIDTH)))
+
+
+def _has_few_levels(levels: Ints) -> bool:
     """Soft edges and compression leave many levels; a few paints or class ids do not."""
-    return np.count_nonzero(np.bincount(distance.ravel())) <= NOISE_LEVELS
+    return np.count_nonzero(np.bincount(levels.ravel())) <= MAX_HARD_LEVELS
 
 
 def _unless_inverted(selected: Bools, appearance: str) -> Bools:

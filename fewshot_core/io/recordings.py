@@ -21,7 +21,7 @@ from fewshot_core.io.units import metres_per
 from fewshot_core.io.views import Images, View, view_of_images, view_of_points
 
 TF_LOOKAHEAD = 2.0  # seconds; a transform may be recorded after the cloud of its time
-FILE_FRAME = "sensor"  # a cloud file names none
+UNNAMED_FRAME = "sensor"  # for a cloud that names none, as in a file
 
 Undecoded = Callable[[], View]  # so that skipping to a view decodes none before it
 
@@ -67,7 +67,7 @@ class Recording:
 
     def _view_of_file(self) -> View:
         points, stated_unit = read_cloud_file(self.path)
-        return view_of_points(0.0, FILE_FRAME, points, self._unit or stated_unit)
+        return view_of_points(0.0, UNNAMED_FRAME, points, self._unit or stated_unit)
 
     def _from_clouds(self, bag: Bag) -> Iterator[tuple[float, Undecoded]]:
         is_livox = self._topics.points in bag.topics(LIVOX_TYPE)

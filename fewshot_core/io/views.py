@@ -1,6 +1,7 @@
 """One look of a sensor, from a cloud or from a camera's images."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from fewshot_core.io.units import check_unit, in_metres, metres_per
 UNSEEN_GREY = np.uint8(128)  # the colour of what a separate colour camera does not see
 MEDIAN_DEPTH_STRIDE = 50  # pixels
 
+Shape = tuple[int, ...]
+
 
 @dataclass(frozen=True)
 class View:
@@ -27,14 +30,18 @@ class View:
     cloud: Floats  # [..., 3] metres in the sensor's own axes, or [..., 6] with colours
     fields: Array | None = None  # the points with all their fields, if they came as points
     # [H, W, 2]: where each point lies in a separate colour camera's image, across and down, 0..1
-    in_colour: Floats | None = None
+    colour_uv: Floats | None = None
     warning: str = ""
+
+    @property
+    def in_colour(self) -> Floats | None:
+        return self.colour_uv
 
     def levelled(self, pose: Floats) -> Floats:
         """What a separate colour camera does not see is left out, as its looks are unknown."""
         level = transform(pose, self.cloud)
-        if self.in_colour is not None:
-            level[_is_outside(self.in_colour), :3] = np.nan
+        if self.colour_uv is not None:
+            level[_is_outside(self.colour_uv), :3] = np.nan
         return level
 
 
@@ -81,11 +88,16 @@ def view_of_images(
         return _warn(view, f"The colour is left out. {error}")
 
 
-def at_places(image: Array, places: Floats) -> Array:
-    """An image's pixels at [..., 2] places, across and down in 0..1. Beyond that, its edge."""
-    size = np.array([image.shape[1], image.shape[0]])
-    pixels = (places * size).clip(0, size - 1).astype(np.intp)
-    return image[pixels[..., 1], pixels[..., 0]]
+def sample_image(image: Array, uv: Floats) -> Array:
+    """An image's pixels at [..., 2] coordinates, across and down in 0..1. Beyond, its edge."""
+    height, width = image.shape[:2]
+    columns = (uv[..., 0] * width).clip(0, width - 1).astype(np.intp)
+    rows = (uv[..., 1] * height).clip(0, height - 1).astype(np.intp)
+    pixels = image.reshape(height * width, *image.shape[2:])
+    return pixels.take(rows * width + columns, axis=0)
+
+
+at_places = sample_image
 
 
 def _add_colour(
@@ -106,6 +118,12 @@ def _add_colour(
             "The colour image is not aligned with the depth. Give its camera_info too (color_info)."
         )
 
+    colour_camera = camera_of(images.colour_info, colours.shape, images.colour_topic)
+    view = _warn(view, misfit_warning(images.colour_info, colours.shape, "colour"))
+    if shares_frame:
+        uv = _uv_in_same_frame(depth_camera, view.cloud.shape, colour_camera, colours.shape)
+        return _with_sampled_colours(view, colours, uv)
+
     if to_colour is None:
         try:
             to_colour = transforms.lookup(colour_frame, view.frame, time=0.0)
@@ -116,10 +134,8 @@ def _add_colour(
                 f"TF has no way from {view.frame!r} to {colour_frame!r}, so colours may be off. "
                 "Publish the camera's TF.",
             )
-    colour_camera = camera_of(images.colour_info, colours.shape, images.colour_topic)
-    view = _warn(view, misfit_warning(images.colour_info, colours.shape, "colour"))
     xyz = transform(to_colour, depth_camera.unproject(_fill_holes(view.cloud[..., 2])))
-    return _project_colours(view, colour_camera.project(xyz), colours)
+    return _with_sampled_colours(view, colours, _uv_of(xyz, colour_camera, colours.shape))
 
 
 def _shares_pixels(images: Images, depth_camera: Camera, cloud: Floats, colours: Array) -> bool:
@@ -139,20 +155,31 @@ def _fill_holes(depth: Floats) -> Floats:
     return np.where(has_depth, depth, np.median(depth[has_depth][::MEDIAN_DEPTH_STRIDE]))
 
 
-def _project_colours(view: View, pixels: Floats, colours: Array) -> View:
-    """`pixels` is each point's column and row in `colours`."""
-    size = (colours.shape[1], colours.shape[0])
-    places = (pixels + 0.5) / size
-    seen = np.where(_is_outside(places)[..., None], UNSEEN_GREY, at_places(colours, places))
-    return replace(_with_colours(view, seen), in_colour=places)
+def _uv_of(xyz: Floats, camera: Camera, shape: Shape) -> Floats:
+    size = np.array([shape[1], shape[0]], np.float32)
+    return (camera.project(xyz) + 0.5) / size
 
 
-def _is_outside(places: Floats) -> Bools:
-    from_middle = abs(places - 0.5)
-    return np.maximum(from_middle[..., 0], from_middle[..., 1]) > 0.5
+@lru_cache(maxsize=2)
+def _uv_in_same_frame(
+    depth_camera: Camera, depth_shape: Shape, colour_camera: Camera, colour_shape: Shape
+) -> Floats:
+    """Without parallax it is the same at every depth, and so for every view."""
+    rays = depth_camera.unproject(np.ones(depth_shape[:2], np.float32))
+    return _uv_of(rays, colour_camera, colour_shape)
 
 
-def _resize(colours: Array, shape: tuple[int, ...]) -> Array:
+def _with_sampled_colours(view: View, colours: Array, uv: Floats) -> View:
+    seen = sample_image(colours, uv)
+    seen[_is_outside(uv)] = UNSEEN_GREY
+    return replace(_with_colours(view, seen), colour_uv=uv)
+
+
+def _is_outside(uv: Floats) -> Bools:
+    return np.maximum(abs(uv[..., 0] - 0.5), abs(uv[..., 1] - 0.5)) > 0.5
+
+
+def _resize(colours: Array, shape: Shape) -> Array:
     size = (shape[1], shape[0])
     return np.asarray(Image.fromarray(colours).resize(size, Image.Resampling.BILINEAR))
 

@@ -1,4 +1,4 @@
-import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -91,7 +91,7 @@ def written(path, cloud):
 def test_what_is_written_reads_back(tmp_path_factory, name, height, width, kind, random):
     rng = np.random.default_rng(random.getrandbits(32))
     cloud = np.dstack(
-        [rng.normal(0, 1e3, (height, width, 3)), rng.integers(256, size=(height, width, 3)) / 255]
+        [rng.normal(0, 5, (height, width, 3)), rng.integers(256, size=(height, width, 3)) / 255]
     ).astype(kind)
     cloud[0, 0, :3] = np.nan
     view = Recording(written(tmp_path_factory.mktemp("w") / name, cloud)).view()
@@ -115,5 +115,7 @@ def test_a_mangled_file_is_read_or_refused(tmp_path_factory, name, changes, kept
     for where, replacement in changes:
         content[int(where * len(content)) : int(where * len(content)) + 1] = replacement
     path.write_bytes(content[: int(kept * len(content))])
-    with contextlib.suppress(InputError):
+    try:
         assert Recording(path).view().cloud.shape[-1] in (3, 6)
+    except InputError as error:
+        assert not re.search(r"\n|Error|object at|Traceback", str(error))

@@ -1,4 +1,4 @@
-import io
+import contextlib
 import struct
 from types import SimpleNamespace
 
@@ -6,48 +6,25 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.ndimage import gaussian_gradient_magnitude
+from support.sensor_files import camera_info, compressed, header, image, rvl
 
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.io.pairing import Pairer
 from fewshot_core.io.recordings import Recording
+from fewshot_core.io.rvl import decode_rvl
 from fewshot_core.io.views import Images, view_of_images
-from fewshot_core.scenes.selection import LevelView
-
-
-def header(frame="camera", time=0.0):
-    return SimpleNamespace(frame_id=frame, stamp=SimpleNamespace(sec=time, nanosec=0))
-
-
-def image(pixels, encoding, padding=0, frame="camera"):
-    rows = [row.tobytes() + bytes(padding) for row in pixels]
-    shape = {
-        "height": len(pixels),
-        "width": pixels.shape[1],
-        "step": len(rows[0]),
-        "header": header(frame),
-    }
-    return SimpleNamespace(
-        encoding=encoding, is_bigendian=pixels.dtype.byteorder == ">", data=b"".join(rows), **shape
-    )
-
-
-def compressed(pixels, stated, kind="PNG", lead=b""):
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), kind, quality=100)
-    return SimpleNamespace(header=header(), format=stated, data=lead + buffer.getvalue())
-
-
-def info(width, height, focal, cx, cy):
-    return SimpleNamespace(width=width, height=height, k=[focal, 0, cx, 0, focal, cy, 0, 0, 1])
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.selection import Selection
 
 
 def view(*images, transforms=None):
     return view_of_images(0.0, Images(*images), transforms or TransformBuffer())
 
 
-INFO = info(2, 1, 2, 0, 1)
+INFO = camera_info(2, 1, 2, 0, 1)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +33,13 @@ INFO = info(2, 1, 2, 0, 1)
         image(np.array([[0, 2000]], "<u2"), "16UC1"),
         image(np.array([[0, 2000]], ">u2"), "mono16", 3),
         image(np.array([[np.inf, 2]], "<f4"), "32FC1"),
+        image(np.array([[np.nan, 2]], "<f8"), "64FC1"),
         compressed(np.array([[0, 2000]], "u2"), "16UC1; compressedDepth png", lead=bytes(12)),
+        SimpleNamespace(
+            header=header(),
+            format="16UC1; compressedDepth rvl",
+            data=bytes(12) + rvl(np.array([[0, 2000]])),
+        ),
         compressed(
             np.array([[0, 4041]], "u2"),
             "32FC1; compressedDepth",
@@ -69,6 +52,10 @@ INFO = info(2, 1, 2, 0, 1)
     [
         image(np.full((1, 2, 3), [255, 0, 51], "u1"), "rgb8"),
         image(np.full((2, 4, 4), [51, 0, 255, 9], "u1"), "bgra8"),
+        image(np.full((1, 2, 3), [51, 0, 255], "u1"), "8UC3"),
+        image(np.array([[[113, 86], [236, 86]]], "u1"), "yuv422"),
+        image(np.array([[[86, 113], [86, 236]]], "u1"), "yuv422_yuy2"),
+        image(np.tile(np.array([[0, 255], [51, 0]], "u1"), (1, 2)), "bayer_grbg8"),
         compressed(np.full((8, 16, 3), [255, 0, 51], "u1"), "rgb8; jpeg compressed bgr8", "JPEG"),
     ],
 )
@@ -81,26 +68,57 @@ def test_unusable_images_are_refused():
     depth = image(np.ones((1, 2), "u2"), "16UC1")
     faults = {
         "encoding is 'rgb8'": (image(np.ones((1, 2, 3), "u1"), "rgb8"), INFO),
-        "Calibrate": (depth, info(0, 0, 0, 0, 0)),
+        "Calibrate": (depth, camera_info(0, 0, 0, 0, 0)),
         "came with 4 bytes": (SimpleNamespace(**vars(depth) | {"height": 2}), INFO),
-        "Send PNG": (SimpleNamespace(format="16UC1; compressedDepth rvl", data=bytes(40)), INFO),
-        "the limit is": (depth, INFO, compressed(np.zeros((5000, 5000), bool), "png")),
+        "damaged": (SimpleNamespace(format="16UC1; compressedDepth rvl", data=bytes(40)), INFO),
+        "Send compr": (SimpleNamespace(format="16UC1; compressedDepth png", data=bytes(40)), INFO),
     }
     for cause, images in faults.items():
         with pytest.raises(InputError, match=cause):
             view(*images)
 
 
+@pytest.mark.parametrize(
+    ("colour", "colour_info", "cause"),
+    [
+        (image(np.ones((1, 2), "u1"), "nv24"), None, "'nv24'"),
+        (image(np.ones((1, 2), "u1"), "rgb8"), None, "came with 2 bytes"),
+        (SimpleNamespace(format="h264", data=bytes(9)), None, "'h264'"),
+        (compressed(np.zeros((5000, 5000), bool), "png"), None, "the limit is"),
+        (image(np.ones((1, 2, 3), "u1"), "rgb8"), camera_info(0, 0, 0, 0, 0), "Calibrate"),
+    ],
+)
+def test_colour_that_cannot_be_read_costs_only_the_colour(colour, colour_info, cause):
+    seen = view(image(np.full((1, 2), 2000, "u2"), "16UC1"), INFO, colour, colour_info)
+    assert seen.cloud.tolist() == [[[0, -1, 2], [1, -1, 2]]]
+    assert cause in seen.warning
+    assert "object at" not in seen.warning
+
+
+@given(arrays("u2", array_shapes(min_dims=2, max_dims=2), elements=st.integers(0, 65_535)))
+def test_rvl_is_lossless(depth):
+    np.testing.assert_array_equal(decode_rvl(rvl(depth)), depth)
+
+
+@given(st.binary(max_size=40))
+def test_damaged_rvl_is_read_or_refused(data):
+    with contextlib.suppress(ValueError):
+        assert decode_rvl(struct.pack("<II", 3, 2) + data).shape == (2, 3)
+
+
 def test_a_separate_colour_camera_is_projected_by_tf():
-    """A wall 2 m away. The colour camera sits 0.2 m to the right, sees half as wide, and its red counts its columns."""
+    """A wall 2 m away. The colour camera is 0.2 m to the right and sees half as wide.
+
+    Its red counts its columns.
+    """
     depth, picture = image(np.full((20, 40), 2000, "u2"), "16UC1"), np.zeros((60, 80, 3), "u1")
     picture[..., 0] = np.arange(80)
-    cameras = depth, info(40, 20, 20, 19.5, 9.5), image(picture, "rgb8", frame="colour")
+    cameras = depth, camera_info(40, 20, 20, 19.5, 9.5), image(picture, "rgb8", frame="colour")
     assert (view(*cameras).cloud.shape, "not aligned" in view(*cameras).warning) == (
         (20, 40, 3),
         True,
     )
-    cameras += (info(80, 60, 80, 39.3, 29.5),)
+    cameras += (camera_info(80, 60, 80, 39.3, 29.5),)
     assert "from 'camera' to 'colour'" in view(*cameras).warning
 
     shift = SimpleNamespace(
@@ -113,7 +131,7 @@ def test_a_separate_colour_camera_is_projected_by_tf():
     x, red = seen.cloud[10, :, 0], seen.cloud[10, :, 3] * 255
     np.testing.assert_allclose(red[np.isfinite(x)], (x[np.isfinite(x)] - 0.2) * 40 + 39.3, atol=0.5)
     assert (np.isfinite(x).sum(), seen.raw.warning) == (20, "")
-    np.testing.assert_array_equal(seen.in_image(picture[..., 0] < 40)[10], x < 0.2)
+    np.testing.assert_array_equal(Selection(mask=picture[..., 0] < 40).marked(seen)[0][10], x < 0.2)
 
 
 def test_a_real_realsense_bags_colour_edges_fall_on_its_depth_edges(data):

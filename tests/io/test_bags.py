@@ -1,0 +1,196 @@
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from mcap.writer import CompressionType, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from support.sensor_files import (
+    HUMBLE,
+    NOETIC,
+    cloud_message,
+    header,
+    make,
+    write_ros1_bag,
+    write_ros2_bag,
+)
+
+from fewshot_core.errors import InputError
+from fewshot_core.io.message_types import DEFINITIONS
+from fewshot_core.io.recordings import Recording
+
+CLOUD = np.random.default_rng(0).uniform(1, 5, (2000, 3)).astype(np.float32)
+CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+TIMES = [1, 2, 3, 4, 5, 6]
+
+
+def clouds(times=TIMES, types=HUMBLE):
+    return [("/points", cloud_message(CLOUD, time, types)) for time in times]
+
+
+def times_in(path):
+    recording = Recording(path)
+    views = list(recording)
+    assert len(views) == len(recording)
+    for view in views:
+        np.testing.assert_array_equal(view.cloud, CLOUD)
+    return [view.time for view in views]
+
+
+def write_mcap(path, times=TIMES, service=False, **options):
+    with path.open("wb") as file:
+        writer = Writer(file, **{"chunk_size": 1} | options)
+        writer.start(profile="ros2")
+        definition, _ = HUMBLE.generate_msgdef(CLOUD_TYPE, ros_version=2)
+        schema = writer.register_schema(CLOUD_TYPE, "ros2msg", definition.encode())
+        channel = writer.register_channel("/points", "cdr", schema)
+        if service:
+            schema = writer.register_schema("pkg/srv/Add_Event", "ros2msg", b"int8 a\n---\nint8 b")
+            writer.add_message(
+                writer.register_channel("/add/_service_event", "cdr", schema), 0, b"?", 0
+            )
+        for time in times:
+            data = HUMBLE.serialize_cdr(cloud_message(CLOUD, time), CLOUD_TYPE)
+            writer.add_message(channel, time * 10**9, bytes(data), 0)
+        writer.finish()
+    return path
+
+
+def cut(path, share, zeros=0):
+    content = path.read_bytes()
+    path.write_bytes(content[: int(share * len(content))] + bytes(zeros))
+    return path
+
+
+def test_a_service_event_does_no_harm(tmp_path):
+    assert times_in(write_mcap(tmp_path / "run.mcap", service=True)) == TIMES
+
+
+def test_chunks_out_of_order_are_read_in_order(tmp_path):
+    assert (
+        times_in(write_mcap(tmp_path / "run.mcap", [4, 1, 6, 2, 3, 5], chunk_size=40_000)) == TIMES
+    )
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+def test_the_parts_of_a_folder_without_metadata_are_read_in_order(tmp_path, storage):
+    (tmp_path / "run").mkdir()
+    for number, times in {2: TIMES[:3], 10: TIMES[3:]}.items():
+        part = write_ros2_bag(tmp_path / f"run_{number}", clouds(times), storage)
+        shutil.move(next(part.glob("run_*")), tmp_path / "run")
+    (tmp_path / "run/run_11.db3").touch()  # opened, and never written
+    assert times_in(tmp_path / "run") == TIMES
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text.replace("storage_identifier: sqlite3", "storage_identifier: ''"),
+        lambda text: text.replace("run.db3", "old_name.db3"),
+        lambda text: text[:100],
+        lambda text: "",
+    ],
+)
+def test_wrong_metadata_does_no_harm(tmp_path, damage):
+    metadata = write_ros2_bag(tmp_path / "run", clouds()) / "metadata.yaml"
+    whole = metadata.read_text()
+    metadata.write_text(damage(whole))
+    assert metadata.read_text() != whole
+    assert times_in(metadata.parent) == times_in(metadata) == TIMES
+
+
+def test_a_folder_of_unrelated_bags_is_not_one_recording(tmp_path):
+    write_mcap(tmp_path / "kitchen.mcap")
+    write_mcap(tmp_path / "office.mcap")
+    with pytest.raises(InputError, match=r"Give one of kitchen\.mcap, office\.mcap"):
+        Recording(tmp_path)
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+@pytest.mark.parametrize("compression", ["FILE", "MESSAGE"])
+def test_a_compressed_bag_reads_as_a_folder_and_as_a_lone_file(tmp_path, storage, compression):
+    folder = write_ros2_bag(tmp_path / "run", clouds(), storage, compression)
+    assert times_in(folder) == times_in(next(folder.glob("run.*"))) == TIMES
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": CompressionType.ZSTD},
+        {"compression": CompressionType.LZ4},
+        {"compression": CompressionType.NONE, "chunk_size": 10**6},
+        {"use_chunking": False},
+    ],
+)
+def test_an_mcap_that_is_cut_off_gives_its_whole_messages(tmp_path, caplog, options):
+    assert times_in(write_mcap(tmp_path / "whole.mcap", **options)) == TIMES
+    assert times_in(cut(write_mcap(tmp_path / "run.mcap", **options), 0.75)) == TIMES[:4]
+    assert "not closed properly. Its 4 whole messages" in caplog.text
+
+
+def test_zeros_after_the_cut_are_not_taken_for_points(tmp_path):
+    path = write_mcap(tmp_path / "run.mcap", compression=CompressionType.NONE)
+    assert times_in(cut(path, 0.75, zeros=100_000)) == TIMES[:4]
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_a_ros1_bag_that_is_cut_off_gives_its_whole_messages(tmp_path, compression):
+    path = write_ros1_bag(tmp_path / "run.bag.active", clouds(types=NOETIC), compression)
+    assert times_in(path) == TIMES
+    assert times_in(cut(path, 0.75)) == TIMES[:4]
+
+
+def test_a_sqlite3_bag_that_is_cut_off_gives_its_whole_messages(tmp_path):
+    folder = write_ros2_bag(tmp_path / "run", clouds()).rename(tmp_path / "run #1?")
+    cut(folder / "run.db3", 0.75)
+    assert times_in(folder) in (TIMES[:3], TIMES[:4])
+
+
+def test_the_messages_in_a_killed_recorders_write_ahead_log_are_read(tmp_path):
+    folder = write_ros2_bag(tmp_path / "run", clouds(TIMES[:5]))
+    with closing(sqlite3.connect(folder / "run.db3")) as recorder:
+        recorder.execute("PRAGMA journal_mode = WAL")
+        data = bytes(HUMBLE.serialize_cdr(cloud_message(CLOUD, 6), CLOUD_TYPE))
+        recorder.execute("INSERT INTO messages VALUES (6, 1, 6e9, ?)", [data])
+        recorder.commit()
+        killed = shutil.copytree(folder, tmp_path / "killed")
+    before = {path: path.read_bytes() for path in killed.iterdir()}
+    assert times_in(killed) == TIMES
+    assert {path: path.read_bytes() for path in killed.iterdir()} == before
+
+
+def test_damage_in_the_middle_names_the_remedy(tmp_path):
+    path = write_mcap(tmp_path / "run.mcap")
+    content = bytearray(path.read_bytes())
+    content[70_000:70_100] = bytes(100)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=re.escape("'mcap recover run.mcap -o recovered.mcap'")):
+        times_in(path)
+
+
+@pytest.mark.parametrize("has_definitions", [True, False])
+def test_livoxs_own_message(tmp_path, has_definitions):
+    types = get_typestore(Stores.ROS2_HUMBLE)
+    for name, definition in DEFINITIONS.items():
+        types.register(get_types_from_msg(definition, name))
+    others = {"offset_time": 0, "reflectivity": 50, "tag": 0, "line": 0}
+    points = [
+        make("livox_ros_driver2/CustomPoint", types, x=x, y=y, z=z, **others) for x, y, z in CLOUD
+    ]
+    scan = make(
+        "livox_ros_driver2/CustomMsg",
+        types,
+        header=header("livox_frame"),
+        timebase=0,
+        point_num=len(points),
+        lidar_id=0,
+        rsvd=np.zeros(3, np.uint8),
+        points=points,
+    )
+    folder = write_ros2_bag(tmp_path / "run", [("/livox/lidar", scan)], types=types)
+    if not has_definitions:  # as Humble records
+        with closing(sqlite3.connect(folder / "run.db3")) as database:
+            database.execute("DROP TABLE message_definitions")
+    assert times_in(folder) == [1]
