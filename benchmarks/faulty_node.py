@@ -1,4 +1,4 @@
-"""Runs a node of which about every hundredth engine call fails. It takes the node's name, then ROS's arguments."""
+"""Runs a node of which some engine calls fail. It takes the node's name, then ROS's arguments."""
 
 import random
 import signal
@@ -8,26 +8,31 @@ from typing import Any
 
 from fewshot_ros import main
 
-GRACE = 5.0  # seconds in which the node starts
+FAULT_RATE = 0.01  # of the engine calls
+FAULT_FREE_TIME = 5.0  # seconds in which the node starts
+NODES = {"gestures": main.gestures, "segmentation": main.segmentation}
 
 
 class FaultySession:
-    def __init__(self, *arguments: Any) -> None:
-        self._session = real_session(*arguments)
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._session = real_session(*arguments, **options)
         self._random = random.Random(0)
-        self._made = time.monotonic()
+        self._faulty_from = time.monotonic() + FAULT_FREE_TIME
+
+    def run(self, *arguments: Any, **options: Any) -> Any:
+        if time.monotonic() > self._faulty_from and self._random.random() < FAULT_RATE:
+            raise RuntimeError("an injected fault")
+        return self._session.run(*arguments, **options)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "run" and time.monotonic() > self._made + GRACE and self._random.random() < 0.01:
-            raise RuntimeError("an injected fault")
         return getattr(self._session, name)
 
 
 if __name__ == "__main__":
-    signal.pthread_sigmask(
-        signal.SIG_BLOCK, main.ENDING
-    )  # as the node does, before an import starts a thread
+    # As the node does, before an import starts a thread.
+    signal.pthread_sigmask(signal.SIG_BLOCK, main.STOP_SIGNALS)
     import onnxruntime
 
-    real_session, onnxruntime.InferenceSession = onnxruntime.InferenceSession, FaultySession
-    getattr(main, sys.argv[1])()
+    real_session = onnxruntime.InferenceSession
+    onnxruntime.InferenceSession = FaultySession
+    NODES[sys.argv[1]]()

@@ -1,5 +1,6 @@
 """The soak's camera."""
 
+import math
 import time
 from collections import deque
 
@@ -10,6 +11,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from fewshot_core.geometry.depth import Camera
+from fewshot_core.io.camera_info import camera_of
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.simulate.room import CAMERA, furnished_room
@@ -20,72 +22,98 @@ INPUTS = {
     "color/image": Image,
     "depth/camera_info": CameraInfo,
 }
+ROOM_SEED = 3
+QUEUE_DEPTH = 2
+TICK = 0.01  # seconds
+FIRST_PERIOD = 0.15  # seconds between views, until some have come back
+MAX_PERIOD = 0.5  # seconds
+MAX_BACKLOG = 0.1  # seconds of views that are made up for when this process is late
+RATE_WINDOW = 8  # answers
+MAX_CROSSING = 1.0  # seconds; clouds and images travel apart, so at a change they may cross
 
 
 class Sensor:
     """Sends views at twice the rate at which they come back, and judges what comes back."""
 
     def __init__(self, harness: NodeHarness) -> None:
-        self._harness = harness
-        self.publishers = {
-            topic: harness.publisher(kind, topic, 2) for topic, kind in INPUTS.items()
-        }
-        self.scale, self.as_images, self.clock_offset = 1, False, 0.0
-        self._rooms = {scale: furnished_room(3, scale=scale) for scale in (1, 2)}
-        self._sent = dict[str, float]()
-        self._answered = deque[float](maxlen=8)
+        self.scale = 1  # of the resolution: 1 or 2
+        self.as_images = False
+        self.clock_offset = 0.0  # seconds
+        self.forgotten_at: dict[int, float] = {}  # by label
+
+        self.sent_count = 0
+        self.stale_count = 0
+        self.latencies: list[float] = []
+
+        self._node = harness.node
+        self._rooms = {scale: furnished_room(ROOM_SEED, scale=scale) for scale in (1, 2)}
+        self._sent_at: dict[str, float] = {}  # by stamp
+        self._answered_at = deque[float](maxlen=RATE_WINDOW)
         self._last_sent = 0.0
-        self._newest = 0.0
-        self.latencies, self.count, self.stale = list[float](), 0, 0
-        self.forgotten: dict[int, float] = {}  # labels, and since when
+        self._newest_answered = 0.0  # when that view was sent
+
+        self.publishers = {
+            topic: harness.publisher(kind, topic, QUEUE_DEPTH) for topic, kind in INPUTS.items()
+        }
         harness.node.create_subscription(PointCloud2, "segmentation", self._judge, 1)
-        harness.node.create_timer(0.01, self._send_when_due)
+        harness.node.create_timer(TICK, self._send_when_due)
 
     def header(self) -> Header:
         header = Header(stamp=stamp(time.time() + self.clock_offset), frame_id="camera")
-        self._sent[str(header.stamp)] = time.monotonic()
+        self._sent_at[str(header.stamp)] = time.monotonic()
         return header
 
     def cloud(self) -> PointCloud2:
         room = self._rooms[self.scale]
-        cloud = np.dstack([self._camera().unproject(room.depth), room.colours]).astype(np.float32)
-        return cloud_message(self.header(), cloud_fields(cloud))
+        cloud = np.dstack([self._camera().unproject(room.depth), room.colours])
+        return cloud_message(self.header(), cloud_fields(cloud.astype(np.float32)))
+
+    def restart_publishers(self) -> None:
+        for topic, kind in INPUTS.items():
+            self._node.destroy_publisher(self.publishers[topic])
+            self.publishers[topic] = self._node.create_publisher(kind, topic, QUEUE_DEPTH)
 
     def _camera(self) -> Camera:
-        return Camera.of(
-            camera_message(Header(), CAMERA, self._rooms[1].depth.shape),
-            self._rooms[self.scale].depth.shape,
-        )
+        info = camera_message(Header(), CAMERA, self._rooms[1].depth.shape)
+        return camera_of(info, self._rooms[self.scale].depth.shape)
+
+    def _period(self) -> float:
+        if len(self._answered_at) < 3:
+            return FIRST_PERIOD
+        return min(float(np.median(np.diff(self._answered_at))) / 2, MAX_PERIOD)
 
     def _send_when_due(self) -> None:
-        period = float(np.median(np.diff(self._answered))) / 2 if len(self._answered) > 2 else 0.15
-        if (now := time.monotonic()) < self._last_sent + min(period, 0.5):
+        now = time.monotonic()
+        due = self._last_sent + self._period()
+        if now < due:
             return
-        self._last_sent = max(self._last_sent + min(period, 0.5), now - 0.1)
-        self.count = self.count + 1
-        room = self._rooms[self.scale]
-        if not self.as_images:
+        self._last_sent = max(due, now - MAX_BACKLOG)
+        self.sent_count += 1
+        if self.as_images:
+            self._send_images()
+        else:
             self.publishers["points"].publish(self.cloud())
-            return
+
+    def _send_images(self) -> None:
+        room = self._rooms[self.scale]
         header = self.header()
-        self.publishers["depth/camera_info"].publish(
-            camera_message(header, self._camera(), room.depth.shape)
-        )
-        self.publishers["color/image"].publish(
-            image_message(header, (255 * room.colours).astype("u1"), "rgb8")
-        )
-        self.publishers["depth/image"].publish(
-            image_message(header, room.depth.astype("f4"), "32FC1")
-        )
+        messages = {
+            "depth/camera_info": camera_message(header, self._camera(), room.depth.shape),
+            "color/image": image_message(header, (255 * room.colours).astype(np.uint8), "rgb8"),
+            "depth/image": image_message(header, room.depth.astype(np.float32), "32FC1"),
+        }
+        for topic, message in messages.items():
+            self.publishers[topic].publish(message)
 
     def _judge(self, result: PointCloud2) -> None:
-        """Stale is a view that comes twice or after a newer one, or has a class forgotten before it was sent."""
-        sent = self._sent.pop(str(result.header.stamp), -np.inf)
+        """Stale is a view that comes twice, or after a newer one, or with a forgotten class."""
+        now = time.monotonic()
+        sent_at = self._sent_at.pop(str(result.header.stamp), -math.inf)
         labels = np.unique(decode_points(result)["label"][::4]).tolist() if result.width else []
-        # Clouds and images travel apart, so at a change from one to the other they may cross.
-        self.stale += sent < self._newest - 1 or any(
-            self.forgotten.get(label, np.inf) < sent for label in labels
-        )
-        self._newest = max(self._newest, sent)
-        self._answered.append(time.monotonic())
-        self.latencies.append(time.monotonic() - sent)
+        is_late = sent_at < self._newest_answered - MAX_CROSSING
+        has_forgotten = any(self.forgotten_at.get(label, math.inf) < sent_at for label in labels)
+        if is_late or has_forgotten:
+            self.stale_count += 1
+        self._newest_answered = max(self._newest_answered, sent_at)
+        self._answered_at.append(now)
+        self.latencies.append(now - sent_at)

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
 
 
 def running_node(kind: str, node: str | None, **for_files_only: object) -> "closing[Remote]":
-    if given := [name for name, value in for_files_only.items() if value]:
-        option = given[0].replace("_", "-")
-        raise InputError(
-            f"--{option} is for files: a running node has its own settings. Leave it out, or give a file."
-        )
+    """`for_files_only` are the command's options that a node would ignore."""
+    for name, value in for_files_only.items():
+        if value:
+            raise InputError(
+                f"--{name.replace('_', '-')} is for files: a running node has its own settings."
+                " Leave it out, or give a file."
+            )
     try:
         from fewshot_ros.client.remote import Remote
     except ImportError as error:

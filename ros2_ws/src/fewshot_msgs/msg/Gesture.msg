@@ -4,3 +4,4 @@ string name
 float32 confidence                    # 0..1
 geometry_msgs/Point position          # of the performer, in the header's frame
 builtin_interfaces/Duration duration
+uint32 performer                      # the same number for the gestures of one person

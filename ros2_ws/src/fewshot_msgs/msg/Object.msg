@@ -1,4 +1,5 @@
 uint16 id                   # of its class: the label on `segmentation`
+uint16 instance             # its points have this `instance` on `segmentation`, in this view only
 string name
 float32 confidence          # 0..1
 geometry_msgs/Pose center   # of a box that stands upright

@@ -1,44 +1,50 @@
-"""The three executables. SIGINT or SIGTERM ends each within two seconds, whatever it is doing."""
+"""The three executables. SIGINT or SIGTERM ends each within two seconds, whatever it is doing.
+
+Each takes the signals over first, and only then does its slow imports, which start threads.
+"""
 
 import os
 import signal
-import sys
 import time
-from importlib import import_module
 from threading import Event, Thread
 
-ENDING = (signal.SIGINT, signal.SIGTERM)
-GRACE = 1.4  # seconds for a tidy end. The library loses nothing by an abrupt one.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SHUTDOWN_TIMEOUT = 1.4  # seconds for a tidy end; the library loses nothing by an abrupt one
 
 
 def radar() -> None:
-    _run("radar")
+    stopping = _stop_on_signal()
+    from fewshot_ros.common.node import spin
+    from fewshot_ros.radar.node import RadarNode
+
+    spin(RadarNode, stopping)
 
 
 def gestures() -> None:
-    _run("gestures")
+    stopping = _stop_on_signal()
+    from fewshot_ros.common.node import spin
+    from fewshot_ros.gestures.node import GesturesNode
+
+    spin(GesturesNode, stopping)
 
 
 def segmentation() -> None:
-    _run("segmentation")
-
-
-def _run(name: str) -> None:
-    signal.pthread_sigmask(
-        signal.SIG_BLOCK, ENDING
-    )  # before the slow imports, and before any thread starts
-    Thread(target=_await_signal, args=[stopping := Event()], daemon=True).start()
-    from fewshot_core.errors import FewshotError
+    stopping = _stop_on_signal()
     from fewshot_ros.common.node import spin
+    from fewshot_ros.segmentation.node import SegmentationNode
 
-    try:
-        spin(name, getattr(import_module(f"fewshot_ros.{name}.node"), name.title()), stopping)
-    except FewshotError as error:
-        sys.exit(f"Cannot start: {error}")
+    spin(SegmentationNode, stopping)
+
+
+def _stop_on_signal() -> Event:
+    stopping = Event()
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    Thread(target=_await_signal, args=[stopping], daemon=True).start()
+    return stopping
 
 
 def _await_signal(stopping: Event) -> None:
-    signal.sigwait(ENDING)
+    signal.sigwait(STOP_SIGNALS)
     stopping.set()
-    time.sleep(GRACE)
+    time.sleep(SHUTDOWN_TIMEOUT)
     os._exit(0)

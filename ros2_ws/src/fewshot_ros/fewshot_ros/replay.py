@@ -1,103 +1,125 @@
-"""Plays a user's own recordings through the real nodes, on this machine alone and with a scratch library."""
+"""Plays your recordings through the real nodes, on this machine alone, with a scratch library.
+
+The options mean what they do in `fewshot gestures run` and `fewshot scenes teach`.
+"""
 
 import json
+import logging
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
+from typer import Option
 
 from fewshot_core import GestureRecognizer
-from fewshot_core.cli.common import new_app, run_app
-from fewshot_core.cli.options import Axes, Box, Columns, Label, Mask, Mount, Profile, Rate, Topic
 from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.stamps import seconds
-from fewshot_core.gestures.repetitions import repetitions_in
+from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.masks import read_mask
 from fewshot_core.io.recordings import Recording
-from fewshot_core.radar.recordings import Reading, at_steady_rate, read_recording
-from fewshot_core.scenes.offline import LevelRecording, Selection
+from fewshot_core.paths import check_new
+from fewshot_core.radar.recordings import Axes, Reading, at_steady_rate, read_recording
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.selection import Selection
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_ros.common.messages import cloud_message
 from fewshot_ros.harness.nodes import NodeHarness
+from fewshot_ros.harness.pictures import draw_result, unused_picture_path
 from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 
-app = new_app(__doc__)
-Lessons = Annotated[list[str], typer.Option("--teach", help="NAME=FILE; may be repeated.")]
+app = typer.Typer(
+    help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+Lessons = Annotated[list[str], Option("--teach", help="NAME=FILE; may be repeated.")]
+Box = tuple[float, float, float, float, float, float]
 
 
 @app.command()
 def gestures(
     recording: Path,
     teach: Lessons,
-    profile: Profile = None,
-    rate: Rate = None,
-    axes: Axes = None,
-    columns: Columns = "",
-    topic: Topic = None,
+    profile: Path | None = None,
+    rate: Annotated[float | None, Option(min=0.1, max=1000)] = None,
+    axes: Axes | None = None,
+    columns: str = "",
+    topic: str | None = None,
 ) -> None:
-    """Send a radar recording as TI bytes through a pty into the radar node, and print what arrives on /gesture."""
+    """Send a recording as TI bytes through a pty to the radar node, and print /gesture."""
     reading = Reading(profile, rate, axes, columns, topic)
     period, frames = at_steady_rate(read_recording(recording, reading))
     with NodeHarness() as harness, EmulatedBoard(harness.folder, period) as board:
-        teacher = GestureRecognizer(library=harness.folder / "library.db")
-        for name, path in map(_lesson, teach):
-            for advice in teacher.teach(
-                name, *repetitions_in(read_recording(path, reading), str(path))
-            ):
-                typer.echo(advice, err=True)
+        teacher = GestureRecognizer(library=harness.library)
+        for name, path in map(_parse_lesson, teach):
+            shown = [(time, frame.points) for time, frame in read_recording(path, reading)]
+            typer.echo(teach_from_recording(teacher, name, shown), err=True)
+
         radar = RadarHarness(harness, board, ready_made=False)
-        began = seconds(radar.frames[-1].header.stamp)
+        start = seconds(radar.frames[-1].header.stamp)
         for event in radar.play(frames):
-            when = round(seconds(event.header.stamp) - began, 1)
-            print(
-                json.dumps(
-                    {"name": event.name, "confidence": round(event.confidence, 3), "time": when}
-                )
-            )
+            confidence = round(event.confidence, 3)
+            time = round(seconds(event.header.stamp) - start, 1)
+            print(json.dumps({"name": event.name, "confidence": confidence, "time": time}))
 
 
 @app.command()
 def scenes(
     recording: Path,
     teach: Lessons,
-    label: Label = None,
-    box: Box = None,
-    mask: Mask = None,
-    mount: Mount = None,
-    topic: Topic = None,
-    picture: Annotated[Path, typer.Option(help="Where to draw the result.")] = Path(
-        "segmentation.png"
-    ),
+    label: list[int] | None = None,
+    box: Box | None = None,
+    mask: Path | None = None,
+    mount: Path | None = None,
+    topic: str | None = None,
+    unit: str = "",
+    picture: Annotated[Path | None, Option(show_default="segmentation.png")] = None,
 ) -> None:
-    """Teach through segmentation/teach, publish a recording's first cloud, and draw what arrives on /segmentation."""
-    shown = Recording(recording, topic).view()
+    """Teach through segmentation/teach, publish a recording's first view, and draw the result."""
+    picture = picture or unused_picture_path(Path())
+    check_new(picture)
+    selection = Selection(box=box, mask=read_mask(mask) if mask else None, labels=label or None)
+    shown = Recording(recording, topic, unit).view()
+
     with NodeHarness() as harness:
-        scenes = SceneHarness(harness, mount=mount.absolute() if mount else "")
-        for name, path in map(_lesson, teach):
-            view = LevelRecording(path, topic, mount).view(None)
-            chosen = Selection(None, box, mask, label).marked(view)[0]
-            labelled = cloud_fields(view.raw.cloud, label=chosen.astype(np.uint8))
-            answer = scenes.teach(name, cloud=cloud_message(scenes.header("sensor"), labelled))
-            if not answer.success:
-                raise FewshotError(answer.message)
-            typer.echo(answer.message, err=True)
-        points, names = scenes.show_cloud(cloud_fields(shown.cloud)), scenes.names()
-        scenes.draw(points, recording.name).savefig(picture)
-    print(
-        json.dumps({name: int((points["label"] == number).sum()) for number, name in names.items()})
-    )
+        sensor = SceneHarness(harness, mount=mount.absolute() if mount else "")
+        for name, path in map(_parse_lesson, teach):
+            view = LevelView.by(GravityAligner(mount=mount), Recording(path, topic, unit).view())
+            typer.echo(_teach_object(sensor, name, view, selection), err=True)
+        points = sensor.show_cloud(cloud_fields(shown.cloud))
+        objects = sensor.last_objects()
+        names = sensor.names()
+
+    draw_result(points, objects, names, recording.name, mount).savefig(picture)
+    typer.echo(f"Its picture is {picture}.", err=True)
+    counts = {name: int((points["label"] == number).sum()) for number, name in names.items()}
+    print(json.dumps(counts))
 
 
-def _lesson(text: str) -> tuple[str, Path]:
-    name, found, path = text.partition("=")
-    if not found:
+def _teach_object(sensor: SceneHarness, name: str, view: LevelView, selection: Selection) -> str:
+    selected, _ = selection.marked(view)
+    labelled = cloud_fields(view.raw.cloud, label=selected.astype(np.uint8))
+    answer = sensor.teach(name, cloud=cloud_message(sensor.header("sensor"), labelled))
+    if not answer.success:
+        raise FewshotError(answer.message)
+    return answer.message
+
+
+def _parse_lesson(text: str) -> tuple[str, Path]:
+    name, equals, path = text.partition("=")
+    if not equals:
         raise InputError(f"--teach takes NAME=FILE, not {text!r}.")
     return name, Path(path).expanduser()
 
 
 def main() -> None:
-    run_app(app)
+    logging.basicConfig(format="%(message)s")
+    try:
+        app()
+    except (FewshotError, OSError) as error:
+        sys.exit(f"Error: {error}")
 
 
 if __name__ == "__main__":

@@ -6,20 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
+import numpy as np
 from fewshot_msgs.action import TeachGesture
 from fewshot_msgs.srv import (
     ExportClasses,
     Forget,
     ImportClasses,
     ListClasses,
+    RemoveExamples,
     Rename,
     Restore,
     TeachObject,
     Undo,
 )
-from geometry_msgs.msg import Point, Vector3
 from rclpy.action import ActionClient
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
@@ -34,142 +36,167 @@ from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.paths import check_new
 from fewshot_ros.client.client import Client
 from fewshot_ros.common.library_services import check_transfer
-from fewshot_ros.common.messages import image_message
+from fewshot_ros.common.messages import image_message, point_message, vector_message
 
-DISCOVERY, ANSWER = 15.0, 900.0  # seconds
-OUTPUTS = {"gestures": "gesture", "scenes": "segmentation"}
-KEPT_POINTS = 30_000  # of each cloud that is listened to
+DISCOVERY_TIMEOUT = 15.0  # seconds
+ANSWER_TIMEOUT = 900.0  # seconds, while the node is there
+SERVICE_PREFIXES = {"gestures": "gesture", "scenes": "segmentation"}
+MAX_KEPT_POINTS = 30_000  # of each cloud that is listened to
+LISTENING_DEPTH = 5  # messages
+MAX_EXAMPLE_NUMBER = 2**32 - 1  # that a request can carry
+OWNER_ONLY = 0o600
+
+StampedPoints = tuple[float, Array]
 
 
 class Remote(Client):
     """`node` is a node's full name, or its namespace. It edits as `library.editor.Editor` does."""
 
     def __init__(self, kind: str, node: str) -> None:
-        namespace = (
-            f"/{node.strip('/')}".removesuffix("/gestures").removesuffix("/segmentation") or "/"
-        )
-        try:
-            validate_namespace(namespace)
-        except InvalidNamespaceException as error:
-            raise InputError(
-                f"{node!r} is no node's name. Give one as 'ros2 node list' shows it."
-            ) from error
-        super().__init__(namespace, DISCOVERY)
-        self._output = OUTPUTS[kind]
+        super().__init__(_namespace_of(node), DISCOVERY_TIMEOUT)
+        self._prefix = SERVICE_PREFIXES[kind]
 
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
-        answer = self._ask("list", ListClasses.Request(), ListClasses)
-        return [
-            (one.id, one.name, one.examples)
-            for one in (answer.forgotten if forgotten else answer.classes)
-        ]
+        answer = self._ask(ListClasses, "list", ListClasses.Request())
+        classes = answer.forgotten if forgotten else answer.classes
+        return [(one.id, one.name, one.examples) for one in classes]
+
+    def giving_way(self) -> dict[str, str]:
+        answer = self._ask(ListClasses, "list", ListClasses.Request())
+        return {one.name: one.gives_way_to for one in answer.classes if one.gives_way_to}
 
     def rename(self, name: str, new_name: str) -> str:
-        return self._ask("rename", Rename.Request(name=name, new_name=new_name), Rename).message
+        return self._ask(Rename, "rename", Rename.Request(name=name, new_name=new_name)).message
 
     def forget(self, name: str) -> str:
-        return self._ask("forget", Forget.Request(name=name), Forget).message
+        return self._ask(Forget, "forget", Forget.Request(name=name)).message
+
+    def remove(self, name: str, numbers: Sequence[int]) -> str:
+        for number in numbers:
+            if not 1 <= number <= MAX_EXAMPLE_NUMBER:
+                raise InputError(f"There is no example {number}. They are counted from 1.")
+        request = RemoveExamples.Request(name=name, numbers=list(numbers))
+        return self._ask(RemoveExamples, "remove", request).message
 
     def undo(self, name: str) -> str:
-        return self._ask("undo", Undo.Request(name=name), Undo).message
+        return self._ask(Undo, "undo", Undo.Request(name=name)).message
 
     def restore(self, name: str) -> str:
-        return self._ask("restore", Restore.Request(name=name), Restore).message
+        return self._ask(Restore, "restore", Restore.Request(name=name)).message
 
     def export_to(self, path: Path, names: Sequence[str]) -> str:
         check_new(path)
-        answer = self._ask("export", ExportClasses.Request(names=names), ExportClasses)
-        path.touch(0o600, exist_ok=False)
+        answer = self._ask(ExportClasses, "export", ExportClasses.Request(names=names))
+        path.touch(OWNER_ONLY, exist_ok=False)
         path.write_bytes(answer.data)
         return answer.message
 
     def import_from(self, path: Path, names: Sequence[str]) -> str:
         check_transfer(path.stat().st_size)
-        (request := ImportClasses.Request(names=names)).data.frombytes(path.read_bytes())
-        return self._ask("import", request, ImportClasses).message
+        request = ImportClasses.Request(names=names)
+        request.data.frombytes(path.read_bytes())
+        return self._ask(ImportClasses, "import", request).message
 
     def teach_object(
-        self, name: str, not_this: bool, box: Sequence[float] | None, mask: Bools | None
+        self,
+        name: str,
+        not_this: bool,
+        box: Sequence[float] | None,
+        mask: Bools | None,
+        this_one: bool = False,
+        surface: bool | None = None,
     ) -> str:
-        request = TeachObject.Request(name=name, not_this=not_this)
+        """With neither a box nor a mask, it teaches what has been clicked."""
+        request = TeachObject.Request(name=name, not_this=not_this, this_one=this_one)
+        if surface is not None:
+            request.shape = request.SURFACE if surface else request.OBJECT
         if box:
-            request.box_center = Point(x=box[0], y=box[1], z=box[2])
-            request.box_size = Vector3(x=box[3], y=box[4], z=box[5])
+            request.box_center = point_message(np.array(box[:3]))
+            request.box_size = vector_message(np.array(box[3:]))
         if mask is not None:
-            request.mask = image_message(Header(), mask.astype("u1"), "mono8")
-        return self._ask("teach", request, TeachObject).message
+            request.mask = image_message(Header(), mask.astype(np.uint8), "mono8")
+        return self._ask(TeachObject, "teach", request).message
 
     def teach_gesture(self, name: str, repetitions: int, on_seen: Callable[[int], None]) -> str:
         """Ctrl-C cancels the lesson."""
         action = ActionClient(self.node, TeachGesture, "gesture/teach")
         goal = TeachGesture.Goal(name=name, repetitions=repetitions)
         self.wait(self.node.resolve_topic_name("gesture/teach"), action.server_is_ready)
-        with _ctrl_c_noted() as presses:
+
+        with _noting_ctrl_c() as interrupted:
             sent = action.send_goal_async(goal, lambda message: on_seen(message.feedback.seen))
-            outcome = (lesson := self.result("gesture/teach", sent)).get_result_async()
-            self.wait(
-                "the lesson",
-                lambda: presses or outcome.done() or not action.server_is_ready(),
-                ANSWER,
-            )
-        if presses:
+            lesson = self.result("gesture/teach", sent)
+            outcome = lesson.get_result_async()
+
+            def is_over() -> bool:
+                return interrupted.is_set() or outcome.done() or not action.server_is_ready()
+
+            self.wait("the lesson", is_over, ANSWER_TIMEOUT)
+        if interrupted.is_set():
             lesson.cancel_goal_async()
-        return _granted(self.result("gesture/teach", outcome).result).message
+        return _successful(self.result("gesture/teach", outcome).result).message
 
-    def listen(self, topics: Sequence[str], duration: float) -> list[list[tuple[float, Array]]]:
-        """Each cloud topic's stamps and points, from when all are heard. Large clouds are thinned."""
-        heard: list[list[tuple[float, Array]]] = [[] for _ in topics]
-        for topic, clouds in zip(topics, heard, strict=True):
-
-            def keep(message: PointCloud2, clouds: list[tuple[float, Array]] = clouds) -> None:
-                with suppress(InputError):
-                    points = decode_points(message)
-                    step = slice(
-                        None, None, int((points.size / KEPT_POINTS) ** (1 / points.ndim)) + 1
-                    )
-                    clouds.append(
-                        (
-                            seconds(message.header.stamp) or time.time(),
-                            points[(step,) * points.ndim].copy(),
-                        )
-                    )
-
-            self.wait(
-                f"a publisher of {self.node.resolve_topic_name(topic)}",
-                partial(self._offers, topic),
-            )
-            reliable = all(
-                one.qos_profile.reliability == ReliabilityPolicy.RELIABLE
-                for one in self._offers(topic)
-            )
-            self.node.create_subscription(
-                PointCloud2, topic, keep, 5 if reliable else qos_profile_sensor_data
-            )
+    def listen(self, topics: Sequence[str], duration: float) -> list[list[StampedPoints]]:
+        """The clouds of each topic, until `duration` seconds after all have been heard."""
+        heard = [self._collect_clouds(topic) for topic in topics]
         self.wait(f"messages on {' and '.join(topics)}", lambda: all(heard))
         self.pause(duration)
         return heard
 
-    def _offers(self, topic: str) -> list[Any]:
-        return self.node.get_publishers_info_by_topic(self.node.resolve_topic_name(topic))
+    def _collect_clouds(self, topic: str) -> list[StampedPoints]:
+        """A list that grows while this client waits."""
+        clouds: list[StampedPoints] = []
 
-    def _ask(self, service: str, request: Any, kind: type) -> Any:
-        answer = self.send(kind, name := f"{self._output}/{service}", request)
-        self.wait(name, lambda: answer.done() or not self._clients[name].service_is_ready(), ANSWER)
-        return _granted(self.result(name, answer))
+        def keep(message: PointCloud2) -> None:
+            with suppress(InputError):
+                cloud_time = seconds(message.header.stamp) or time.time()
+                clouds.append((cloud_time, _thinned(decode_points(message))))
+
+        resolved = self.node.resolve_topic_name(topic)
+        find_publishers = partial(self.node.get_publishers_info_by_topic, resolved)
+        publishers = self.wait(f"a publisher of {resolved}", find_publishers)
+        offers = {publisher.qos_profile.reliability for publisher in publishers}
+        qos = LISTENING_DEPTH if offers == {ReliabilityPolicy.RELIABLE} else qos_profile_sensor_data
+        self.node.create_subscription(PointCloud2, topic, keep, qos)
+        return clouds
+
+    def _ask(self, kind: type, name: str, request: Any) -> Any:
+        service = f"{self._prefix}/{name}"
+        answer = self.send(kind, service, request)
+        client = self._service_clients[service]
+        self.wait(service, lambda: answer.done() or not client.service_is_ready(), ANSWER_TIMEOUT)
+        return _successful(self.result(service, answer))
+
+
+def _namespace_of(node: str) -> str:
+    namespace = f"/{node.strip('/')}".removesuffix("/gestures").removesuffix("/segmentation") or "/"
+    try:
+        validate_namespace(namespace)
+    except InvalidNamespaceException as error:
+        raise InputError(
+            f"{node!r} is no node's name. Give one as 'ros2 node list' shows it."
+        ) from error
+    return namespace
+
+
+def _thinned(points: Array) -> Array:
+    """Evenly along each axis, so that an organised cloud stays so."""
+    step = int((points.size / MAX_KEPT_POINTS) ** (1 / points.ndim)) + 1
+    return points[(slice(None, None, step),) * points.ndim].copy()
 
 
 @contextmanager
-def _ctrl_c_noted() -> Iterator[list[int]]:
+def _noting_ctrl_c() -> Iterator[Event]:
     """An exception could strike before the goal's handle has come, and leave the lesson running."""
-    presses: list[int] = []
-    usual = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    interrupted = Event()
+    usual_handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
-        yield presses
+        yield interrupted
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, usual_handler)
 
 
-def _granted(answer: Any) -> Any:
+def _successful(answer: Any) -> Any:
     if not answer.success:
         raise FewshotError(answer.message)
     return answer

@@ -1,8 +1,10 @@
 """TF: what the nodes hear of it, and the level frame that they add where the robot has none."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -10,11 +12,12 @@ from tf2_msgs.msg import TFMessage
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.geometry.transforms import TransformBuffer
-from fewshot_ros.common.inputs import LATCHED, Input
+from fewshot_ros.common.inputs import LATCHED
 from fewshot_ros.common.messages import transform_message
 from fewshot_ros.common.node import FewshotNode
 
-NOTICEABLE = 0.02  # metres, or radians
+TF_QUEUE_DEPTH = 100  # messages
+MIN_POSE_CHANGE = 0.02  # metres or radians by which the floor must move to be published again
 
 
 def in_namespace(namespace: str, frame: str) -> str:
@@ -22,38 +25,42 @@ def in_namespace(namespace: str, frame: str) -> str:
     return f"{namespace.strip('/')}/{frame}".lstrip("/")
 
 
-def listen_to_tf(node: FewshotNode, moving: bool) -> TransformBuffer:
-    """/tf is busy, so it is heard only if `moving` frames matter."""
+def listen_to_tf(node: FewshotNode[Any], moving_frames: bool) -> TransformBuffer:
+    """/tf is busy, so it is heard only if moving frames matter."""
     buffer = TransformBuffer()
+    diagnostics = node.diagnostics
 
-    def take(message: TFMessage, static: bool) -> None:
+    def add(message: TFMessage, static: bool) -> None:
         for transform in message.transforms:
-            with node.surviving("TF"):
+            with diagnostics.surviving("TF"):
                 buffer.add(transform, static)
 
-    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_subscription(TFMessage, "/tf_static", partial(take, static=True), latched)
-    if moving:
-        Input(node, TFMessage, "/tf", partial(take, static=False), 100)
+    latched = QoSProfile(depth=TF_QUEUE_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    node.create_subscription(TFMessage, "/tf_static", partial(add, static=True), latched)
+    if moving_frames:
+        node.create_input(TFMessage, "/tf", partial(add, static=False), TF_QUEUE_DEPTH)
     return buffer
 
 
-class FloorFrame:
-    """Lets rviz2 draw upright without a robot's TF. It is a child of the sensor's frame, which may have a parent."""
+class FloorBroadcaster:
+    """Lets rviz2 draw upright without a robot's TF.
 
-    def __init__(self, node: FewshotNode) -> None:
-        self._name = in_namespace(node.get_namespace(), FLOOR_FRAME)
+    The floor's frame is a child of the sensor's, because that may have a parent already.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self._floor_frame = in_namespace(node.get_namespace(), FLOOR_FRAME)
         self._publisher = node.create_publisher(TFMessage, "/tf_static", LATCHED)
-        self._last: tuple[str, Floats] = "", np.eye(4)
+        self._sensor_frame = ""
+        self._to_level = np.eye(4)
 
-    def follow(self, header: Header, to_level: Floats) -> None:
-        frame, earlier = self._last
-        if header.frame_id not in ("", self._name) and (
-            header.frame_id != frame or abs(to_level - earlier).max() > NOTICEABLE
-        ):
-            self._publisher.publish(
-                TFMessage(
-                    transforms=[transform_message(header, self._name, np.linalg.inv(to_level))]
-                )
-            )
-            self._last = header.frame_id, to_level
+    def update(self, header: Header, to_level: Floats) -> None:
+        if header.frame_id in ("", self._floor_frame):
+            return
+        has_moved = abs(to_level - self._to_level).max() > MIN_POSE_CHANGE
+        if header.frame_id == self._sensor_frame and not has_moved:
+            return
+        floor = transform_message(header, self._floor_frame, np.linalg.inv(to_level))
+        self._publisher.publish(TFMessage(transforms=[floor]))
+        self._sensor_frame = header.frame_id
+        self._to_level = to_level

@@ -1,16 +1,16 @@
 """Subscriptions that suit whatever publishes to them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
 
-from fewshot_ros.common.node import FewshotNode
+from fewshot_ros.common.diagnostics import MAX_SILENCE
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-SILENT_AFTER = 3.0  # seconds
+RADAR_QUEUE_DEPTH = 300  # frames; gestures need every one
 
 
 class _Source(NamedTuple):
@@ -20,54 +20,78 @@ class _Source(NamedTuple):
 
 
 class Input:
-    """Reliable, unless a publisher offers no more than best effort: a reliable subscriber would hear nothing of it.
+    """Reliable, unless a publisher offers only best effort, which it then would not hear.
 
-    An image may come compressed: on the topic itself or, if nothing publishes that, on its `compressed` subtopic.
+    `alternatives` are taken if nothing publishes `kind`. Each is a message type and a subtopic,
+    which is empty for the topic itself.
     """
 
     def __init__(
         self,
-        node: FewshotNode,
+        node: Node,
         kind: type,
         topic: str,
         callback: Callable[[Any], None],
         depth: int,
-        compressed: str = "",
+        alternatives: Sequence[tuple[type, str]] = (),
     ) -> None:
-        self._node, self._callback, self._depth = node, callback, depth
-        self.topic, self._heard = node.resolve_topic_name(topic), time.monotonic()
-        self._wanted = [(self.topic, kind)]
-        if kind is Image:
-            self._wanted += [
-                (self.topic, CompressedImage),
-                (f"{self.topic}/{compressed}", CompressedImage),
-            ]
+        self.topic = node.resolve_topic_name(topic)
+        self._node = node
+        self._callback = callback
+        self._depth = depth
+        self._candidates = [(kind, ""), *alternatives]
+        self._heard_at = time.monotonic()
         self._subscribe(_Source(self.topic, kind, ReliabilityPolicy.RELIABLE))
-        node.every(0.5, self._follow_publishers)
 
     @property
-    def quiet_for(self) -> float:
-        return time.monotonic() - self._heard
+    def is_silent(self) -> bool:
+        return time.monotonic() - self._heard_at > MAX_SILENCE
 
     @property
     def is_offered(self) -> bool:
         return self._node.count_publishers(self._source.topic) > 0
 
-    def complaint(self) -> str | None:
-        if self.quiet_for < SILENT_AFTER:
-            return None
-        topic, kind, reliability = self._source
-        if not (
-            types := {
-                publisher.topic_type for publisher in self._node.get_publishers_info_by_topic(topic)
+    def warning(self) -> str:
+        """Why nothing is heard, with the remedy. Empty while messages arrive."""
+        if not self.is_silent:
+            return ""
+        topic = self._source.topic
+        wanted = _type_name(self._source.kind)
+        offered = {one.topic_type for one in self._node.get_publishers_info_by_topic(topic)}
+        if not offered:
+            remedy = "Start the sensor's driver, or remap this topic to its own."
+            return f"Nothing publishes {self.topic}. {remedy}"
+        if wanted not in offered:
+            remedy = "Remap it to a topic of that type."
+            return f"{topic} carries {min(offered)}, not {wanted}. {remedy}"
+        warning = f"{topic} has a publisher but is silent. Check that driver."
+        if self._source.reliability == ReliabilityPolicy.BEST_EFFORT:
+            warning += (
+                " Its QoS is best effort, which loses large messages:"
+                " use launch/fastdds.xml on both sides."
+            )
+        return warning
+
+    def follow_publishers(self) -> None:
+        """Subscribe anew if the publishers' type or QoS is another than expected."""
+        source = self._offered_source()
+        if source is not None and source != self._source:
+            self._node.destroy_subscription(self._subscription)
+            self._subscribe(source)
+
+    def _offered_source(self) -> _Source | None:
+        for kind, subtopic in self._candidates:
+            topic = f"{self.topic}/{subtopic}" if subtopic else self.topic
+            reliabilities = {
+                publisher.qos_profile.reliability
+                for publisher in self._node.get_publishers_info_by_topic(topic)
+                if publisher.topic_type == _type_name(kind)
             }
-        ):
-            return f"Nothing publishes {self.topic}. Start the sensor's driver, or remap this topic to its own."
-        if _type_name(kind) not in types:
-            return f"{topic} carries {min(types)}, not {_type_name(kind)}. Remap it to a topic of that type."
-        silent = f"{topic} has a publisher but is silent. Check that driver."
-        lossy = "Its QoS is best effort, which loses large messages: use launch/fastdds.xml on both sides."
-        return f"{silent} {lossy}" if reliability == ReliabilityPolicy.BEST_EFFORT else silent
+            if ReliabilityPolicy.BEST_EFFORT in reliabilities:
+                return _Source(topic, kind, ReliabilityPolicy.BEST_EFFORT)
+            if reliabilities:
+                return _Source(topic, kind, ReliabilityPolicy.RELIABLE)
+        return None
 
     def _subscribe(self, source: _Source) -> None:
         qos = QoSProfile(depth=self._depth, reliability=source.reliability)
@@ -76,30 +100,11 @@ class Input:
             source.kind, source.topic, self._receive, qos
         )
 
-    def _follow_publishers(self) -> None:
-        for topic, kind in self._wanted:
-            publishers = self._node.get_publishers_info_by_topic(topic)
-            if offers := {
-                one.qos_profile.reliability
-                for one in publishers
-                if one.topic_type == _type_name(kind)
-            }:
-                weakest = (
-                    ReliabilityPolicy.BEST_EFFORT
-                    if ReliabilityPolicy.BEST_EFFORT in offers
-                    else ReliabilityPolicy.RELIABLE
-                )
-                if (source := _Source(topic, kind, weakest)) != self._source:
-                    self._node.destroy_subscription(self._subscription)
-                    self._subscribe(source)
-                return
-
     def _receive(self, message: Any) -> None:
-        self._heard = time.monotonic()
-        if self._node.active:
-            with self._node.surviving(self.topic):
-                self._callback(message)
+        self._heard_at = time.monotonic()
+        self._callback(message)
 
 
 def _type_name(kind: type) -> str:
-    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+    package, _, _ = kind.__module__.partition(".")
+    return f"{package}/msg/{kind.__name__}"

@@ -1,4 +1,4 @@
-"""The services that list and change what is taught. Anyone on the network may call them, so none takes a path."""
+"""The services that list and change what is taught. Anyone may call them, so none takes a path."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,7 @@ from fewshot_msgs.srv import (
     Forget,
     ImportClasses,
     ListClasses,
+    RemoveExamples,
     Rename,
     Restore,
     Undo,
@@ -17,45 +18,93 @@ from fewshot_msgs.srv import (
 
 from fewshot_core.errors import InputError
 from fewshot_core.library.editor import Editor
+from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_ros.common.messages import class_message
-from fewshot_ros.common.recognition import Recognition
+from fewshot_ros.common.permissions import check_may_change, check_may_export
+from fewshot_ros.common.settings import RecognizerSettings
+from fewshot_ros.common.worker import Worker
 
-LARGEST_TRANSFER = 200_000_000  # bytes
+LIBRARY_POLL_PERIOD = 0.5  # seconds between looks for what other processes have changed
+MAX_TRANSFER_BYTES = 200_000_000
+MEGABYTE = 1_000_000
 
 
 class LibraryServices:
-    def __init__(self, job: Recognition[Any], editor: Editor) -> None:
-        self._job, self._editor = job, editor
-        job.offer(ListClasses, "list", self._list)
-        job.offer(ExportClasses, "export", self._export)
-        self._offer_change(ImportClasses, "import", self._import)
-        self._offer_change(
-            Rename, "rename", lambda request: editor.rename(request.name, request.new_name)
-        )
-        self._offer_change(Forget, "forget", lambda request: editor.forget(request.name))
-        self._offer_change(Undo, "undo", lambda request: editor.undo(request.name))
-        self._offer_change(Restore, "restore", lambda request: editor.restore(request.name))
+    """A node's only way to its library file. All of it runs on the worker's thread.
 
-    def _offer_change(self, kind: type, name: str, change: Callable[[Any], str]) -> None:
-        def work(request: Any, _: Any) -> str:
-            self._job.check_may_change()
-            return change(request)
+    The output path sees just the snapshot in `prototypes`, which `refresh` brings up to date.
+    `giving_way` names the ready-made classes that a taught one stands in for.
+    """
 
-        self._job.offer(kind, name, work)
+    def __init__(
+        self,
+        editor: Editor,
+        prototypes: PrototypeCache[Any, Any],
+        settings: RecognizerSettings,
+        giving_way: Callable[[], dict[str, str]] = dict,
+    ) -> None:
+        self._giving_way = giving_way
+        self._editor = editor
+        self._prototypes = prototypes
+        self._settings = settings
+        self._has_classes = bool(editor.classes())
+        prototypes.in_background = True
+
+    def advertise(self, worker: Worker, prefix: str) -> None:
+        worker.create_service(ListClasses, f"{prefix}/list", self._list)
+        worker.create_service(ExportClasses, f"{prefix}/export", self._export)
+        edits: list[tuple[type, str, Callable[[Any], str]]] = [
+            (ImportClasses, "import", self._import),
+            (Rename, "rename", lambda call: self._editor.rename(call.name, call.new_name)),
+            (Forget, "forget", lambda call: self._editor.forget(call.name)),
+            (Undo, "undo", lambda call: self._editor.undo(call.name)),
+            (RemoveExamples, "remove", self._remove),
+            (Restore, "restore", lambda call: self._editor.restore(call.name)),
+        ]
+        for kind, name, edit in edits:
+            worker.create_service(kind, f"{prefix}/{name}", self._edit_handler(edit))
+
+    def refresh(self) -> None:
+        self._has_classes = bool(self._editor.classes())
+        self._prototypes.catch_up()
+
+    def warning(self, knows_classes: bool, how_to_teach: str) -> str:
+        """For /diagnostics. `knows_classes` is whether the recogniser has any class in force."""
+        if self._prototypes.warning:
+            return self._prototypes.warning
+        if knows_classes:
+            return ""
+        if not self._has_classes:
+            return f"Nothing is taught yet. {how_to_teach}"
+        if self._prototypes.recall():
+            return f"The library holds only corrections, and no example. {how_to_teach}"
+        return "The library's new examples are still being learned."
+
+    def _edit_handler(self, edit: Callable[[Any], str]) -> Callable[[Any, Any], str]:
+        def handle(request: Any, _: Any) -> str:
+            check_may_change(self._settings)
+            message = edit(request)
+            self.refresh()  # so that the output obeys as soon as the caller has the answer
+            return message
+
+        return handle
 
     def _list(self, _: ListClasses.Request, response: ListClasses.Response) -> str:
         response.classes = [class_message(*one) for one in self._editor.classes()]
         response.forgotten = [class_message(*one) for one in self._editor.classes(forgotten=True)]
+        giving_way = self._giving_way()
+        for taught in response.classes:
+            taught.gives_way_to = giving_way.get(taught.name, "")
         return ", ".join(taught.name for taught in response.classes) or "Nothing is taught yet."
 
+    def _remove(self, request: RemoveExamples.Request) -> str:
+        return self._editor.remove(request.name, list(request.numbers))
+
     def _export(self, request: ExportClasses.Request, response: ExportClasses.Response) -> str:
-        if not self._job.settings.allow_export:
-            raise InputError(
-                "Examples may hold pictures of your rooms, so this node does not hand them out. Run the export on its"
-                " machine without --node, or start it with allow_export:=true."
-            )
+        check_may_export(self._settings)
         with TemporaryDirectory() as folder:
-            message = self._editor.export_to(file := Path(folder, "export"), request.names)
+            file = Path(folder, "export")
+            message = self._editor.export_to(file, request.names)
             check_transfer(file.stat().st_size)
             response.data.frombytes(file.read_bytes())
         return message
@@ -63,7 +112,8 @@ class LibraryServices:
     def _import(self, request: ImportClasses.Request) -> str:
         check_transfer(len(request.data))
         with TemporaryDirectory() as folder:
-            (file := Path(folder, "import")).write_bytes(request.data)
+            file = Path(folder, "import")
+            file.write_bytes(request.data)
             try:
                 return self._editor.import_from(file, request.names)
             except InputError as error:
@@ -71,8 +121,9 @@ class LibraryServices:
 
 
 def check_transfer(size: int) -> None:
-    if size > LARGEST_TRANSFER:
+    if size > MAX_TRANSFER_BYTES:
         raise InputError(
-            f"That is {size // 10**6} MB, and a service carries {LARGEST_TRANSFER // 10**6}."
-            " Run the command on the node's machine, without --node."
+            f"That is {size // MEGABYTE} MB, and a service carries"
+            f" {MAX_TRANSFER_BYTES // MEGABYTE}. Run the command on the node's machine,"
+            " without --node."
         )

@@ -1,4 +1,4 @@
-"""The core's values as messages."""
+"""The core's values as messages. Every number is cast, as ROS takes only Python's own types."""
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -15,10 +15,14 @@ from fewshot_core.io.pointcloud2 import describe_points
 from fewshot_core.scenes import objects
 from fewshot_core.viz.painting import class_colour
 
+NANOSECONDS = 1_000_000_000  # in a second
+MAX_UINT16 = 65_535
+
 
 def stamp(seconds: float) -> Time:
     whole = int(seconds)
-    return Time(sec=whole, nanosec=min(max(round((seconds - whole) * 1e9), 0), 999_999_999))
+    nanoseconds = round(float(seconds - whole) * NANOSECONDS)
+    return Time(sec=whole, nanosec=min(max(nanoseconds, 0), NANOSECONDS - 1))
 
 
 def cloud_message(header: Header, points: Array) -> PointCloud2:
@@ -29,13 +33,9 @@ def cloud_message(header: Header, points: Array) -> PointCloud2:
 
 
 def image_message(header: Header, pixels: Array, encoding: str) -> Image:
-    message = Image(
-        header=header,
-        height=len(pixels),
-        width=pixels.shape[1],
-        encoding=encoding,
-        step=pixels[0].nbytes,
-    )
+    height, width = pixels.shape[:2]
+    step = pixels[0].nbytes
+    message = Image(header=header, height=height, width=width, encoding=encoding, step=step)
     message.data.frombytes(pixels.tobytes())
     return message
 
@@ -45,41 +45,40 @@ def camera_message(header: Header, camera: Camera, shape: tuple[int, ...]) -> Ca
     return CameraInfo(header=header, height=shape[0], width=shape[1], k=matrix)
 
 
-def gesture_message(header: Header, event: GestureEvent, position: Array) -> Gesture:
-    length = stamp(event.duration)
-    duration = Duration(sec=length.sec, nanosec=length.nanosec)
+def gesture_message(header: Header, event: GestureEvent) -> Gesture:
+    duration = stamp(event.duration)
     return Gesture(
         header=header,
         name=event.name,
-        confidence=event.confidence,
-        position=point_message(position),
-        duration=duration,
+        confidence=float(event.confidence),
+        position=point_message(np.array(event.position)),
+        duration=Duration(sec=duration.sec, nanosec=duration.nanosec),
+        performer=int(event.performer),
     )
 
 
 def class_message(label: int, name: str, examples: int) -> TaughtClass:
     return TaughtClass(
-        id=label, name=name, examples=min(examples, 65_535), color=colour_message(label)
+        id=label, name=name, examples=min(examples, MAX_UINT16), color=colour_message(label)
     )
 
 
-def object_message(found: objects.Object, to_level: Floats) -> Object:
+def object_message(found: objects.Object, instance: int, to_level: Floats) -> Object:
     """In the sensor's frame."""
-    (x, y, z), place = map(float, found.size), np.linalg.inv(to_level) @ found.place
-    centre = Pose(position=point_message(place[:3, 3]), orientation=_quaternion(place))
+    pose = np.linalg.inv(to_level) @ found.pose
     return Object(
-        id=found.label,
+        id=int(found.label),
+        instance=instance,
         name=found.name,
-        confidence=found.confidence,
-        center=centre,
-        size=Vector3(x=x, y=y, z=z),
+        confidence=float(found.confidence),
+        center=Pose(position=point_message(pose[:3, 3]), orientation=_quaternion(pose)),
+        size=vector_message(found.size),
     )
 
 
-def transform_message(header: Header, child: str, place: Floats) -> TransformStamped:
-    x, y, z = map(float, place[:3, 3])
-    moved = Transform(translation=Vector3(x=x, y=y, z=z), rotation=_quaternion(place))
-    return TransformStamped(header=header, child_frame_id=child, transform=moved)
+def transform_message(header: Header, child: str, pose: Floats) -> TransformStamped:
+    transform = Transform(translation=vector_message(pose[:3, 3]), rotation=_quaternion(pose))
+    return TransformStamped(header=header, child_frame_id=child, transform=transform)
 
 
 def colour_message(label: int) -> ColorRGBA:
@@ -92,6 +91,15 @@ def point_message(point: Floats) -> Point:
     return Point(x=x, y=y, z=z)
 
 
-def _quaternion(place: Floats) -> Quaternion:
-    x, y, z, w = map(float, Rotation.from_matrix(place[:3, :3]).as_quat())
+def vector_message(vector: Floats) -> Vector3:
+    x, y, z = map(float, vector)
+    return Vector3(x=x, y=y, z=z)
+
+
+def xyz_of(message: Point | Vector3) -> Floats:
+    return np.array([message.x, message.y, message.z])
+
+
+def _quaternion(pose: Floats) -> Quaternion:
+    x, y, z, w = map(float, Rotation.from_matrix(pose[:3, :3]).as_quat())
     return Quaternion(x=x, y=y, z=z, w=w)

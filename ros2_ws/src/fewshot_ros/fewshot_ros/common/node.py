@@ -1,146 +1,179 @@
-"""The lifecycle node that carries a job, reports on it, and outlives any message."""
+"""A lifecycle node with checked parameters and diagnostics, which outlives any message."""
 
 import logging
+import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import wraps
 from threading import Event
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from fewshot_core.errors import FewshotError
 from fewshot_ros.common.diagnostics import WARN, Diagnostics, Health, RosLog
+from fewshot_ros.common.inputs import Input
 from fewshot_ros.common.parameters import Parameters
-from fewshot_ros.common.settings import SETTINGS, NodeSettings
+from fewshot_ros.common.settings import NodeSettings
 
 S = TypeVar("S", bound=NodeSettings)
+N = TypeVar("N", bound="FewshotNode[Any]")
+Transition = Callable[[N, State], TransitionCallbackReturn]
+
+REPORT_PERIOD = 1.0  # seconds between reports on /diagnostics
+DISCOVERY_PERIOD = 0.5  # seconds between looks at an input's publishers
+SPIN_TIMEOUT = 0.1  # seconds between looks at the stop signal
 
 
-class Job(Generic[S]):
-    """What a node does. It is made on configure, and its topics, services and timers go with it on cleanup."""
+class FewshotNode(LifecycleNode, Generic[S]):
+    """The topics, services and timers that are created on configure are destroyed on cleanup."""
 
-    def __init__(self, node: "FewshotNode") -> None:
-        self.node = node
+    def __init__(self, name: str, settings: type[S]) -> None:
+        super().__init__(name)
+        core_log = logging.getLogger("fewshot_core")
+        core_log.setLevel(logging.INFO)
+        core_log.addHandler(RosLog(self))
+
+        self._checked_parameters = Parameters(self, settings)
+        self.diagnostics = Diagnostics(self)
+        self.create_steady_timer(REPORT_PERIOD, self._report)
+        self._permanent_entities = set(self._destructors())
+
+        self.is_configured = False
+        self.is_active = False
+        self.configure_error = ""
 
     @property
     def settings(self) -> S:
-        return cast(S, self.node.parameters.settings)
+        return self._checked_parameters.settings
 
     def health(self) -> Health:
+        """For /diagnostics, while the node is active."""
         raise NotImplementedError
 
     def figures(self) -> dict[str, object]:
+        """For /diagnostics, while the node is active."""
         raise NotImplementedError
 
-    def start(self) -> None:
-        """On activate."""
-
-    def stop(self) -> None:
-        """On deactivate."""
-
-    def close(self) -> None:
-        """On cleanup."""
-
-
-class FewshotNode(LifecycleNode):
-    def __init__(self, name: str, make_job: Callable[["FewshotNode"], Job[Any]]) -> None:
-        super().__init__(name)
-        logging.getLogger("fewshot_core").setLevel(logging.INFO)
-        logging.getLogger("fewshot_core").addHandler(RosLog(self))
-        self.parameters, self._diagnostics = Parameters(self, SETTINGS[name]), Diagnostics(self)
-        self.every(1.0, self._report)
-        self._make_job, self._without_job = make_job, set(self._entities())
-        self._job: Job[Any] | None = None
-        self.active, self.refusal = False, ""
-
-    def every(self, seconds: float, callback: Callable[[], None]) -> Timer:
+    def create_steady_timer(self, period: float, callback: Callable[[], None]) -> Timer:
         """On the machine's clock, which also runs while simulated time stands still."""
-        return self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        return self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    @contextmanager
-    def surviving(self, place: str) -> Iterator[None]:
-        """A failure here costs one message, and is told in the log and on /diagnostics."""
-        try:
-            yield
-        except FewshotError as error:
-            self._diagnostics.fault(place, str(error))
-        except Exception as error:
-            self._diagnostics.fault(place, repr(error), traceback.format_exc())
+    def create_input(
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        depth: int,
+        alternatives: Sequence[tuple[type, str]] = (),
+    ) -> Input:
+        """A subscription that is heard while the node is active. A failure costs one message."""
 
-    def on_configure(self, state: object) -> Any:
-        try:
-            self._job, self.refusal = self._make_job(self), ""
-        except Exception as error:  # rclpy would swallow it without a word
-            self.refusal = str(error) if isinstance(error, FewshotError) else traceback.format_exc()
-            self.on_cleanup(None)
-            return TransitionCallbackReturn.FAILURE
+        def receive(message: Any) -> None:
+            if self.is_active:
+                with self.diagnostics.surviving(created.topic):
+                    callback(message)
+
+        created = Input(self, kind, topic, receive, depth, alternatives)
+        self.create_steady_timer(DISCOVERY_PERIOD, created.follow_publishers)
+        return created
+
+    def on_configure(self, state: State) -> TransitionCallbackReturn:
+        self.is_configured = True
+        self.configure_error = ""
+        return super().on_configure(state)
+
+    def on_activate(self, state: State) -> TransitionCallbackReturn:
+        self.is_active = True
+        return super().on_activate(state)
+
+    def on_deactivate(self, state: State) -> TransitionCallbackReturn:
+        self.is_active = False
+        return super().on_deactivate(state)
+
+    def on_cleanup(self, state: State) -> TransitionCallbackReturn:
+        self.is_configured = False
+        self.destroy_configured_entities()
+        return super().on_cleanup(state)
+
+    def on_shutdown(self, state: State) -> TransitionCallbackReturn:
+        if self.is_active:
+            self.on_deactivate(state)
+        if self.is_configured:
+            self.on_cleanup(state)
         return TransitionCallbackReturn.SUCCESS
 
-    def on_activate(self, state: object) -> Any:
-        assert self._job
-        self.active = True
-        self._job.start()
-        return TransitionCallbackReturn.SUCCESS
+    def on_error(self, state: State) -> TransitionCallbackReturn:
+        return self.on_shutdown(state)
 
-    def on_deactivate(self, state: object) -> Any:
-        if self._job and self.active:
-            self.active = False
-            self._job.stop()
-        return TransitionCallbackReturn.SUCCESS
-
-    def on_cleanup(self, state: object) -> Any:
-        self.on_deactivate(None)
-        if job := self._job:
-            self._job = None
-            job.close()
-        for entity, destroy in self._entities().items():
-            if entity not in self._without_job:
+    def destroy_configured_entities(self) -> None:
+        for entity, destroy in self._destructors().items():
+            if entity not in self._permanent_entities:
                 destroy(entity)
-        return TransitionCallbackReturn.SUCCESS
 
-    on_shutdown = on_error = on_cleanup
-
-    def _entities(self) -> dict[Any, Callable[[Any], object]]:
-        kinds: list[tuple[Any, Callable[[Any], object]]] = [
-            (self.timers, self.destroy_timer),
-            (self.subscriptions, self.destroy_subscription),
-            (self.services, self.destroy_service),
-            (self.publishers, self.destroy_publisher),
-            (self.guards, self.destroy_guard_condition),
-        ]
-        return {entity: destroy for entities, destroy in kinds for entity in entities}
+    def _destructors(self) -> dict[Any, Callable[[Any], object]]:
+        return {
+            **dict.fromkeys(self.timers, self.destroy_timer),
+            **dict.fromkeys(self.subscriptions, self.destroy_subscription),
+            **dict.fromkeys(self.services, self.destroy_service),
+            **dict.fromkeys(self.publishers, self.destroy_publisher),
+            **dict.fromkeys(self.guards, self.destroy_guard_condition),
+        }
 
     def _report(self) -> None:
-        waiting = (
-            "Inactive: it waits to be activated."
-            if self._job
-            else "Unconfigured: it waits to be configured."
-        )
-        health, figures = (WARN, self.refusal or waiting), {}
-        with self.surviving("diagnostics"):
-            if self._job and self.active:
-                health, figures = self._job.health(), self._job.figures()
-        self._diagnostics.publish(health, figures)
+        if self.is_configured:
+            health = Health(WARN, "Inactive: it waits to be activated.")
+        else:
+            unconfigured = "Unconfigured: it waits to be configured."
+            health = Health(WARN, self.configure_error or unconfigured)
+        figures = {}
+        if self.is_active:
+            with self.diagnostics.surviving("diagnostics"):
+                health = self.health()
+                figures = self.figures()
+        self.diagnostics.publish(health, figures)
 
 
-def spin(name: str, make_job: Callable[[FewshotNode], Job[Any]], stopping: Event) -> None:
-    """ROS stays up until the job has closed, so that its threads may still publish."""
+def reports_failure(on_configure: Transition[N]) -> Transition[N]:
+    """Keeps the reason why a node could not be configured. rclpy would drop it without a word."""
+
+    @wraps(on_configure)
+    def configure(node: N, state: State) -> TransitionCallbackReturn:
+        try:
+            return on_configure(node, state)
+        except FewshotError as error:
+            node.configure_error = str(error)
+        except Exception:
+            node.configure_error = traceback.format_exc()
+        node.destroy_configured_entities()
+        return TransitionCallbackReturn.FAILURE
+
+    return configure
+
+
+def spin(make_node: Callable[[], FewshotNode[Any]], stopping: Event) -> None:
+    """ROS stays up until the node has shut down, so that its threads may still publish."""
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node, executor = FewshotNode(name, make_job), SingleThreadedExecutor()
+    try:
+        node = make_node()
+    except FewshotError as error:
+        sys.exit(f"Cannot start: {error}")
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
-    if node.parameters.settings.autostart:
+
+    if node.settings.autostart:
         if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
-            raise FewshotError(node.refusal)
+            sys.exit(f"Cannot start: {node.configure_error}")
         node.trigger_activate()
     while not stopping.is_set():
-        with node.surviving("callback"):
-            executor.spin_once(timeout_sec=0.1)
-    node.on_cleanup(None)
+        with node.diagnostics.surviving("callback"):
+            executor.spin_once(timeout_sec=SPIN_TIMEOUT)
+
+    node.on_shutdown(State(label="", state_id=0))
     node.destroy_node()
     rclpy.shutdown()

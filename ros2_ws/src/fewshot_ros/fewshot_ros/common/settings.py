@@ -3,21 +3,21 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from fewshot_core.errors import InputError
+from fewshot_core.io.units import metres_per
 from fewshot_core.library.store import default_library
 from fewshot_core.radar.link import LinkSettings
-from fewshot_core.runtime.engine import Backend
+from fewshot_core.runtime.backends import checked_backend
 from fewshot_core.settings import Settings
 
-LIVE = (
-    "threshold",
-    "max_rate",
-    "max_range",
-    "filter",
-)  # the others are fixed at start, so no caller can name a file
+# These can change at run time. The others are fixed at the start, so no caller can name a file.
+LIVE = ("threshold", "wake", "max_rate", "max_range", "filter")
+OF_ROS_ITSELF = ("use_sim_time", "start_type_description_service")
+MIN_MISSPELLING_SIMILARITY = 0.8  # difflib's ratio between a key and the name that was meant
 
 
 class NodeSettings(Settings):
@@ -44,7 +44,7 @@ class RecognizerSettings(NodeSettings):
         False, description="Hand the stored examples to whoever calls export."
     )
     model: str = Field("", description="A model folder. Empty: the shipped one.")
-    backend: Backend = Field(
+    backend: Annotated[str, AfterValidator(checked_backend)] = Field(
         "auto", description="auto, tensorrt, cuda or cpu. auto takes the fastest that works."
     )
     threshold: float = Field(
@@ -64,11 +64,21 @@ class RecognizerSettings(NodeSettings):
 class GestureSettings(RecognizerSettings):
     ready_made: bool = Field(True, description="Also recognise the ready-made gestures.")
     switched_off: list[str] = Field([], description="Ready-made gestures to leave out.")
+    wake: str = Field(
+        "", description="A gesture. If set, only what its performer does next is reported."
+    )
 
 
 class SegmentationSettings(RecognizerSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # ROS reads unit:=0.001 as a number
+
     dinov2: str = Field(
         "", description="Folder with DINOv2-small's model.safetensors. Empty: the fetched copy."
+    )
+    unit: str = Field(
+        "",
+        description="Of the cloud or depth image: m, cm, mm, ft, or the metres in one unit."
+        " Empty: m, but mm for 16-bit depth.",
     )
     threads: int = Field(
         0, ge=0, le=256, description="CPU threads for the networks. 0: one for each core."
@@ -83,6 +93,12 @@ class SegmentationSettings(RecognizerSettings):
         [], description="The classes whose points go to segmentation/filtered. None: all."
     )
 
+    @field_validator("unit")
+    @classmethod
+    def _check_unit(cls, unit: str) -> str:
+        metres_per(unit)
+        return unit
+
 
 SETTINGS: dict[str, type[NodeSettings]] = {
     "radar": RadarSettings,
@@ -92,15 +108,17 @@ SETTINGS: dict[str, type[NodeSettings]] = {
 
 
 def check_spelling(keys: Iterable[str], source: str) -> list[str]:
-    """ROS ignores unknown keys, and a file may serve other nodes too. Returns those that are like none of ours."""
-    ours = {"use_sim_time", *(name for kind in SETTINGS.values() for name in kind.model_fields)}
-    unknown = [
-        key
-        for key in keys
-        if key not in ours and "." not in key and key != "start_type_description_service"
-    ]
+    """Refuses a misspelt key, which ROS would ignore.
+
+    Returns the keys that are like none of ours, as a file may serve other nodes too.
+    """
+    known = set(OF_ROS_ITSELF)
+    for kind in SETTINGS.values():
+        known.update(kind.model_fields)
+    unknown = [key for key in keys if key not in known and "." not in key]
     for key in unknown:
-        if meant := get_close_matches(key.lower(), ours, 1, cutoff=0.8):
+        meant = get_close_matches(key.lower(), known, 1, MIN_MISSPELLING_SIMILARITY)
+        if meant:
             raise InputError(
                 f"Correct {source}. {key}: there is no such parameter. Is it {meant[0]}?"
             )

@@ -7,169 +7,182 @@ from collections import deque
 import numpy as np
 from fewshot_msgs.msg import Gesture
 from nav_msgs.msg import Odometry
+from rclpy.lifecycle import State, TransitionCallbackReturn
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from fewshot_core import GestureRecognizer
+from fewshot_core import GestureEvent, GestureRecognizer
 from fewshot_core.arrays import Floats
-from fewshot_core.geometry.gravity import FLOOR_FRAME
-from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.gravity import FLOOR_FRAME, GravityAligner
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.gestures.editor import GestureEditor
+from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.io.fields import radar_points_of
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.viz.trail import Trail
-from fewshot_ros.common.diagnostics import OK, WARN, Health
-from fewshot_ros.common.frames import in_namespace
-from fewshot_ros.common.inputs import Input
-from fewshot_ros.common.library_services import LibraryServices
-from fewshot_ros.common.markers import radar_markers
-from fewshot_ros.common.messages import gesture_message, stamp
-from fewshot_ros.common.node import FewshotNode
-from fewshot_ros.common.recognition import Recognition
+from fewshot_ros.common.diagnostics import MAX_SILENCE, OK, WARN, Health
+from fewshot_ros.common.frames import in_namespace, listen_to_tf
+from fewshot_ros.common.inputs import RADAR_QUEUE_DEPTH
+from fewshot_ros.common.library_services import LIBRARY_POLL_PERIOD, LibraryServices
+from fewshot_ros.common.messages import gesture_message, xyz_of
+from fewshot_ros.common.node import FewshotNode, reports_failure
+from fewshot_ros.common.permissions import check_may_teach
 from fewshot_ros.common.settings import GestureSettings
-from fewshot_ros.gestures.lessons import GestureLessons
-from fewshot_ros.radar.node import QUEUE
+from fewshot_ros.common.worker import Worker
+from fewshot_ros.gestures.markers import trail_markers
+from fewshot_ros.gestures.teaching import TeachAction
 
-STANDING_SPEED, STANDING_TURN, ODOMETRY_HOLDS = 0.03, 0.05, 0.7  # m/s; rad/s; seconds
-TICK, MISSED_FRAMES = (
-    0.1,
-    0.25,
-)  # seconds between looks at the input; of silence that stand for empty frames
+TICK = 0.1  # seconds between looks at the radar's silence and at a lesson, and between drawings
+NO_POINTS = np.empty((0, 4))
 
 
-class Gestures(Recognition[GestureSettings]):
-    def __init__(self, node: FewshotNode) -> None:
-        super().__init__(node, "gesture")
+class GesturesNode(FewshotNode[GestureSettings]):
+    def __init__(self) -> None:
+        super().__init__("gestures", GestureSettings)
+        self._headers = deque[Header](maxlen=RADAR_QUEUE_DEPTH)  # of the latest frames
+        self._trail = Trail()
+        self._silence = 0.0  # seconds since the last frame
+        self._processed_at = -math.inf
+        self._event_count = 0
+
+    @reports_failure
+    def on_configure(self, state: State) -> TransitionCallbackReturn:
         settings = self.settings
+        transforms = listen_to_tf(self, moving_frames=bool(settings.fixed_frame))
+        self._aligner = GravityAligner(transforms, settings.fixed_frame, settings.mount)
         self._recognizer = GestureRecognizer(
             settings.model, settings.ready_made, settings.library_path(), settings.backend
         )
         self._recognizer.switch_off(*settings.switched_off)
-        self._headers = deque[tuple[float, Header]](maxlen=QUEUE)
-        self._rotation = np.eye(4)
-        self._trail = Trail()
-        self._drove_at, self._reported = -math.inf, 0
-        self._sends_empty_frames, self._silence = False, 0.0
+        self._pipeline = GesturePipeline(self._recognizer, self._aligner)
 
-        self._gestures = node.create_publisher(Gesture, "gesture", 10)
-        self._markers = node.create_publisher(MarkerArray, "gesture/markers", 1)
-        self._lessons = GestureLessons(self, self._recognizer)
-        self._radar = Input(node, PointCloud2, "radar/points", self._take_frame, QUEUE)
-        Input(node, Odometry, "odom", self._take_odometry, 1)
-        LibraryServices(self, GestureEditor(self._recognizer))
-        node.every(TICK, self._stand_in_for_empty_frames)
-        node.every(0.1, self._draw)
-        node.get_logger().info(
-            f"Gestures: {', '.join(self._recognizer.classes) or 'none yet'}. Up is {self._up}."
+        self._radar = self.create_input(
+            PointCloud2, "radar/points", self._on_frame, RADAR_QUEUE_DEPTH
         )
+        self.create_input(Odometry, "odom", self._on_odometry, 1)
+        self._gestures = self.create_publisher(Gesture, "gesture", 10)
+        self._markers = self.create_publisher(MarkerArray, "gesture/markers", 1)
+        self.create_steady_timer(TICK, self._on_silence)
+        self.create_steady_timer(TICK, self._draw)
 
-    def stop(self) -> None:
-        self._recognizer.spotter.reset()
+        self._worker = Worker(self, self.diagnostics)
+        editor = GestureEditor(self._recognizer)
+        self._library = LibraryServices(
+            editor, self._recognizer.prototypes, settings, editor.giving_way
+        )
+        self._library.advertise(self._worker, "gesture")
+        poll = self._worker.timer_callback("library", self._library.refresh)
+        self.create_steady_timer(LIBRARY_POLL_PERIOD, poll)
+        self._teaching = TeachAction(
+            self, self._worker, self._recognizer, self._pipeline, self._check_may_teach
+        )
+        self.create_steady_timer(TICK, self._teaching.supervise)
+
+        classes = ", ".join(self._recognizer.classes) or "none yet"
+        self.get_logger().info(f"Gestures: {classes}. Up is {self._up()}.")
+        return super().on_configure(state)
+
+    def on_deactivate(self, state: State) -> TransitionCallbackReturn:
+        self._teaching.cancel()
+        self._pipeline.reset()
         self._headers.clear()
+        return super().on_deactivate(state)
 
-    def close(self) -> None:
-        super().close()
-        self._lessons.close()
+    def on_cleanup(self, state: State) -> TransitionCallbackReturn:
+        self._worker.close()
+        self._teaching.destroy()
+        del self._teaching, self._library, self._pipeline, self._recognizer  # frees the network
+        return super().on_cleanup(state)
 
-    def health(self) -> Health:
-        if complaint := self._radar.complaint():
-            return WARN, complaint
-        if self._is_driving or self._recognizer.spotter.radar_is_moving:
-            witness = "odometry says" if self._is_driving else "the points show"
-            return WARN, f"Suspended: {witness} that the radar is moving."
-        if self._lessons.name:
-            return OK, f"Learning {self._lessons.name!r}."
-        return (
-            (OK, "Watching.")
-            if self._recognizer.classes
-            else (WARN, "Nothing is taught yet. Run 'fewshot gestures teach NAME'.")
-        )
+    def _on_frame(self, message: PointCloud2) -> None:
+        points = radar_points_of(decode_points(message))
+        header = message.header
+        if not seconds(header.stamp):
+            header.stamp = self.get_clock().now().to_msg()
+        self._headers.append(header)
+        self._silence = 0.0
 
-    def figures(self) -> dict[str, object]:
-        recognizer = self._recognizer
-        return {
-            "backend": recognizer.backend,
-            "classes": len(recognizer.classes),
-            "events": self._reported,
-            "last_frame": self._headers[-1][0] if self._headers else 0.0,
-            "up": self._up,
-        }
+        self._recognizer.threshold = self.settings.threshold or None
+        self._pipeline.detector.wake = self.settings.wake
+        events = self._pipeline.process(seconds(header.stamp), points, header.frame_id)
+        self._publish(points, events)
+        self._processed_at = time.monotonic()
 
-    @property
-    def _up(self) -> str:
-        return (
-            f"from {self.aligner.source}"
-            if self.aligner.is_stated
-            else "the radar's z, as no mount is given"
-        )
-
-    @property
-    def _is_driving(self) -> bool:
-        return time.monotonic() - self._drove_at < ODOMETRY_HOLDS
-
-    def _take_odometry(self, message: Odometry) -> None:
-        speed, turn = (
-            math.hypot(part.x, part.y, part.z)
-            for part in (message.twist.twist.linear, message.twist.twist.angular)
-        )
-        if speed > STANDING_SPEED or turn > STANDING_TURN:
-            self._drove_at = time.monotonic()
-
-    def _take_frame(self, message: PointCloud2) -> None:
-        points, header = radar_points_of(decode_points(message)), message.header
-        now = seconds(header.stamp) or self.node.get_clock().now().nanoseconds / 1e9
-        # Velocity is along the line from the radar, so points are turned and never shifted.
-        if (pose := self.aligner.stated(header.frame_id, time=0.0)) is not None:
-            self._rotation[:3, :3] = pose[:3, :3]
-        self._sends_empty_frames, self._silence = self._sends_empty_frames or not len(points), 0.0
-        self._headers.append(
-            (
-                now,
-                Header(
-                    stamp=header.stamp if seconds(header.stamp) else stamp(now),
-                    frame_id=header.frame_id,
-                ),
-            )
-        )
-        self._recognise(now, transform(self._rotation, points))
-
-    def _stand_in_for_empty_frames(self) -> None:
-        """Some drivers publish nothing while nothing moves, yet it is stillness that ends a gesture.
-
-        Silence is counted in ticks, not read off a clock: while this node is held up, frames wait in its queue.
-        """
-        if self._headers and not self._sends_empty_frames and MISSED_FRAMES < self._silence < 1.0:
-            self._recognise(self._headers[-1][0] + self._silence, np.empty((0, 4)))
+    def _on_silence(self) -> None:
+        """Counted in ticks, not read off a clock: while this node is held up, frames queue up."""
+        silence = self._silence
         self._silence += TICK
+        if self._headers:
+            self._publish(NO_POINTS, self._pipeline.process_silence(silence), silence)
 
-    def _recognise(self, now: float, points: Floats) -> None:
-        self._recognizer.threshold, events = self.settings.threshold or None, []
-        if self._is_driving:
-            self._recognizer.spotter.reset()
-        elif self._lessons.name:
-            self._lessons.watch(self._recognizer.spot(now, points))
-        else:
-            events = self._recognizer.push(now, points)
-        self._trail.add(now, points, events)
+    def _on_odometry(self, message: Odometry) -> None:
+        twist = message.twist.twist
+        speed = math.hypot(*xyz_of(twist.linear))
+        turn_rate = math.hypot(*xyz_of(twist.angular))
+        self._pipeline.note_odometry(speed, turn_rate)
+
+    def _publish(self, points: Floats, events: list[GestureEvent], silence: float = 0.0) -> None:
         for event in events:
-            _, header = min(reversed(self._headers), key=lambda frame: abs(frame[0] - event.time))
-            self._gestures.publish(
-                gesture_message(
-                    header, event, transform(self._rotation.T, np.array(event.position))
-                )
-            )
-            self._reported += 1
+            self._gestures.publish(gesture_message(self._header_at(event.time), event))
+            self._event_count += 1
+        self._trail.add(seconds(self._headers[-1].stamp) + silence, points, events)
+        self._teaching.report_progress()
+
+    def _header_at(self, event_time: float) -> Header:
+        """Of the frame nearest in time; the newest, if several are."""
+        return min(reversed(self._headers), key=lambda one: abs(seconds(one.stamp) - event_time))
 
     def _draw(self) -> None:
         """In the radar's frame; or by its mount in the floor's, where the camera's results are."""
-        if self._headers and self._markers.get_subscription_count():
-            header, into_frame = self._headers[-1][1], self._rotation.T
-            if (
-                not self.settings.fixed_frame
-                and (mount := self.aligner.stated("", 0.0)) is not None
-            ):
-                header = Header(frame_id=in_namespace(self.node.get_namespace(), FLOOR_FRAME))
-                into_frame = mount @ into_frame
-            self._markers.publish(radar_markers(header, into_frame, self._trail))
+        if not self._headers or not self._markers.get_subscription_count():
+            return
+        header = self._headers[-1]
+        to_level = self._aligner.stated(header.frame_id, time=0.0)
+        if to_level is None:
+            markers = trail_markers(header, self._trail)
+        elif self.settings.fixed_frame:
+            markers = trail_markers(header, self._trail, up=to_level[2, :3])
+        else:
+            floor = Header(frame_id=in_namespace(self.get_namespace(), FLOOR_FRAME))
+            markers = trail_markers(floor, self._trail, to_frame=to_level)
+        self._markers.publish(markers)
+
+    def health(self) -> Health:
+        input_warning = self._radar.warning()
+        if input_warning:
+            return Health(WARN, input_warning)
+        if time.monotonic() - self._processed_at > MAX_SILENCE:
+            return Health(WARN, f"Waiting for a usable frame on {self._radar.topic}.")
+        if self._pipeline.suspension:
+            return Health(WARN, f"Suspended: {self._pipeline.suspension}.")
+        if self._teaching.name:
+            return Health(OK, f"Learning {self._teaching.name!r}.")
+
+        classes = self._recognizer.classes
+        warnings = [self._library.warning(bool(classes), "Run 'fewshot gestures teach NAME'.")]
+        if self.settings.wake and self.settings.wake not in classes:
+            warnings.append(
+                f"The wake gesture {self.settings.wake!r} is not known, so nothing is reported."
+                " Teach it, or correct the parameter."
+            )
+        ignoring = [f"Ignoring {clutter}." for clutter in self._pipeline.clutter]
+        return Health.unless(warnings, " ".join(["Watching.", *ignoring]))
+
+    def figures(self) -> dict[str, object]:
+        return {
+            "backend": self._recognizer.backend,
+            "classes": len(self._recognizer.classes),
+            "events": self._event_count,
+            "clutter": len(self._pipeline.clutter),
+            "last_frame": seconds(self._headers[-1].stamp) if self._headers else 0.0,
+            "up": self._up(),
+        }
+
+    def _up(self) -> str:
+        if self._aligner.is_stated:
+            return f"from {self._aligner.source}"
+        return "the radar's z, as no mount is given"
+
+    def _check_may_teach(self) -> None:
+        check_may_teach(self.settings, self.is_active, self.get_fully_qualified_name())

@@ -17,7 +17,11 @@ from fewshot_ros.client.client import Client
 
 T = TypeVar("T")
 SHARE = Path(get_package_share_directory("fewshot_ros"))
-PATIENCE = 90.0  # seconds; a first start on a busy machine is slow
+EXECUTABLES = Path(get_package_prefix("fewshot_ros"), "lib/fewshot_ros")
+TIMEOUT = 90.0  # seconds; a first start on a busy machine is slow
+STOP_TIMEOUT = 10.0  # seconds
+QUEUE_DEPTH = 1000  # messages
+SHOWN_LOG_LENGTH = 2000  # characters
 PRIVATE_DOMAINS = range(60, 100)
 
 
@@ -26,9 +30,11 @@ class NodeHarness(Client):
 
     def __init__(self, namespace: str = "") -> None:
         _stay_on_loopback()
-        super().__init__(namespace or f"/harness_{uuid.uuid4().hex[:8]}", PATIENCE)
+        super().__init__(namespace or f"/harness_{uuid.uuid4().hex[:8]}", TIMEOUT)
         self._scratch = TemporaryDirectory(prefix="fewshot-")
-        self.folder, self.processes = Path(self._scratch.name), dict[str, subprocess.Popen[bytes]]()
+        self.folder = Path(self._scratch.name)
+        self.library = self.folder / "library.db"
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> "NodeHarness":
         return self
@@ -46,46 +52,34 @@ class NodeHarness(Client):
         remaps: Mapping[str, str] = {},
         **parameters: Any,
     ) -> None:
-        """With the shipped parameter file, as the launch files do, and a scratch library unless one is given.
+        """With the shipped parameter file, and the scratch library unless one is given.
 
-        A name such as "left/radar" puts the node in a namespace. `program` runs in place of its executable.
+        A name such as "left/radar" puts the node in a namespace. `program` runs in place of the
+        node's executable.
         """
-        values = {
-            key: str(value) if isinstance(value, Path) else value
-            for key, value in parameters.items()
+        node = PurePosixPath(self.namespace, name)
+        command = list(program) or [str(EXECUTABLES / node.name)]
+        command += ["--ros-args", "-r", f"__ns:={node.parent}"]
+        command += ["--params-file", str(SHARE / "launch/parameters.yaml")]
+        command += ["--params-file", str(self._write_parameters(name, parameters))]
+        for old, new in remaps.items():
+            command += ["-r", f"{old}:={new}"]
+
+        environment = os.environ | {
+            "ROS_LOG_DIR": str(self.folder),
+            "ROS_PYTHON_CHECK_FIELDS": "1",  # as Humble always does
         }
-        own, node = self.folder / f"{name}.yaml", PurePosixPath(self.namespace, name)
-        own.parent.mkdir(exist_ok=True)
-        own.write_text(
-            yaml.safe_dump(
-                {
-                    f"/**/{node.name}": {
-                        "ros__parameters": {"library": str(self.folder / "library.db")} | values
-                    }
-                }
-            )
-        )
-        files = [
-            word
-            for path in (SHARE / "launch/parameters.yaml", own)
-            for word in ("--params-file", str(path))
-        ]
-        program = program or [
-            str(Path(get_package_prefix("fewshot_ros"), "lib/fewshot_ros", node.name))
-        ]
         with (self.folder / f"{name}.log").open("ab") as log:
-            command = [*program, "--ros-args", "-r", f"__ns:={node.parent}", *files]
-            command += [word for old, new in remaps.items() for word in ("-r", f"{old}:={new}")]
-            environment = os.environ | {"ROS_LOG_DIR": str(self.folder)}
             self.processes[name] = subprocess.Popen(
                 command, stdout=log, stderr=log, env=environment, start_new_session=True
             )
 
     def stop(self, name: str, how: int = signal.SIGINT) -> int:
+        """Returns the node's exit code."""
         process = self.processes.pop(name)
         process.send_signal(how)
         try:
-            return process.wait(10)
+            return process.wait(STOP_TIMEOUT)
         except subprocess.TimeoutExpired:
             process.kill()
             return process.wait()
@@ -93,26 +87,34 @@ class NodeHarness(Client):
     def log(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
-    def collect(self, kind: type[T], topic: str, qos: int | QoSProfile = 1000) -> list[T]:
+    def collect(self, kind: type[T], topic: str, qos: int | QoSProfile = QUEUE_DEPTH) -> list[T]:
         """A list that grows while the harness waits."""
         received: list[T] = []
         self.node.create_subscription(kind, topic, received.append, qos)
-        self.wait(
-            f"a publisher of {topic}",
-            lambda: self.node.count_publishers(self.node.resolve_topic_name(topic)),
-        )
+        resolved = self.node.resolve_topic_name(topic)
+        self.wait(f"a publisher of {topic}", lambda: self.node.count_publishers(resolved))
         return received
 
-    def publisher(self, kind: type, topic: str, qos: int | QoSProfile = 1000) -> Any:
+    def publisher(self, kind: type, topic: str, qos: int | QoSProfile = QUEUE_DEPTH) -> Any:
         publisher = self.node.create_publisher(kind, topic, qos)
         self.wait(f"a subscriber to {topic}", publisher.get_subscription_count)
         return publisher
+
+    def _write_parameters(self, name: str, parameters: dict[str, Any]) -> Path:
+        values = {"library": str(self.library)}
+        for key, value in parameters.items():
+            values[key] = str(value) if isinstance(value, Path) else value
+        file = self.folder / f"{name}.yaml"
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(yaml.safe_dump({f"/**/{file.stem}": {"ros__parameters": values}}))
+        return file
 
     def _is_hopeless(self) -> bool:
         return any(process.poll() is not None for process in self.processes.values())
 
     def _explanation(self) -> str:
-        return "The nodes said:\n" + "\n".join(self.log(name)[-2000:] for name in self.processes)
+        logs = [self.log(name)[-SHOWN_LOG_LENGTH:] for name in self.processes]
+        return "\n".join(["The nodes said:", *logs])
 
 
 def _stay_on_loopback() -> None:

@@ -3,115 +3,132 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
+from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
-from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker
 
 from fewshot_core import Segmenter
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.scenes.click_selection import ClickSelection
-from fewshot_core.scenes.selection import LevelView
-from fewshot_ros.common.inputs import LATCHED, Input
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_ros.common.inputs import LATCHED
 from fewshot_ros.common.markers import text_marker
-from fewshot_ros.common.messages import cloud_message
-from fewshot_ros.common.recognition import Recognition
+from fewshot_ros.common.messages import cloud_message, xyz_of
+from fewshot_ros.segmentation.views import ViewQueue
 
-KEPT, HINT_SHOWN = 120.0, 4  # seconds: a selection after its last click; a hint
+SELECTION_LIFETIME = 120.0  # seconds after its last click
+HINT_LIFETIME = 4  # seconds
+HINT_LETTER_HEIGHT = 0.06  # metres
+TF_TIMEOUT = 0.3  # seconds
 
 
 @dataclass
-class _Selection:
+class _FrozenView:
+    """The view of the first click, in which all further clicks select."""
+
     view: LevelView
-    cutout: ClickSelection
-    to_level: dict[str, Floats] = field(
-        default_factory=dict
-    )  # from each click's frame, as it lay at the first click
-    touched: float = field(default_factory=time.monotonic)
+    selection: ClickSelection
+    to_level: dict[str, Floats] = field(default_factory=dict)  # from each frame that was clicked in
+    clicked_at: float = 0.0
 
 
-class Clicks:
-    """The first click freezes the newest view. All of this runs on the teaching thread."""
+class ClickTool:
+    """All of this runs on the worker's thread. `check_may_teach` raises if clicks are refused."""
 
     def __init__(
-        self, job: Recognition[Any], segmenter: Segmenter, newest_view: Callable[[], LevelView]
+        self,
+        node: Node,
+        segmenter: Segmenter,
+        aligner: GravityAligner,
+        views: ViewQueue,
+        check_may_teach: Callable[[], None],
     ) -> None:
-        self._job, self._segmenter, self._newest_view = job, segmenter, newest_view
-        self._selection: _Selection | None = None
-        self._header = Header()  # without a stamp, rviz2 draws it however old its view is
-        self._preview = job.node.create_publisher(PointCloud2, "segmentation/preview", LATCHED)
-        self._hint = job.node.create_publisher(Marker, "segmentation/hint", 1)
-        Input(job.node, PointStamped, "clicked_point", self._queue, 10)
-        job.offer(Trigger, "clear", lambda *_: self.clear())
-        job.regularly("clicked_point", self._expire)
+        self._segmenter = segmenter
+        self._aligner = aligner
+        self._views = views
+        self._check_may_teach = check_may_teach
+        self._frozen: _FrozenView | None = None
+        self._preview_header = Header()  # without a stamp, rviz2 draws it however old its view is
+        self._logger = node.get_logger()
+        self._preview = node.create_publisher(PointCloud2, "segmentation/preview", LATCHED)
+        self._hint = node.create_publisher(Marker, "segmentation/hint", 1)
 
-    def selected(self) -> ClickSelection:
-        if self._selection is None:
+    def click(self, click: PointStamped) -> str:
+        """The answer is shown at the click, and logged."""
+        header = Header(frame_id=click.header.frame_id)
+        point = xyz_of(click.point)
+        try:
+            self._check_may_teach()
+            frozen = self._frozen or self._freeze_newest_view()
+            header.frame_id = header.frame_id or frozen.view.raw.frame
+            answer = self._select(frozen, header, point)
+        except FewshotError as error:
+            answer = str(error)
+        self._logger.info(f"Click: {answer}")
+        self._show_hint(header, point, answer)
+        return answer
+
+    def selected(self) -> tuple[LevelView, Bools]:
+        if self._frozen is None:
             raise InputError(
-                "Nothing is selected. Click with rviz2's Publish Point, or give a box, a mask or a cloud."
+                "Nothing is selected."
+                " Click with rviz2's Publish Point, or give a box, a mask or a cloud."
             )
-        return self._selection.cutout
+        return self._frozen.view, self._frozen.selection.mask
 
     def clear(self) -> str:
-        self._selection = None
-        self._show(np.empty((0, 3)))
+        self._frozen = None
+        self._show_preview(np.empty((0, 3)))
         return "Nothing is selected now."
 
-    def _queue(self, click: PointStamped) -> None:
-        self._job.attempt(lambda: self._answer(click))
-
-    def _answer(self, click: PointStamped) -> str:
-        header = Header(frame_id=click.header.frame_id)
-        point = np.array([click.point.x, click.point.y, click.point.z])
-        try:
-            said = self._take(header, point)
-        except FewshotError as error:
-            said = str(error)
-        self._job.node.get_logger().info(f"Click: {said}")
-        hint = text_marker(header, "hint", said.replace(". ", ".\n"), np.nan_to_num(point), 0.06)
-        hint.lifetime.sec = HINT_SHOWN
-        self._hint.publish(hint)
-        return said
-
-    def _take(self, header: Header, point: Floats) -> str:
-        self._job.check_may_teach()
-        if (selection := self._selection) is None:
-            view = self._newest_view()
-            selection = _Selection(view, self._segmenter.cut_out(view.cloud, eye=view.eye))
-        header.frame_id = header.frame_id or selection.view.raw.frame
-        to_level = self._to_level(selection, header.frame_id)
-        selection.cutout.click(transform(to_level, point))
-        if not (mask := selection.cutout.mask).any():
-            return self.clear()
-        self._selection, self._header, selection.touched = selection, header, time.monotonic()
-        self._show(transform(np.linalg.inv(to_level), selection.cutout.cloud[mask][:, :3]))
-        return f"{mask.sum()} points are selected. Click to add or remove a part, or name it."
-
-    def _to_level(self, selection: _Selection, frame: str) -> Floats:
-        if frame not in selection.to_level:
-            view, aligner = selection.view.raw, self._job.aligner
-            try:
-                to_sensor = aligner.transforms.lookup(view.frame, frame, view.time, patience=0.3)
-            except InputError as error:
-                remedy = (
-                    ""
-                    if aligner.fixed_frame
-                    else " Frames that move are followed only with a fixed_frame."
-                )
-                raise InputError(f"{error}{remedy}") from error
-            selection.to_level[frame] = selection.view.pose @ to_sensor
-        return selection.to_level[frame]
-
-    def _expire(self) -> None:
-        if self._selection and time.monotonic() - self._selection.touched > KEPT:
+    def expire(self) -> None:
+        if self._frozen and time.monotonic() - self._frozen.clicked_at > SELECTION_LIFETIME:
             self.clear()
 
-    def _show(self, xyz: Floats) -> None:
-        self._preview.publish(cloud_message(self._header, cloud_fields(xyz.astype(np.float32))))
+    def _freeze_newest_view(self) -> _FrozenView:
+        view = LevelView.by(self._aligner, self._views.newest().decode())
+        return _FrozenView(view, self._segmenter.cut_out(view.cloud, eye=view.eye))
+
+    def _select(self, frozen: _FrozenView, header: Header, point: Floats) -> str:
+        if header.frame_id not in frozen.to_level:
+            frozen.to_level[header.frame_id] = self._to_level(frozen.view, header.frame_id)
+        to_level = frozen.to_level[header.frame_id]
+        frozen.selection.click(transform(to_level, point))
+        mask = frozen.selection.mask
+        if not mask.any():
+            return self.clear()
+
+        frozen.clicked_at = time.monotonic()
+        self._frozen = frozen
+        self._preview_header = header
+        self._show_preview(transform(np.linalg.inv(to_level), frozen.view.cloud[mask][:, :3]))
+        return f"{mask.sum()} points are selected. Click to add or remove a part, or name it."
+
+    def _to_level(self, view: LevelView, frame: str) -> Floats:
+        """From a frame as it lay at the time of the view."""
+        transforms = self._aligner.transforms
+        try:
+            return view.pose @ transforms.lookup(view.raw.frame, frame, view.raw.time, TF_TIMEOUT)
+        except InputError as error:
+            if self._aligner.fixed_frame:
+                raise
+            remedy = "Frames that move are followed only with a fixed_frame."
+            raise InputError(f"{error} {remedy}") from error
+
+    def _show_preview(self, xyz: Floats) -> None:
+        points = cloud_fields(xyz.astype(np.float32))
+        self._preview.publish(cloud_message(self._preview_header, points))
+
+    def _show_hint(self, header: Header, point: Floats, text: str) -> None:
+        lines = text.replace(". ", ".\n")
+        hint = text_marker(header, "hint", lines, np.nan_to_num(point), HINT_LETTER_HEIGHT)
+        hint.lifetime.sec = HINT_LIFETIME
+        self._hint.publish(hint)

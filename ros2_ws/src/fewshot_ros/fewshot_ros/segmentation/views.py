@@ -1,4 +1,4 @@
-"""The segmentation node's inputs, a cloud or a camera's images, as one stream in which the newest view wins."""
+"""The node's inputs, a cloud or a camera's images, as one queue in which the newest view wins."""
 
 import time
 from collections import deque
@@ -8,130 +8,196 @@ from functools import partial
 from threading import Condition
 from typing import Any
 
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 
+from fewshot_core.errors import InputError
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.io.pairing import Pair, Pairer
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.io.views import Images, View, view_of_images, view_of_points
-from fewshot_ros.common.inputs import SILENT_AFTER, Input
+from fewshot_ros.common.diagnostics import MAX_SILENCE
 from fewshot_ros.common.node import FewshotNode
 
-RECENT_VIEWS = 10
-STALE_AFTER = 2.0  # seconds that a view may wait for its turn
+RECENT_VIEWS = 10  # that are kept to teach from
+MAX_VIEW_AGE = 2.0  # seconds that a view may wait for its turn
+COMPRESSED_DEPTH = [(CompressedImage, ""), (CompressedImage, "compressedDepth")]
+COMPRESSED_COLOUR = [(CompressedImage, ""), (CompressedImage, "compressed")]
 
 
 @dataclass(frozen=True)
 class Arrival:
+    """A view that is not decoded yet, as most are overtaken before their turn."""
+
     header: Header
-    decode: Callable[[], View]  # most views are overtaken before that
-    at: float = field(default_factory=time.monotonic)
+    decode: Callable[[], View]
+    received_at: float = field(default_factory=time.monotonic)
 
 
-class Views:
-    def __init__(self, node: FewshotNode, transforms: TransformBuffer) -> None:
-        self._transforms, self._pairer, self._infos = transforms, Pairer(), dict[str, CameraInfo]()
+class ViewQueue:
+    def __init__(self, node: FewshotNode[Any], transforms: TransformBuffer, unit: str) -> None:
+        self.skipped = 0  # views that were overtaken
+        self._transforms = transforms
+        self._unit = unit
+        self._changed = Condition()
         self._waiting: Arrival | None = None
+        self._taken = deque[Arrival](maxlen=RECENT_VIEWS)
+
+        self._pairer = Pairer()
         self._unpaired_since: float | None = None
-        self._arrived = Condition()
-        self._recent = deque[Arrival](maxlen=RECENT_VIEWS)
-        self.skipped = 0
-        self._points = Input(
-            node, PointCloud2, "points", lambda cloud: self._offer(arrival_of(cloud)), 1
+        self._awaiting_info: Pair | None = None
+        self._depth_info: CameraInfo | None = None
+        self._colour_info: CameraInfo | None = None
+
+        self._points = node.create_input(PointCloud2, "points", self._on_cloud, 1)
+        self._depth = node.create_input(Image, "depth/image", self._on_depth, 2, COMPRESSED_DEPTH)
+        self._colour = node.create_input(
+            Image, "color/image", self._on_colour, 2, COMPRESSED_COLOUR
         )
-        self._depth = Input(node, Image, "depth/image", self._take_depth, 2, "compressedDepth")
-        self._colour = Input(node, Image, "color/image", self._take_colour, 2, "compressed")
-        self._camera = Input(
-            node, CameraInfo, "depth/camera_info", partial(self._take_info, "depth"), 1
+        self._info = node.create_input(CameraInfo, "depth/camera_info", self._on_depth_info, 1)
+        node.create_input(CameraInfo, "color/camera_info", self._on_colour_info, 1)
+
+    def take(self, timeout: float) -> Arrival | None:
+        """The view that waits to be labelled, unless it has waited too long."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting, timeout)
+            arrival = self._waiting
+            if arrival is None:
+                return None
+            self._waiting = None
+            self._taken.append(arrival)
+        if time.monotonic() - arrival.received_at > MAX_VIEW_AGE:
+            return None
+        return arrival
+
+    def newest(self) -> Arrival:
+        """However old it is: a paused bag's view will do for clicks."""
+        return self._recent()[-1]
+
+    def current(self) -> Arrival:
+        """The newest, if the sensor is still sending."""
+        if self._is_silent():
+            raise self._no_view()
+        return self.newest()
+
+    def stamped(self, header: Header) -> Arrival:
+        """The recent view with this header's stamp. A stamp of zero means the current one."""
+        if not seconds(header.stamp):
+            return self.current()
+        for arrival in reversed(self._recent()):
+            if arrival.header.stamp == header.stamp:
+                return arrival
+        raise InputError(
+            "No recent view has the mask's stamp."
+            " Use one from `segmentation`, or zero for the newest."
         )
-        Input(node, CameraInfo, "color/camera_info", partial(self._take_info, "colour"), 1)
-        self._uncalibrated: Pair | None = None
 
-    def take(self, patience: float) -> Arrival | None:
-        with self._arrived:
-            self._arrived.wait_for(lambda: self._waiting, patience)
-            arrival, self._waiting = self._waiting, None
-            self._recent += [arrival] if arrival else []
-        return arrival if arrival and time.monotonic() - arrival.at < STALE_AFTER else None
+    def of_cloud(self, cloud: PointCloud2) -> Arrival:
+        def decode() -> View:
+            points = decode_points(cloud)
+            header = cloud.header
+            return view_of_points(seconds(header.stamp), header.frame_id, points, self._unit)
 
-    def recent(self) -> list[Arrival]:
-        """Those that were taken, and the one that waits; the newest is last."""
-        with self._arrived:
-            return [*self._recent, *filter(None, [self._waiting])]
+        return Arrival(cloud.header, decode)
 
-    @property
-    def is_silent(self) -> bool:
-        return min(self._points.quiet_for, self._depth.quiet_for) > SILENT_AFTER
-
-    def complaint(self) -> str | None:
-        if self.is_silent and not (self._points.is_offered or self._depth.is_offered):
-            remedy = (
-                "Start the sensor's driver, or name its topics with sensor:=, points:= or depth:=."
+    def warning(self) -> str:
+        """What is wrong with the inputs, with the remedy. Empty if nothing is."""
+        if self._is_silent() and not (self._points.is_offered or self._depth.is_offered):
+            return (
+                f"Nothing publishes {self._points.topic} or {self._depth.topic}. Start the"
+                " sensor's driver, or name its topics with sensor:=, points:= or depth:=."
             )
-            return f"Nothing publishes {self._points.topic} or {self._depth.topic}. {remedy}"
-        if not self._depth.is_offered or not self._points.complaint():
-            return self._points.complaint()
-        if self._depth.complaint() or "depth" not in self._infos:
-            return self._depth.complaint() or self._camera.complaint()
-        if self._colour.is_offered and self._colour_has_failed:
+        if not self._points.is_silent or not self._depth.is_offered:
+            return self._points.warning()
+        if self._depth.is_silent:
+            return self._depth.warning()
+        if self._depth_info is None:
+            return self._info.warning()
+        if self._colour.is_offered and self._colour_has_failed():
             unpaired = (
                 "The stamps of depth and colour do not match. Synchronise them in the driver."
             )
-            return f"Labelling by shape alone. {self._colour.complaint() or unpaired}"
-        return None
+            return f"Labelling by shape alone. {self._colour.warning() or unpaired}"
+        return ""
 
-    @property
-    def _colour_has_failed(self) -> bool:
-        return (
-            self._unpaired_since is not None
-            and time.monotonic() - self._unpaired_since > SILENT_AFTER
-        )
+    def _on_cloud(self, cloud: PointCloud2) -> None:
+        self._put(self.of_cloud(cloud))
 
-    def _take_info(self, camera: str, info: CameraInfo) -> None:
-        self._infos[camera] = info
-        if pair := self._uncalibrated:
-            self._offer_images(pair)
-
-    def _take_depth(self, image: Any) -> None:
+    def _on_depth(self, image: Image | CompressedImage) -> None:
         """Depth waits for its colour, unless the camera has none or has stopped sending it."""
-        self._unpaired_since = self._unpaired_since or time.monotonic()
-        if not self._offer_paired(self._pairer.add_depth(image)) and (
-            not self._colour.is_offered or self._colour_has_failed
-        ):
-            self._offer_images((image, None))
+        if self._unpaired_since is None:
+            self._unpaired_since = time.monotonic()
+        if self._put_newest_pair(self._pairer.add_depth(image)):
+            return
+        if not self._colour.is_offered or self._colour_has_failed():
+            self._put_images((image, None))
 
-    def _take_colour(self, image: Any) -> None:
-        self._offer_paired(self._pairer.add_colour(image))
+    def _on_colour(self, image: Image | CompressedImage) -> None:
+        self._put_newest_pair(self._pairer.add_colour(image))
 
-    def _offer_paired(self, pairs: list[Pair]) -> bool:
-        if paired := bool(pairs) and pairs[-1][1] is not None:
-            self._unpaired_since = None
-            self._offer_images(pairs[-1])
-        return paired
+    def _on_depth_info(self, info: CameraInfo) -> None:
+        self._depth_info = info
+        if self._awaiting_info:
+            self._put_images(self._awaiting_info)
 
-    def _offer_images(self, pair: Pair) -> None:
-        self._uncalibrated = None if "depth" in self._infos else pair
-        if not self._uncalibrated:
-            depth, colour = pair
-            images = Images(depth, self._infos["depth"], colour, self._infos.get("colour"))
-            self._offer(
-                Arrival(
-                    depth.header,
-                    partial(view_of_images, seconds(depth.header.stamp), images, self._transforms),
-                )
-            )
+    def _on_colour_info(self, info: CameraInfo) -> None:
+        self._colour_info = info
 
-    def _offer(self, arrival: Arrival) -> None:
-        with self._arrived:
-            self.skipped += self._waiting is not None
+    def _put_newest_pair(self, pairs: list[Pair]) -> bool:
+        """Whether there was a depth image with its colour."""
+        if not pairs:
+            return False
+        _, colour = pairs[-1]
+        if colour is None:
+            return False
+        self._unpaired_since = None
+        self._put_images(pairs[-1])
+        return True
+
+    def _put_images(self, pair: Pair) -> None:
+        if self._depth_info is None:
+            self._awaiting_info = pair
+            return
+        self._awaiting_info = None
+        depth, colour = pair
+        images = Images(
+            depth,
+            self._depth_info,
+            colour,
+            self._colour_info,
+            self._depth.topic,
+            self._colour.topic,
+        )
+        view_time = seconds(depth.header.stamp)
+        decode = partial(view_of_images, view_time, images, self._transforms, unit=self._unit)
+        self._put(Arrival(depth.header, decode))
+
+    def _put(self, arrival: Arrival) -> None:
+        with self._changed:
+            if self._waiting is not None:
+                self.skipped += 1
             self._waiting = arrival
-            self._arrived.notify()
+            self._changed.notify()
 
+    def _recent(self) -> list[Arrival]:
+        """Those that were taken, then the one that waits."""
+        with self._changed:
+            arrivals = list(self._taken)
+            if self._waiting is not None:
+                arrivals.append(self._waiting)
+        if not arrivals:
+            raise self._no_view()
+        return arrivals
 
-def arrival_of(cloud: PointCloud2) -> Arrival:
-    header = cloud.header
-    return Arrival(
-        header, lambda: view_of_points(seconds(header.stamp), header.frame_id, decode_points(cloud))
-    )
+    def _no_view(self) -> InputError:
+        reason = self.warning() or "Wait for the sensor."
+        return InputError(f"There is no current view to teach from. {reason}")
+
+    def _is_silent(self) -> bool:
+        return self._points.is_silent and self._depth.is_silent
+
+    def _colour_has_failed(self) -> bool:
+        if self._unpaired_since is None:
+            return False
+        return time.monotonic() - self._unpaired_since > MAX_SILENCE
