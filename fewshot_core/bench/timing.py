@@ -4,28 +4,46 @@ import os
 import platform
 import re
 import resource
-import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from statistics import median
+from time import perf_counter
 from typing import TypeVar
 
 import numpy as np
 
+from fewshot_core.arrays import Floats
+
 T = TypeVar("T")
+Frames = Sequence[tuple[float, Floats]]  # a radar's, each with its time
+REPEATS = 7
+MODEL_LINE = re.compile(r"^(?:model name|Model)\s*:\s*(.+)", re.MULTILINE)
 
 
 def seconds_each(work: Callable[[T], object], inputs: Iterable[T]) -> list[float]:
     taken = []
     for one in inputs:
-        began = time.perf_counter()
+        began = perf_counter()
         work(one)
-        taken.append(time.perf_counter() - began)
+        taken.append(perf_counter() - began)
     return taken
 
 
+def median_seconds(work: Callable[[T], object], one: T, repeats: int = REPEATS) -> float:
+    return median(seconds_each(work, [one] * repeats))
+
+
+def frame_seconds(process: Callable[[float, Floats], object], frames: Frames) -> list[float]:
+    return seconds_each(lambda frame: process(*frame), frames)
+
+
+def ratio(larger: float, smaller: float) -> float:
+    return round(larger / smaller, 1)
+
+
 def spread(seconds: Sequence[float]) -> dict[str, float]:
-    median, slowest = 1000 * np.percentile(seconds, [50, 99])
-    return {"median_ms": round(float(median), 3), "p99_ms": round(float(slowest), 3)}
+    median_ms, p99_ms = 1000 * np.percentile(seconds, [50, 99])
+    return {"median_ms": round(float(median_ms), 3), "p99_ms": round(float(p99_ms), 3)}
 
 
 def peak_megabytes() -> int:
@@ -35,11 +53,9 @@ def peak_megabytes() -> int:
 
 def hardware() -> str:
     """Jetsons name their board in the device tree, and desktop GPUs in the driver's files."""
-    sources = [Path("/proc/cpuinfo"), *Path("/proc/driver/nvidia/gpus").glob("*/information")]
-    names = [
-        match
-        for path in sources
-        for match in re.findall(r"^(?:model name|Model)\s*:\s*(.+)", path.read_text(), re.M)[:1]
-    ]
-    names += [path.read_text().strip("\0") for path in Path("/proc/device-tree").glob("model")]
+    names = []
+    for path in [Path("/proc/cpuinfo"), *Path("/proc/driver/nvidia/gpus").glob("*/information")]:
+        names += MODEL_LINE.findall(path.read_text())[:1]
+    for path in Path("/proc/device-tree").glob("model"):
+        names.append(path.read_text().strip("\0"))
     return f"{', '.join(names)} ({platform.machine()}, {os.cpu_count()} cores)"

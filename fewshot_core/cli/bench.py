@@ -10,38 +10,45 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from fewshot_core.bench.run import benchmark
-from fewshot_core.radar.recordings import at_steady_rate, read_recording
+from fewshot_core.bench.run import Report, benchmark
+from fewshot_core.radar.recordings import read_recording
+
+Threads = Annotated[
+    int, typer.Option(min=1, help="CPU threads, for the product and the reference alike.")
+]
+RadarRecording = Annotated[
+    Path | None, typer.Option(help="A radar recording.", show_default="simulated frames")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
-def bench(
-    threads: Annotated[
-        int, typer.Option(min=1, help="CPU threads, for the product and the reference alike.")
-    ] = 1,
-    recording: Annotated[
-        Path | None, typer.Option(help="A radar recording.", show_default="simulated frames")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+def bench(threads: Threads = 1, recording: RadarRecording = None, as_json: AsJson = False) -> None:
     """Time both jobs on every back end that is installed, and against the papers' plain form."""
     logging.getLogger("fewshot_core.runtime.backends").setLevel(logging.WARNING)
-    period, frames = at_steady_rate(read_recording(recording)) if recording else (0.0, [])
-    report = benchmark(threads, [(number * period, frame) for number, frame in enumerate(frames)])
+    frames = None
+    if recording:
+        frames = [(time, frame.points) for time, frame in read_recording(recording)]
+    report = benchmark(threads, frames)
     if as_json:
         print(json.dumps(report))
-        return
-    table = Table("", "", box=None, show_header=False)
+    else:
+        rich.print(_table(report))
+
+
+def _table(report: Report) -> Table:
+    rows = {}
     for name, value in report.items():
-        rows = (
-            {f"{name}: {part}": figure for part, figure in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
-        for label, figure in rows.items():
-            shown = (
-                "{median_ms:.2f} ms, 99% within {p99_ms:.2f}".format(**figure)
-                if isinstance(figure, dict)
-                else figure
-            )
-            table.add_row(label.replace("_", " "), Text(str(shown)))
-    rich.print(table)
+        if isinstance(value, dict):  # a back end's timings
+            rows |= {f"{name}: {part}": figure for part, figure in value.items()}
+        else:
+            rows[name] = value
+    table = Table("", "", box=None, show_header=False)
+    for label, figure in rows.items():
+        table.add_row(label.replace("_", " "), Text(_worded(figure)))
+    return table
+
+
+def _worded(figure: object) -> str:
+    if isinstance(figure, dict):
+        return f"{figure['median_ms']:.2f} ms, 99% within {figure['p99_ms']:.2f}"
+    return str(figure)

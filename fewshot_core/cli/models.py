@@ -5,13 +5,13 @@ import shlex
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
-from fewshot_core.errors import FewshotError
+from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.runtime.card import Kind
 from fewshot_core.scenes.backbone import backbone_of, fetch_weights, find_weights
 from fewshot_core.settings import read_settings
@@ -20,6 +20,29 @@ from fewshot_core.training.gestures.recordings import read_recordings
 from fewshot_core.training.recipe import find_config
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
 from fewshot_core.training.scenes.evaluation import Reading, score_scenes
+
+DataRoot = Annotated[
+    Path,
+    typer.Option(exists=True, file_okay=False, help="The folder where the config's paths start."),
+]
+NewModel = Annotated[Path, typer.Option(help="The model folder to write. It must hold no files.")]
+Config = Annotated[
+    str, typer.Option(help="A YAML file, or a shipped config's name.", show_default="KIND")
+]
+Without = Annotated[
+    list[str] | None, typer.Option(help="A class or fold to leave out; may be repeated.")
+]
+TrainingSeed = Annotated[int | None, typer.Option(min=0, show_default="the config's")]
+Work = Annotated[
+    Path, typer.Option(help="For checkpoints and caches. The same command resumes from them.")
+]
+LabelledData = Annotated[
+    Path, typer.Option(exists=True, help="Recordings (.npz), or a folder of labelled scenes.")
+]
+ClassNames = Annotated[str, typer.Option(help="Names joined by commas.", show_default="all")]
+Shots = Annotated[int, typer.Option(min=1, help="Examples of each class.")]
+SceneLayout = Annotated[Layout, typer.Option(help="Of the scenes.")]
+SceneReading = Annotated[Reading, typer.Option(help="How the scenes are shown to the model.")]
 
 
 def fetch(model: options.Model = None) -> None:
@@ -30,36 +53,27 @@ def fetch(model: options.Model = None) -> None:
 
 def train(
     kind: Kind,
-    data: Annotated[
-        Path,
-        typer.Option(
-            exists=True, file_okay=False, help="The folder from which the config's paths start."
-        ),
-    ],
-    out: Annotated[Path, typer.Option(help="The model folder to write.")],
-    config: Annotated[
-        str, typer.Option(help="A YAML file, or a shipped config's name.", show_default="KIND")
-    ] = "",
-    without: Annotated[
-        list[str] | None, typer.Option(help="A class or fold to leave out; may be repeated.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, show_default="the config's")] = None,
-    work: Annotated[
-        Path, typer.Option(help="For checkpoints and caches. The same command resumes from them.")
-    ] = Path("runs"),
+    data: DataRoot,
+    out: NewModel,
+    config: Config = "",
+    without: Without = None,
+    seed: TrainingSeed = None,
+    work: Work = Path("runs"),
 ) -> None:
     """Train a model. Under torchrun, every process takes a share."""
+    _check_holds_no_files(out)
     if find_spec("torch") is None:
         raise FewshotError("Training needs torch. Install it with: pip install '.[train]'")
     from fewshot_core.training.gestures.recipe import GestureRecipe, train_gestures
     from fewshot_core.training.scenes.recipe import SceneRecipe, train_scenes
 
-    path, command = find_config(config or kind), shlex.join(["fewshot", *sys.argv[1:]])
-    overrides = {
-        name: value
-        for name, value in {"without": without, "seed": seed}.items()
-        if value is not None
-    }
+    path = find_config(config or kind)
+    command = shlex.join(["fewshot", *sys.argv[1:]])
+    overrides: dict[str, Any] = {}
+    if without is not None:
+        overrides["without"] = without
+    if seed is not None:
+        overrides["seed"] = seed
     if kind == "gestures":
         train_gestures(read_settings(GestureRecipe, path, **overrides), data, work, out, command)
     else:
@@ -68,27 +82,30 @@ def train(
 
 def evaluate(
     kind: Kind,
-    data: Annotated[
-        Path, typer.Option(exists=True, help="Recordings (.npz), or a folder of labelled scenes.")
-    ],
+    data: LabelledData,
     model: options.Model = None,
-    classes: Annotated[str, typer.Option(help="Names joined by commas.", show_default="all")] = "",
-    shots: Annotated[int, typer.Option(min=1, help="Examples of each class.")] = 5,
+    classes: ClassNames = "",
+    shots: Shots = 5,
     episodes: Annotated[int, typer.Option(min=1)] = 12,
-    layout: Annotated[Layout, typer.Option(help="Of the scenes.")] = "views",
-    reading: Annotated[
-        Reading, typer.Option(help="How the scenes are shown to the model.")
-    ] = "whole",
+    layout: SceneLayout = "views",
+    reading: SceneReading = "whole",
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Teach from some of the labelled data, recognise the rest, and print the scores as JSON."""
     names = [name.strip() for name in classes.split(",") if name.strip()]
     if kind == "gestures":
-        scores = score_gestures(
-            GestureRecognizer(model), read_recordings(data), names, shots, episodes, seed
-        )
+        recordings = read_recordings(data)
+        scores = score_gestures(GestureRecognizer(model), recordings, names, shots, episodes, seed)
     else:
-        scores = score_scenes(
-            Segmenter(model), open_scenes(layout, data), names, reading, shots, episodes, seed
-        )
+        scenes = open_scenes(layout, data)
+        scores = score_scenes(Segmenter(model), scenes, names, reading, shots, episodes, seed)
     print(json.dumps(scores))
+
+
+def _check_holds_no_files(folder: Path) -> None:
+    """A model is written when training ends, so a run that resumes still finds none."""
+    if folder.is_file() or any(path.is_file() for path in folder.glob("*")):
+        raise InputError(
+            f"{folder} holds files that would be overwritten."
+            " Choose another --out, or delete it first."
+        )

@@ -1,4 +1,7 @@
-"""Boxes, cans, bottles and bowls that stand, lean and lie heaped on a surface, as a nearby RGB-D camera sees them."""
+"""Boxes, cans, bottles and bowls that stand, lean and lie heaped on a surface, seen from nearby.
+
+Lengths are in metres.
+"""
 
 from dataclasses import replace
 
@@ -13,115 +16,142 @@ from fewshot_core.simulate.rendering import Staging
 from fewshot_core.simulate.solids import Solid
 
 CAMERA = Camera(fx=380.0, fy=380.0, cx=159.5, cy=119.5)
+CAMERA_DISTANCE_RANGE = (0.6, 1.4)
+CAMERA_PITCH_RANGE = (20, 60)  # degrees
+AIM_HEIGHT = 0.05  # above the surface
+
+TABLE_CHANCE = 0.5  # otherwise the surface is the floor
+TABLE_HEIGHT_RANGE = (0.4, 1.0)
+SURFACE_SIDE_RANGE = (1, 3)
+SURFACE_THICKNESS = 0.04
+SURFACE_YAW_STD = 0.3  # radians
+WALL_CHANCE = 0.4
+WALL_DISTANCE_RANGE = (0.3, 0.9)  # behind the heap's middle
+WALL_SIZE = np.array([0.02, 5, 3])
+HEAP_REACH_RANGE = (0.14, 0.3)  # from its middle
+THING_COUNT_RANGE = (3, 20)
+FIRST_THING = 3  # after the surface and the wall
+
+CHANCES = {"box": 0.5, "can": 0.17, "bottle": 0.08, "bowl": 0.13, "mug": 0.12}
+DIAMETER_RANGE = (0.05, 0.12)
+CAN_HEIGHT_RANGE = (0.06, 0.25)
+BOX_SIDES_RANGE = ([0.02, 0.06, 0.1], [0.1, 0.2, 0.32])
+BOWL_FLARE_RANGE = (1.2, 2.2)  # top diameter over bottom diameter
+BOWL_HEIGHT_RANGE = (0.03, 0.1)
+MUG_HEIGHT = 0.1
+MUG_TAPER = 0.85  # bottom diameter over top diameter
+HANDLE_OFFSET = 0.65  # diameters from the mug's axis
+HANDLE_LENGTH = 0.4  # diameters
+HANDLE_THICKNESS = 0.015
+HANDLE_HEIGHT = 0.06
+NECK_DIAMETER = 0.025
+NECK_HEIGHT = 0.06
+
+DROPPING_TRIES = 4
+ROLL_CHANCES = {0: 0.75, 90: 0.15, 180: 0.1}  # by degrees: upright, lying, upside down
+PROBE_OFFSETS = np.linspace(-0.47, 0.47, 4)  # along each side of a thing, as shares of it
+PROBING_HEIGHT = 100.0  # from which rays look down for what is below
+MAX_HEAP_HEIGHT = 0.22
+CONTACT_TOLERANCE = 0.01
+MIN_SUPPORTED_SHARE = 0.5  # of the probes; with fewer it leans or topples
+LEANING_TRIES = 6
+LEANING_STD = 0.35  # radians
+TOPPLING_CHANCE = 0.6
+MAX_LEANING_GAP = 0.05  # under a leaning thing
+RESTING_GAP = 0.03  # of its shortest side; the probes lie that far inside it
 
 
 def random_clutter(rng: np.random.Generator) -> Staging:
-    distance, pitch, on_table = rng.uniform(0.6, 1.4), rng.uniform(20, 60), rng.random() < 0.5
+    distance = rng.uniform(*CAMERA_DISTANCE_RANGE)
+    pitch = rng.uniform(*CAMERA_PITCH_RANGE)
+    on_table = rng.random() < TABLE_CHANCE
     middle = np.array([distance * np.cos(np.radians(pitch)), 0])
-    turn = Rotation.from_euler("z", rng.normal(0, 0.3))
-    solids = [
-        Solid(1, "surface", pose([*middle, -0.02], turn), np.array([*rng.uniform(1, 3, 2), 0.04]))
-    ]
-    if rng.random() < 0.4:
-        solids.append(
-            Solid(
-                2,
-                "wall",
-                pose([middle[0] + rng.uniform(0.3, 0.9), 0, 0], turn),
-                np.array([0.02, 5, 3]),
-            )
-        )
-    spread = rng.uniform(0.14, 0.3)
-    for thing in range(3, 3 + rng.integers(3, 20)):
-        tries = (
-            _dropped(
-                _random_thing(thing, rng), middle + rng.uniform(-spread, spread, 2), solids, rng
-            )
-            for _ in range(4)
-        )
-        solids += next(filter(None, tries), [])
-    mount = Mount(axes="optical", height=distance * np.sin(np.radians(pitch)) + 0.05, pitch=pitch)
-    return Staging(solids, CAMERA, mount, lift=on_table * rng.uniform(0.4, 1))
+    solids = _backdrop(middle, rng)
+
+    reach = rng.uniform(*HEAP_REACH_RANGE)
+    for thing in range(FIRST_THING, FIRST_THING + rng.integers(*THING_COUNT_RANGE)):
+        for _ in range(DROPPING_TRIES):
+            parts = _random_thing(thing, rng)
+            spot = middle + rng.uniform(-reach, reach, 2)
+            resting_pose = _resting_pose(parts[0], spot, solids, rng)
+            if resting_pose is not None:
+                solids += [replace(part, pose=resting_pose @ part.pose) for part in parts]
+                break
+
+    camera_height = distance * np.sin(np.radians(pitch)) + AIM_HEIGHT
+    table_height = rng.uniform(*TABLE_HEIGHT_RANGE)
+    mount = Mount(axes="optical", height=camera_height, pitch=pitch)
+    return Staging(solids, CAMERA, mount, lift=table_height if on_table else 0.0)
+
+
+def _backdrop(middle: Floats, rng: np.random.Generator) -> list[Solid]:
+    rotation = Rotation.from_euler("z", rng.normal(0, SURFACE_YAW_STD))
+    size = np.array([*rng.uniform(*SURFACE_SIDE_RANGE, 2), SURFACE_THICKNESS])
+    solids = [Solid(1, "surface", pose([*middle, -SURFACE_THICKNESS / 2], rotation), size)]
+    if rng.random() < WALL_CHANCE:
+        wall_x = middle[0] + rng.uniform(*WALL_DISTANCE_RANGE)
+        solids.append(Solid(2, "wall", pose([wall_x, 0, 0], rotation), WALL_SIZE))
+    return solids
 
 
 def _random_thing(thing: int, rng: np.random.Generator) -> list[Solid]:
     """Its main part comes first, and lies around the origin."""
-    kind = rng.choice(["box", "can", "bottle", "bowl", "mug"], p=[0.5, 0.17, 0.08, 0.13, 0.12])
-    here = np.eye(4)
-    width, height = rng.uniform(0.05, 0.12), rng.uniform(0.06, 0.25)
+    kind = rng.choice(list(CHANCES), p=list(CHANCES.values()))
+    diameter = rng.uniform(*DIAMETER_RANGE)
+    height = rng.uniform(*CAN_HEIGHT_RANGE)
+    can = Solid(thing, "thing", np.eye(4), np.array([diameter, diameter, height]), "can")
     if kind == "box":
-        return [
-            Solid(
-                thing,
-                "thing",
-                here,
-                rng.permutation(rng.uniform([0.02, 0.06, 0.1], [0.1, 0.2, 0.32])),
-            )
-        ]
+        return [replace(can, size=rng.permutation(rng.uniform(*BOX_SIDES_RANGE)), shape="box")]
     if kind == "bowl":
-        return [
-            Solid(
-                thing,
-                "thing",
-                here,
-                np.array([width, width * rng.uniform(1.2, 2.2), rng.uniform(0.03, 0.1)]),
-                "bowl",
-            )
-        ]
+        top_diameter = diameter * rng.uniform(*BOWL_FLARE_RANGE)
+        size = np.array([diameter, top_diameter, rng.uniform(*BOWL_HEIGHT_RANGE)])
+        return [replace(can, size=size, shape="bowl")]
     if kind == "mug":
-        handle = Solid(
-            thing,
-            "thing",
-            pose([0.65 * width, 0, 0], Rotation.identity()),
-            np.array([0.4 * width, 0.015, 0.06]),
-        )
-        return [Solid(thing, "thing", here, np.array([0.85 * width, width, 0.1]), "bowl"), handle]
-    neck = Solid(
-        thing,
-        "thing",
-        pose([0, 0, height / 2 + 0.03], Rotation.identity()),
-        np.array([width, 0.025, 0.06]),
-        "can",
-    )
-    return [
-        Solid(thing, "thing", here, np.array([width, width, height]), "can"),
-        *[neck] * (kind == "bottle"),
-    ]
+        cup_size = np.array([MUG_TAPER * diameter, diameter, MUG_HEIGHT])
+        handle_pose = pose([HANDLE_OFFSET * diameter, 0, 0], Rotation.identity())
+        handle_size = np.array([HANDLE_LENGTH * diameter, HANDLE_THICKNESS, HANDLE_HEIGHT])
+        handle = Solid(thing, "thing", handle_pose, handle_size)
+        return [replace(can, size=cup_size, shape="bowl"), handle]
+    if kind == "bottle":
+        neck_pose = pose([0, 0, height / 2 + NECK_HEIGHT / 2], Rotation.identity())
+        neck_size = np.array([diameter, NECK_DIAMETER, NECK_HEIGHT])
+        return [can, replace(can, pose=neck_pose, size=neck_size)]
+    return [can]
 
 
-def _dropped(
-    parts: list[Solid], spot: Floats, below: list[Solid], rng: np.random.Generator
-) -> list[Solid]:
-    """The thing at rest on what is under it, leaning if that is uneven. Nothing, if it would topple."""
-    size = (
-        parts[0].size
-        if parts[0].shape == "box"
-        else np.array([*[parts[0].size[:2].max()] * 2, parts[0].size[2]])
-    )
-    turn = Rotation.from_euler(
-        "xz", [rng.choice([0, 90, 180], p=[0.75, 0.15, 0.1]), rng.uniform(0, 360)], degrees=True
-    )
-    grid = np.stack(np.meshgrid(*[np.linspace(-0.47, 0.47, 4)] * 3), -1).reshape(-1, 3) * size
+def _resting_pose(
+    body: Solid, spot: Floats, below: list[Solid], rng: np.random.Generator
+) -> Floats | None:
+    """On what is under it, leaning if that is uneven. None if it would topple."""
+    size = body.size.copy()
+    if body.shape != "box":
+        size[:2] = size[:2].max()
+    probes = np.stack(np.meshgrid(*[PROBE_OFFSETS] * 3), -1).reshape(-1, 3) * size
 
-    def heights_under(points: Floats) -> Floats:
-        rays = np.column_stack([points[:, :2], np.full(len(points), -100.0)])
-        return 100 - 100 * np.min(
-            [solid.meet(np.array([*spot, 100.0]), rays) for solid in below], axis=0
-        ).clip(max=1)
+    def resting_height(rotation: Rotation) -> float:
+        points = rotation.apply(probes)
+        lift = (_heights_under(points, spot, below) - points[:, 2]).max()
+        return float(lift + RESTING_GAP * size.min())
 
-    def rest(rotation: Rotation) -> float:
-        return (
-            float((heights_under(points := rotation.apply(grid)) - points[:, 2]).max())
-            + 0.03 * size.min()
-        )
+    roll = rng.choice(list(ROLL_CHANCES), p=list(ROLL_CHANCES.values()))
+    rotation = Rotation.from_euler("xz", [roll, rng.uniform(0, 360)], degrees=True)
+    ground = _heights_under(rotation.apply(probes), spot, below)
+    if ground.max() > MAX_HEAP_HEIGHT:
+        return None
+    is_supported = ground > ground.max() - CONTACT_TOLERANCE
+    if is_supported.mean() < MIN_SUPPORTED_SHARE:
+        tilts = [[*rng.normal(0, LEANING_STD, 2), 0] for _ in range(LEANING_TRIES)]
+        leanings = [Rotation.from_rotvec(tilt) * rotation for tilt in tilts]
+        rotation = min(leanings, key=resting_height)
+        topples = rng.random() < TOPPLING_CHANCE
+        if topples or resting_height(rotation) > MAX_LEANING_GAP + size.max() / 2:
+            return None
+    return pose([*spot, resting_height(rotation)], rotation)
 
-    ground = heights_under(turn.apply(grid))
-    if ground.max() > 0.22:
-        return []
-    if (ground > ground.max() - 0.01).mean() < 0.5:
-        leanings = [Rotation.from_rotvec([*rng.normal(0, 0.35, 2), 0]) * turn for _ in range(6)]
-        turn = min(leanings, key=rest)
-        if rng.random() < 0.6 or rest(turn) > 0.05 + size.max() / 2:
-            return []
-    place = pose([*spot, rest(turn)], turn)
-    return [replace(part, place=place @ part.place) for part in parts]
+
+def _heights_under(points: Floats, spot: Floats, solids: list[Solid]) -> Floats:
+    """Of the solids, under points that are measured from the spot."""
+    start = np.array([*spot, PROBING_HEIGHT])
+    rays = np.column_stack([points[:, :2], np.full(len(points), -PROBING_HEIGHT)])
+    share_of_way = np.min([solid.meet(start, rays) for solid in solids], axis=0).clip(max=1)
+    return PROBING_HEIGHT - PROBING_HEIGHT * share_of_way

@@ -1,4 +1,7 @@
-"""Rooms of furniture in random designs. Unlike a heap of boxes, each piece's parts make one thing."""
+"""Rooms of furniture in random designs. A piece's parts make one thing. Lengths are in metres."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,9 +14,15 @@ from fewshot_core.simulate.rendering import Staging
 from fewshot_core.simulate.solids import Solid
 
 CAMERA = Camera(fx=290.0, fy=290.0, cx=159.5, cy=119.5)
-Part = tuple[
-    float, float, float, float, float, float
-]  # a box: its middle's x and y, its bottom, and its size
+CAMERA_HEIGHT_RANGE = (0.5, 1.6)
+CAMERA_PITCH_RANGE = (5, 25)  # degrees
+
+ROOM_DEPTH_RANGE = (3, 6)
+ROOM_YAW_STD = 0.4  # radians
+FLOOR_SIZE = np.array([20, 20, 0.1])
+WALL_SIZE = np.array([0.1, 20, 3])
+WALL_MARGIN = 0.4  # behind the farthest piece's middle
+
 SIZES = {  # least and greatest depth, width, and height of the seat or top
     "chair": ((0.38, 0.38, 0.4), (0.55, 0.6, 0.52)),
     "table": ((0.45, 0.5, 0.4), (1.0, 1.8, 0.85)),
@@ -22,82 +31,142 @@ SIZES = {  # least and greatest depth, width, and height of the seat or top
     "bookshelf": ((0.25, 0.5, 0.8), (0.45, 1.2, 2.0)),
     "cabinet": ((0.3, 0.3, 0.3), (0.7, 1.2, 1.8)),
 }
+CHANCES = {"chair": 0.35, "table": 0.2, "sofa": 0.2, "bed": 0.05, "bookshelf": 0.1, "cabinet": 0.1}
+PLACING_TRIES = 15
+MAX_PIECES = 7
+MIN_DISTANCE = 1.6  # from the camera
+MAX_BEARING_SLOPE = 0.55  # sideways for each metre ahead
+FOOTPRINT_RADIUS = 0.4  # of a piece's diagonal
+YAW_STDS = (0.4, 2)  # radians: tidy, or any way round
+LOAD_CHANCE = 0.5  # that a box stands on a table or cabinet
+LOAD_SIDE_RANGE = (0.1, 0.35)
+
+BOARD_THICKNESS_RANGE = (0.025, 0.08)
+CUSHION_THICKNESS_RANGE = (0.12, 0.25)
+BACK_HEIGHT_RANGE = (0.3, 0.55)
+BACK_GAPS = (0, 0, 0.15)  # above a chair's seat
+USUAL_DESIGN_CHANCE = 0.8  # a sofa with arms, a table on legs
+SHELVES = 4
+CLEARANCE = 0.01  # so that no two faces lie in one plane
+
+
+class _Part(NamedTuple):
+    x: float  # of its middle
+    y: float
+    bottom: float
+    depth: float
+    width: float
+    height: float
 
 
 def random_room(rng: np.random.Generator) -> Staging:
-    far, turn = rng.uniform(3, 6), Rotation.from_euler("z", rng.normal(0, 0.4))
-    solids = [
-        Solid(1, "floor", pose([0, 0, -0.05], turn), np.array([20, 20, 0.1])),
-        Solid(2, "wall", pose([far + 0.4, 0, 1.5], turn), np.array([0.1, 20, 3])),
-    ]
-    taken: list[tuple[Floats, float]] = []
-    for thing in range(3, 33, 2):
-        name = str(rng.choice(list(SIZES), p=[0.35, 0.2, 0.2, 0.05, 0.1, 0.1]))
-        size, ahead = rng.uniform(*SIZES[name]), rng.uniform(1.6, far)
-        spot = np.array([ahead, ahead * rng.uniform(-0.55, 0.55)])
-        radius = 0.4 * np.hypot(*size[:2])
-        if len(taken) < 7 and all(
-            np.hypot(*(spot - other)) > radius + reach for other, reach in taken
-        ):
-            place = pose([*spot, 0], Rotation.from_euler("z", rng.normal(0, rng.choice([0.4, 2]))))
-            solids += [_solid(thing, name, place, part) for part in _parts(name, size, rng)]
-            if name in ("table", "cabinet") and rng.random() < 0.5:
-                length, width, height = rng.uniform(0.1, 0.35, 3)
-                solids.append(
-                    _solid(thing + 1, "thing", place, (0, 0, size[2], length, width, height))
-                )
-            taken.append((spot, radius))
-    return Staging(
-        solids,
-        CAMERA,
-        Mount(axes="optical", height=rng.uniform(0.5, 1.6), pitch=rng.uniform(5, 25)),
-    )
+    room_depth = rng.uniform(*ROOM_DEPTH_RANGE)
+    rotation = Rotation.from_euler("z", rng.normal(0, ROOM_YAW_STD))
+    floor_pose = pose([0, 0, -FLOOR_SIZE[2] / 2], rotation)
+    wall_pose = pose([room_depth + WALL_MARGIN, 0, WALL_SIZE[2] / 2], rotation)
+    solids = [Solid(1, "floor", floor_pose, FLOOR_SIZE), Solid(2, "wall", wall_pose, WALL_SIZE)]
+
+    footprints: list[tuple[Floats, float]] = []  # centre and radius
+    for attempt in range(PLACING_TRIES):
+        name = str(rng.choice(list(CHANCES), p=list(CHANCES.values())))
+        size = rng.uniform(*SIZES[name])
+        ahead = rng.uniform(MIN_DISTANCE, room_depth)
+        centre = np.array([ahead, ahead * rng.uniform(-MAX_BEARING_SLOPE, MAX_BEARING_SLOPE)])
+        radius = FOOTPRINT_RADIUS * np.hypot(*size[:2])
+        is_free = all(np.hypot(*(centre - other)) > radius + reach for other, reach in footprints)
+        if is_free and len(footprints) < MAX_PIECES:
+            thing = 3 + 2 * attempt  # after floor and wall; the next number is its load's
+            solids += _piece(thing, name, centre, size, rng)
+            footprints.append((centre, radius))
+
+    height = rng.uniform(*CAMERA_HEIGHT_RANGE)
+    pitch = rng.uniform(*CAMERA_PITCH_RANGE)
+    return Staging(solids, CAMERA, Mount(axes="optical", height=height, pitch=pitch))
 
 
-def _parts(name: str, size: Floats, rng: np.random.Generator) -> list[Part]:
-    (depth, width, height), thin, thick = size, rng.uniform(0.025, 0.08), rng.uniform(0.12, 0.25)
-    rise, gap, armed = rng.uniform(0.3, 0.55), rng.choice([0, 0, 0.15]), rng.random() < 0.8
-    block: Part = (0, 0, 0, depth, width, height)
+def _piece(
+    thing: int, name: str, centre: Floats, size: Floats, rng: np.random.Generator
+) -> list[Solid]:
+    yaw = rng.normal(0, rng.choice(YAW_STDS))
+    piece_pose = pose([*centre, 0], Rotation.from_euler("z", yaw))
+    parts = _Design.random(size, rng).parts_of(name)
+    solids = [_solid(thing, name, piece_pose, part) for part in parts]
+    if name in ("table", "cabinet") and rng.random() < LOAD_CHANCE:
+        load = _Part(0, 0, size[2], *rng.uniform(*LOAD_SIDE_RANGE, 3))
+        solids.append(_solid(thing + 1, "thing", piece_pose, load))
+    return solids
 
-    def back(thickness: float, gap: float = 0) -> Part:
-        return (depth - thickness) / 2, 0, height + gap, thickness, width, rise - gap
 
-    def sides(thickness: float, top: float) -> list[Part]:
+@dataclass(frozen=True)
+class _Design:
+    depth: float
+    width: float
+    height: float
+    board: float  # thickness
+    cushion: float  # thickness
+    back_height: float
+    back_gap: float
+    is_usual: bool
+
+    @staticmethod
+    def random(size: Floats, rng: np.random.Generator) -> "_Design":
+        depth, width, height = size
+        return _Design(
+            depth,
+            width,
+            height,
+            board=rng.uniform(*BOARD_THICKNESS_RANGE),
+            cushion=rng.uniform(*CUSHION_THICKNESS_RANGE),
+            back_height=rng.uniform(*BACK_HEIGHT_RANGE),
+            back_gap=rng.choice(BACK_GAPS),
+            is_usual=rng.random() < USUAL_DESIGN_CHANCE,
+        )
+
+    def parts_of(self, name: str) -> list[_Part]:
+        block = _Part(0, 0, 0, self.depth, self.width, self.height)
+        top = self._shelf(self.height - self.board)
+        if name == "chair":
+            return [top, self._back(self.board, self.back_gap), *self._legs(self.back_gap)]
+        if name == "table" and self.is_usual:
+            return [top, *self._legs()]
+        if name == "table":
+            return [top, *self._sides(self.board, self.height - CLEARANCE)]
+        if name == "sofa":
+            arms = self._sides(self.cushion, self.height + self.back_height / 2)
+            return [block, self._back(self.cushion), *(arms if self.is_usual else [])]
+        if name == "bed":
+            return [block, self._back(self.board)]
+        if name == "bookshelf":
+            shelves = map(self._shelf, np.linspace(0, self.height, SHELVES))
+            return [*self._sides(self.board, self.height), *shelves]
+        return [block]
+
+    def _shelf(self, bottom: float) -> _Part:
+        return _Part(0, 0, bottom, self.depth, self.width, self.board)
+
+    def _back(self, thickness: float, gap: float = 0) -> _Part:
+        x = (self.depth - thickness) / 2
+        return _Part(x, 0, self.height + gap, thickness, self.width, self.back_height - gap)
+
+    def _sides(self, thickness: float, height: float) -> list[_Part]:
+        y = (self.width - thickness) / 2
+        size = (self.depth + CLEARANCE, thickness + CLEARANCE, height)
+        return [_Part(0, -y, 0, *size), _Part(0, y, 0, *size)]
+
+    def _legs(self, extra_at_back: float = 0) -> list[_Part]:
+        x = (self.depth - self.board) / 2
+        y = (self.width - self.board) / 2
+        front = (self.board, self.board, self.height - CLEARANCE)
+        back = (self.board, self.board, self.height - CLEARANCE + extra_at_back)
         return [
-            (0, side * (width - thickness) / 2, 0, depth + 0.01, thickness + 0.01, top)
-            for side in (-1, 1)
+            _Part(-x, -y, 0, *front),
+            _Part(-x, y, 0, *front),
+            _Part(x, -y, 0, *back),
+            _Part(x, y, 0, *back),
         ]
 
-    def legs(at_back: float) -> list[Part]:
-        corners = [(x, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]
-        return [
-            (
-                x * (depth - thin),
-                y * (width - thin),
-                0,
-                thin,
-                thin,
-                height - 0.01 + at_back * (x > 0),
-            )
-            for x, y in corners
-        ]
 
-    top: Part = (0, 0, height - thin, depth, width, thin)
-    designs = {
-        "chair": [top, back(thin, gap), *legs(gap)],
-        "table": [top, *(legs(0) if armed else sides(thin, height - 0.01))],
-        "sofa": [block, back(thick), *sides(thick, height + rise / 2) * armed],
-        "bed": [block, back(thin)],
-        "bookshelf": [
-            *sides(thin, height),
-            *((0, 0, z, depth, width, thin) for z in np.linspace(0, height, 4)),
-        ],
-    }
-    return designs.get(name, [block])
-
-
-def _solid(thing: int, name: str, place: Floats, part: Part) -> Solid:
-    x, y, bottom, *size = part
-    return Solid(
-        thing, name, place @ pose([x, y, bottom + size[2] / 2], Rotation.identity()), np.array(size)
-    )
+def _solid(thing: int, name: str, piece_pose: Floats, part: _Part) -> Solid:
+    centre = [part.x, part.y, part.bottom + part.height / 2]
+    size = np.array([part.depth, part.width, part.height])
+    return Solid(thing, name, piece_pose @ pose(centre, Rotation.identity()), size)

@@ -8,55 +8,71 @@ import numpy as np
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.geometry.poses import transform
 
+NEARLY_ZERO = 1e-12  # added to rays, so that one that runs along a face divides by no zero
+BOTTOM_THICKNESS = 0.003  # metres, of a vessel
+
 
 @dataclass(frozen=True)
 class Solid:
     thing: int  # of which it is a part
     name: str  # of that thing's class
-    place: Floats
-    size: Floats  # of a box; or a vessel's bottom diameter, top diameter and height
+    pose: Floats  # 4 x 4
+    size: Floats  # metres: of a box; or a vessel's bottom diameter, top diameter and height
     shape: Literal["box", "can", "bowl"] = "box"
 
     def meet(self, start: Floats, rays: Floats) -> Floats:
-        own_start, own_rays = transform(np.linalg.inv(self.place), start), rays @ self.place[:3, :3]
+        """How far along each ray it is."""
+        own_start = transform(np.linalg.inv(self.pose), start)
+        own_rays = rays @ self.pose[:3, :3]
         if self.shape == "box":
-            return meet_box(own_start, own_rays, self.size)[0]
-        return meet_vessel(
-            own_start,
-            own_rays,
-            (self.size[0] / 2, self.size[1] / 2),
-            self.size[2],
-            self.shape == "can",
-        )
+            distance, _ = meet_box(own_start, own_rays, self.size)
+            return distance
+        return _meet_vessel(own_start, own_rays, self.size, has_lid=self.shape == "can")
 
 
 def meet_box(start: Floats, rays: Floats, size: Floats) -> tuple[Floats, Ints]:
-    """A box around the origin. How far along each ray it is, and the axis of the face that is met."""
-    middle, half = -start / (rays + 1e-12), size / 2 / abs(rays + 1e-12)
-    enters, leaves = (middle - half).max(-1), (middle + half).min(-1)
-    return np.where((enters < leaves) & (enters > 0), enters, np.inf), (middle - half).argmax(-1)
+    """For a box around the origin: how far along each ray it is, and the axis of that face."""
+    rays = rays + NEARLY_ZERO
+    to_middle = -start / rays
+    half_width = size / 2 / abs(rays)
+    enters_slabs = to_middle - half_width
+    enters = enters_slabs.max(-1)
+    leaves = (to_middle + half_width).min(-1)
+    is_hit = (enters < leaves) & (enters > 0)
+    return np.where(is_hit, enters, np.inf), enters_slabs.argmax(-1)
 
 
-def meet_vessel(
-    start: Floats, rays: Floats, radii: tuple[float, float], height: float, lid: bool
-) -> Floats:
-    """A can, cup or bowl around the origin, with the radii of its bottom and its top."""
-    slope = (radii[1] - radii[0]) / height
-    radius, widening = np.mean(radii) + slope * start[2], slope * rays[..., 2]
-    a = np.square(rays[..., :2]).sum(-1) - widening**2
-    b, c = rays[..., :2] @ start[:2] - radius * widening, start[:2] @ start[:2] - radius**2
+def _meet_vessel(start: Floats, rays: Floats, size: Floats, has_lid: bool) -> Floats:
+    """A can, cup or bowl around the origin."""
+    bottom_radius, top_radius = size[:2] / 2
+    height = size[2]
     with np.errstate(invalid="ignore", divide="ignore"):
-        walls = [(-b + sign * np.sqrt(b * b - a * c)) / a for sign in (-1, 1)]
-        meetings = [
-            np.where(abs(start[2] + far * rays[..., 2]) < height / 2, far, np.inf) for far in walls
-        ]
-        for level, rim in [(0.003 - height / 2, radii[0]), (height / 2, radii[1])][: 1 + lid]:
-            far = (level - start[2]) / rays[..., 2]
-            meetings.append(
-                np.where(
-                    np.square(start[:2] + far[..., None] * rays[..., :2]).sum(-1) < rim**2,
-                    far,
-                    np.inf,
-                )
-            )
-    return np.where(np.array(meetings) > 0, meetings, np.inf).min(0)
+        distances = _meet_cone(start, rays, bottom_radius, top_radius, height)
+        distances.append(_meet_disc(start, rays, BOTTOM_THICKNESS - height / 2, bottom_radius))
+        if has_lid:
+            distances.append(_meet_disc(start, rays, height / 2, top_radius))
+    return np.where(np.array(distances) > 0, distances, np.inf).min(0)
+
+
+def _meet_cone(
+    start: Floats, rays: Floats, bottom_radius: float, top_radius: float, height: float
+) -> list[Floats]:
+    """Its near and far wall: the roots of a t^2 + 2 b t + c."""
+    slope = (top_radius - bottom_radius) / height
+    radius_at_start = (bottom_radius + top_radius) / 2 + slope * start[2]
+    widening = slope * rays[..., 2]
+    a = np.square(rays[..., :2]).sum(-1) - widening**2
+    b = rays[..., :2] @ start[:2] - radius_at_start * widening
+    c = start[:2] @ start[:2] - radius_at_start**2
+    walls = []
+    for sign in (-1, 1):
+        distance = (-b + sign * np.sqrt(b * b - a * c)) / a
+        z = start[2] + distance * rays[..., 2]
+        walls.append(np.where(abs(z) < height / 2, distance, np.inf))
+    return walls
+
+
+def _meet_disc(start: Floats, rays: Floats, z: float, radius: float) -> Floats:
+    distance = (z - start[2]) / rays[..., 2]
+    xy = start[:2] + distance[..., None] * rays[..., :2]
+    return np.where(np.square(xy).sum(-1) < radius**2, distance, np.inf)

@@ -66,8 +66,11 @@ def write_model(
         networks[name] = {tensor: graph.shape_range(tensor) for tensor in graph.sample}
     tensors = {name: value.contiguous() for name, value in weights.state_dict().items()}
     (folder / "weights.safetensors").write_bytes(save(tensors))
-    text = card_type(networks=networks, **card).model_dump_json(indent=1)
-    (folder / "card.json").write_text(text + "\n")
+    write_card(folder, card_type(networks=networks, **card))
+
+
+def write_card(folder: Path, card: Card) -> None:
+    (folder / "card.json").write_text(card.model_dump_json(indent=1) + "\n")
 
 
 def _traced(graph: Graph) -> onnx.ModelProto:

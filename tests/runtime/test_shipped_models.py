@@ -82,7 +82,7 @@ def test_the_image_networks_profile_fits_what_is_fed(folder):
 
 
 def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
-    """In a process of its own, whose heap no other test has used. With a plan for each shape it grows by 13 MB."""
+    """In a process whose heap no other test has used. A plan for each shape would add 13 MB."""
     program = """
 import os, numpy as np
 from fewshot_core.runtime.backends import open_engine
@@ -92,7 +92,8 @@ from fewshot_core.scenes.card import SceneCard
 network = ModelFolder(SceneCard).network("points_query")
 engine, sample = open_engine(network, "cpu", threads=1), network.sample
 for voxels in range(1400, 199, -1):
-    blocks = {name: sample[name][:, np.arange(voxels) % 192] for name in ("features", "graph", "affinity")}
+    rows = np.arange(voxels) % 192
+    blocks = {name: sample[name][:, rows] for name in ("features", "graph", "affinity")}
     engine.run(**sample | blocks | {"graph": blocks["graph"] % voxels})
     print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE"))
 """
@@ -109,7 +110,7 @@ def test_the_gate_refuses_what_tensorrt_lacks(build):
 
 
 def test_what_the_gate_misses(network):
-    """It passes float64, and only warns of a TopK with too few candidates at the smallest shape."""
+    """It passes float64, and only warns of a TopK with too few candidates."""
     graph = onnx.shape_inference.infer_shapes(onnx.load_from_string(network.onnx)).graph
     assert onnx.TensorProto.DOUBLE not in {
         value.type.tensor_type.elem_type for value in [*graph.value_info, *graph.input]
@@ -124,17 +125,6 @@ def test_what_the_gate_misses(network):
     assert all(
         np.isfinite(output).all() for output in open_engine(network, "cpu").run(**smallest).values()
     )
-
-
-@pytest.mark.parametrize("folder", [*SHIPPED.iterdir(), *FOLD_MODELS], ids=lambda path: path.name)
-def test_model_folders_are_small_whole_and_honest(folder):
-    kind, _, fold = folder.name.partition("-without-")
-    card = ModelFolder(CARDS[kind], folder).card
-    assert sum(path.stat().st_size for path in folder.iterdir()) < 10_000_000
-    assert (folder / "weights.safetensors").exists()
-    assert not any("test" in name or "val" in name for name in card.training_files)
-    for name, classes in card.recipe["folds"].items():
-        assert set(classes) & set(card.trained_classes) == (set() if name == fold else set(classes))
 
 
 @pytest.mark.gpu

@@ -1,35 +1,38 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from fewshot_core.runtime.backends import open_engine
-from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.blocks import cut_blocks
+from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPES
-from fewshot_core.scenes.voxels import voxelise
-from fewshot_core.simulate.room import furnished_room
 
 torch = pytest.importorskip("torch")
-from safetensors.torch import load_file  # noqa: E402
-
 from fewshot_core.networks import denet, graphs  # noqa: E402
-from fewshot_core.training.scenes.model import SceneModel  # noqa: E402
+from fewshot_core.training.scenes.model import load_scene_model  # noqa: E402
+from fewshot_core.training.scenes.onnx_graphs import scene_graphs  # noqa: E402
+
+FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").glob("scenes-*"))
 
 
-def test_the_shipped_weights_are_those_of_the_onnx_files():
-    folder = ModelFolder(SceneCard)
-    model = SceneModel(denet.Parts(**folder.card.recipe["parts"])).eval()
-    model.load_state_dict(load_file(folder.path / "weights.safetensors"))
-    voxels = voxelise(furnished_room(0).cloud().reshape(-1, 6))
-    blocks = voxels.descriptors[cut_blocks(voxels.positions).members]
-    with torch.no_grad():
-        expected = model.encoder(torch.from_numpy(blocks))[0].numpy()
-    assert (
-        abs(
-            open_engine(folder.network("points"), "cpu").run(voxels=blocks)["encoded"] - expected
-        ).mean()
-        < 1e-3
-    )
+@pytest.mark.parametrize("path", [SHIPPED / "scenes", *FOLD_MODELS], ids=lambda path: path.name)
+def test_a_model_folder_is_what_its_weights_export_today(path, dinov2):
+    folder = ModelFolder(SceneCard, path)
+    exported = scene_graphs(load_scene_model(folder), with_image=True, with_clicks=True)
+    assert exported.keys() == folder.card.networks.keys()
+    for name, graph in exported.items():
+        network = folder.network(name, dinov2 if graph.borrowed else None)
+        assert network.shapes == {tensor: graph.shape_range(tensor) for tensor in graph.sample}
+        exact = replace(network, tolerates_rounding=False)
+        shipped = open_engine(exact, "cpu", threads=1).run(**network.sample)
+        with torch.no_grad():
+            outputs = graph.module(*map(torch.from_numpy, network.sample.values()))
+        if torch.is_tensor(outputs):
+            outputs = [outputs]
+        for output, value in zip(graph.outputs, outputs, strict=True):
+            np.testing.assert_allclose(shipped[output], value, atol=1e-3, err_msg=name)
 
 
 def test_propagation_approaches_the_dense_inverse():
@@ -37,7 +40,9 @@ def test_propagation_approaches_the_dense_inverse():
     graph, affinity = rng.integers(50, size=(50, 6)), rng.dirichlet(np.ones(6), 50)
     votes, dense = rng.normal(size=(50, 2)), np.zeros((50, 50))
     np.add.at(dense, (np.arange(50)[:, None], graph), affinity)
-    exact = (1 - graphs.NEIGHBOUR_SHARE) * np.linalg.solve(np.eye(50) - graphs.NEIGHBOUR_SHARE * dense, votes)
+    exact = (1 - graphs.NEIGHBOUR_SHARE) * np.linalg.solve(
+        np.eye(50) - graphs.NEIGHBOUR_SHARE * dense, votes
+    )
     np.testing.assert_allclose(
         graphs.propagate(
             *(torch.from_numpy(x[None]) for x in (votes, graph, affinity)), denet.PROPAGATION_STEPS

@@ -1,4 +1,5 @@
-# DENet's published schedule, on S3DIS. It takes a GPU; it has been run only for a few steps on made-up rooms.
+# DENet's published schedule, on S3DIS.
+# It takes a GPU; it has been run only for a few steps on made-up rooms.
 # Add `--without 0` or `--without 1`, and score the model on that fold.
 layout: s3dis
 folds:

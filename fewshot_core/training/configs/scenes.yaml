@@ -12,7 +12,7 @@ point_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 camera_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 cutter: {steps: 7500, batch: 3, rate: 0.005, decay: 0.02}
 
-# The least confidence at which a point is labelled, by the form of the cloud.
+# The least confidence at which a point is labelled, by the modality of the cloud.
 thresholds: {shape: 0.28, colour: 0.3, camera: 0.33}
 
 credits:

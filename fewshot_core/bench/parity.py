@@ -1,0 +1,38 @@
+"""Whether the fast path's networks give the plain reference's labels."""
+
+import numpy as np
+from scipy.special import expit
+
+from fewshot_core import Segmenter
+from fewshot_core.arrays import Array, Floats
+from fewshot_core.bench import workloads
+from fewshot_core.bench.scene_reference import PlainSegmenter
+from fewshot_core.scenes.classifier import choose_labels
+from fewshot_core.scenes.patches import STREAM_PATCHES
+
+
+def agreements(segmenter: Segmenter, plain: PlainSegmenter) -> dict[str, float]:
+    """The share of points with the same label, in percent: of the block, and of the worst view."""
+    classes = plain.learn()
+    block = workloads.block()
+    of_block = _percent_equal(plain.segment_block(block, classes), _labels(segmenter, block))
+    of_views = [
+        _percent_equal(plain.segment_view(view, classes), _labels(segmenter, view))
+        for view in workloads.point_views()
+    ]
+    return {"block_agreement": of_block, "view_agreement": min(of_views)}
+
+
+def _labels(segmenter: Segmenter, cloud: Floats) -> Array:
+    """As the classifier gives them. The reference has no later step that finds objects."""
+    classes = segmenter.learned_classes()
+    scene = segmenter.encoders.prepare(cloud, STREAM_PATCHES)
+    assert scene is not None
+    features = segmenter.classifier.extract_features(scene, classes)
+    scores = segmenter.classifier.classify(scene, features, classes)
+    labels, _ = choose_labels(expit(scene.voxels.to_cells(scores.logits)), scores.thresholds)
+    return labels[scene.voxels.cell_of_point]
+
+
+def _percent_equal(first: Array, second: Array) -> float:
+    return round(100 * float(np.mean(first == second)), 2)

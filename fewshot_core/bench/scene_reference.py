@@ -1,0 +1,146 @@
+"""The plain reference for scenes: the shipped weights, computed as the papers write it.
+
+It runs in eager float32 PyTorch, and keeps nothing from one query to the next. It is the yardstick
+for speed, and the oracle for the fast path's labels.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor
+from torch.nn import functional as F
+
+from fewshot_core.arrays import Array, Bools, Floats, Ints
+from fewshot_core.networks import denet
+from fewshot_core.networks.backbones import pretrained
+from fewshot_core.networks.denet import ClassModels, RefinedBlocks
+from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
+from fewshot_core.networks.dinov2 import Dinov2
+from fewshot_core.networks.graphs import NEIGHBOUR_SHARE, gather
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.blocks import cut_blocks
+from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.classifier import choose_labels
+from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.patches import image_inputs
+from fewshot_core.scenes.support import Shot, choose_voxels, support_inputs
+from fewshot_core.scenes.voxels import Voxels, voxelise
+from fewshot_core.training.scenes.model import load_scene_model
+
+COLUMN_SIDE = 1.0  # metres
+
+
+class _SupportBlock(NamedTuple):
+    voxels: Voxels
+    chosen: Ints
+    shares: Floats
+    weights: Floats
+
+
+class PlainSegmenter:
+    """`examples` holds, for each class, its coloured clouds with their masks."""
+
+    def __init__(
+        self, folder: ModelFolder[SceneCard], examples: Sequence[Sequence[tuple[Floats, Bools]]]
+    ) -> None:
+        self._model = load_scene_model(folder)
+        self._thresholds = np.full(len(examples), folder.card.thresholds["colour"])
+        self._support = [[_support_block(*shot) for shot in shots] for shots in examples]
+
+    def segment_view(self, cloud: Floats, classes: ClassModels | None = None) -> Array:
+        """Each column is a block of its own, in voxels of the whole view's size."""
+        valid = np.flatnonzero(has_return(cloud))
+        voxel_size = voxelise(cloud[valid]).size
+        cells = np.floor(cloud[valid, :2] / COLUMN_SIDE)
+        _, column_of_point = np.unique(cells, axis=0, return_inverse=True)
+        labels = np.zeros(len(cloud), np.uint16)
+        for column in range(column_of_point.max() + 1):
+            members = valid[column_of_point.ravel() == column]
+            labels[members] = self.segment_block(cloud[members], classes, voxel_size)
+        return labels
+
+    @torch.no_grad()
+    def segment_block(
+        self, points: Floats, classes: ClassModels | None = None, voxel_size: float | None = None
+    ) -> Array:
+        """`classes` spares the support's encoding, for checks that are not timed."""
+        voxels = voxelise(points, voxel_size)
+        head = self._model.points
+        query = self._encode(voxels)
+        with patch.object(denet, "propagate", propagate_by_inverse):
+            predictions = head(query, classes or self.learn(), head.parts.purification_rounds)
+        logits = cut_blocks(voxels.positions).merge(predictions[-1].numpy())
+        labels, _ = choose_labels(expit(voxels.to_cells(logits)), self._thresholds)
+        return labels[voxels.cell_of_point]
+
+    @torch.no_grad()
+    def learn(self) -> ClassModels:
+        classes = []
+        for blocks in self._support:
+            inputs = support_inputs([self._shot(block) for block in blocks])
+            classes.append(self._model.points.learn(*map(torch.from_numpy, inputs.values())))
+        return ClassModels.joined(classes)
+
+    def _shot(self, block: _SupportBlock) -> Shot:
+        refined = self._encode(block.voxels)
+        features = cut_blocks(block.voxels.positions).merge(refined.features.numpy())
+        return Shot(features[block.chosen], block.shares, block.weights)
+
+    def _encode(self, voxels: Voxels) -> RefinedBlocks:
+        blocks = torch.from_numpy(voxels.descriptors[cut_blocks(voxels.positions).members])
+        with (
+            patch.object(EdgeConv, "forward", edge_conv),
+            patch.object(LightEdgeConv, "forward", light_edge_conv),
+        ):
+            encoded, graph = self._model.encoder(blocks)
+        features, affinity = self._model.points_refiner(encoded, graph)
+        return RefinedBlocks(features, graph, affinity)
+
+
+class PlainDinov2:
+    """DINOv2-small alone, in bfloat16."""
+
+    def __init__(self) -> None:
+        self._network = pretrained(Dinov2)
+
+    @torch.no_grad()
+    def features(self, view: Floats) -> Tensor:
+        inputs = image_inputs(view[..., 3:], Dinov2.published.patch_size)
+        with torch.autocast("cpu", torch.bfloat16):
+            return self._network(*map(torch.from_numpy, inputs.values()))
+
+
+def edge_conv(layer: EdgeConv, features: Tensor, graph: Tensor, edges: Tensor) -> Tensor:
+    """Both ends of every edge go through the first layer."""
+    theirs = gather(features, graph)
+    own = features[:, :, None].expand_as(theirs)
+    maps = [layer.own, layer.theirs, layer.edge]
+    weight = torch.cat([one.weight for one in maps], 1)
+    bias = torch.stack([one.bias for one in maps]).sum(0)
+    hidden = F.linear(torch.cat([own, theirs, edges], 3), weight, bias).relu()
+    return layer.merge(torch.cat([features, layer.second(hidden).amax(2)], 2))
+
+
+def light_edge_conv(layer: LightEdgeConv, features: Tensor, graph: Tensor) -> Tensor:
+    messages = F.linear(gather(features, graph) - features[:, :, None], layer.message.weight)
+    return layer.update(features + layer.merge(messages.amax(2)))
+
+
+def propagate_by_inverse(
+    values: Tensor, neighbours: Tensor, weights: Tensor, _steps: int
+) -> Tensor:
+    blocks, nodes, _ = weights.shape
+    affinity = torch.zeros(blocks, nodes, nodes).scatter_add_(2, neighbours, weights)
+    inverse = torch.linalg.inv(torch.eye(nodes) - NEIGHBOUR_SHARE * affinity)
+    return (1 - NEIGHBOUR_SHARE) * inverse @ values
+
+
+def _support_block(cloud: Floats, mask: Bools) -> _SupportBlock:
+    valid = has_return(cloud)
+    voxels = voxelise(cloud[valid])
+    chosen, shares, weights = choose_voxels(voxels.mean(mask[valid]), np.random.default_rng(0))
+    return _SupportBlock(voxels, chosen, shares, weights)
