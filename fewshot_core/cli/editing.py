@@ -43,8 +43,11 @@ def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -
     ) -> None:
         """Show each class's label, name and number of examples."""
         with open_editor(library, node) as editor:
+            giving_way = editor.giving_way()
             for label, name, examples in editor.classes(forgotten):
                 origin = f"{examples} examples" if label else "ready-made"
+                if name in giving_way:
+                    origin += f", gives way to {giving_way[name]}"
                 print(f"{label}\t{name}\t{origin}")
 
     app.command("examples")(LIST_COMMANDS[kind])

@@ -22,6 +22,10 @@ class Editor:
         classes = self._library.classes(forgotten)
         return [(taught.label, taught.name, len(taught.examples)) for taught in classes]
 
+    def giving_way(self) -> dict[str, str]:
+        """Ready-made classes that a taught one overrides, each with that one. A file has none."""
+        return {}
+
     def rename(self, name: str, new_name: str) -> str:
         self._library.rename(name, new_name)
         return f"{name!r} is now {new_name!r}."
