@@ -29,16 +29,21 @@ WHITE = 255
 MAX_CLASS_ID = 64  # an image no brighter than this holds ids rather than paint
 NOISE_LEVELS = 12  # that lossy compression adds to a flat area
 MAX_HARD_LEVELS = 12  # distinct ones, in a mask without soft edges or noise
+MAX_PAINT_VARIATION = 64  # levels
 MAX_GREY_TINT = 48  # levels between the channels of what still counts as white, grey or black
 
 EDGE_WIDTH = 5  # pixels; a narrower band of an in-between tone is a soft or ringing edge
-RINGING_SHARE = 0.3  # of the contrast of the edge beside it
 MAX_THIRD_TONE_SHARE = 0.1  # of the painted area
-MIN_EVEN_SHARE = 0.8  # of the painted area, for it to count as flat paint
+MIN_EVEN_SHARE = 0.75  # of the painted area, for it to count as flat paint
 MIN_BACKGROUND_SHARE = 0.05  # of the image
 MAX_BORDER_SHARE = 0.6  # of the image's border, that white paint may cover
+MAX_AREA_SHARE = 0.75  # of the image, likewise
 
 HOW_TO_PAINT = "Paint the object white, on black."
+LIKE_A_PHOTOGRAPH = (
+    "The mask has many colours, like a photograph, so its object cannot be told from its "
+    f"background. {HOW_TO_PAINT}"
+)
 
 
 def read_mask(path: Path) -> Bools:
@@ -81,8 +86,8 @@ def selected_pixels(rgba: Array) -> Bools:
         return _class_ids(colours)
     background, paint = _two_tones(colours)
     painted = _painted(colours, background)
-    is_one_paint = np.mean(_distance(colours[painted], paint) <= MAX_GREY_TINT) > MIN_EVEN_SHARE
-    if is_one_paint and _is_tinted(paint) and not _is_tinted(background):
+    is_flat = _is_one_paint(colours[painted], NOISE_LEVELS)
+    if is_flat and _is_tinted(paint) and not _is_tinted(background):
         return painted  # nobody paints the background red, so this is never inverted
     return _unless_inverted(painted, "bright")
 
@@ -105,6 +110,12 @@ def _is_paint_on_black(colours: Ints) -> bool:
     """Of [N, 3] opaque pixels: whether they are a whole mask inside a transparent margin."""
     is_black = ~colours.any(axis=-1)
     return bool(is_black.mean() > 0.5 and colours.max() > MAX_CLASS_ID)
+
+
+def _is_one_paint(colours: Ints, tolerance: int) -> bool:
+    """Of [N, 3] colours. Soft edges and compression may vary the rest."""
+    usual = np.median(colours, axis=0).astype(np.int16)
+    return bool(np.mean(_distance(colours, usual) <= tolerance) > MIN_EVEN_SHARE)
 
 
 def _is_tinted(colours: Ints) -> Bools:
@@ -148,27 +159,28 @@ def _painted(colours: Ints, background: Ints) -> Bools:
     distance = _distance(colours, background)
     is_background = distance <= NOISE_LEVELS
     is_paint = distance > distance.max() // 2
-    is_on_black = background.max() <= NOISE_LEVELS
+    if is_background.mean() < MIN_BACKGROUND_SHARE and not _has_few_levels(distance):
+        raise InputError(LIKE_A_PHOTOGRAPH)
+
+    # On a clean black, anything else is selected: several paints, ids, or a cut-out photograph.
     is_paint_flat = not np.ptp(colours[is_paint], axis=0).any()
-    if is_on_black and is_paint_flat and _has_few_levels(distance):
-        return distance > 0  # saved without loss, so a faint pixel is a class id, not noise
+    is_clean = _has_sharp_outline(distance) or (is_paint_flat and _has_few_levels(distance))
+    if is_clean and not background.any():
+        return distance > 0
 
-    has_background = is_background.mean() >= MIN_BACKGROUND_SHARE
-    third_tone = _without_thin_parts(~is_background & ~is_paint)
-    has_two_tones = third_tone.sum() <= MAX_THIRD_TONE_SHARE * is_paint.sum()
-    if has_background and has_two_tones:
-        return is_paint
-    if has_background and is_on_black:  # several paints, or an object cut out of its photograph
-        is_ringing = distance < RINGING_SHARE * ndimage.maximum_filter(distance, EDGE_WIDTH)
-        return is_paint | _without_thin_parts(~is_background & ~is_ringing)
-    raise InputError(
-        "The mask has many colours, like a photograph, so its object cannot be told from its "
-        f"background. {HOW_TO_PAINT}"
-    )
+    in_between = ~is_background & ~is_paint
+    third_tone = ndimage.binary_opening(in_between, np.ones((EDGE_WIDTH, EDGE_WIDTH)))
+    has_third_tone = third_tone.sum() > MAX_THIRD_TONE_SHARE * is_paint.sum()
+    if has_third_tone or not _is_one_paint(colours[is_paint], MAX_PAINT_VARIATION):
+        raise InputError(LIKE_A_PHOTOGRAPH)
+    return is_paint
 
 
-def _without_thin_parts(pixels: Bools) -> Bools:
-    return ndimage.binary_opening(pixels, np.ones((EDGE_WIDTH, EDGE_WIDTH)))
+def _has_sharp_outline(brightness: Ints) -> bool:
+    """A shadow fades into black, and so does the noise of lossy compression."""
+    is_lit = brightness > 0
+    outline = is_lit & ~ndimage.binary_erosion(is_lit, border_value=True)
+    return bool(outline.any() and np.median(brightness[outline]) > NOISE_LEVELS)
 
 
 def _has_few_levels(levels: Ints) -> bool:
@@ -179,11 +191,11 @@ def _has_few_levels(levels: Ints) -> bool:
 def _unless_inverted(selected: Bools, appearance: str) -> Bools:
     """A white wall around a black picture looks just like a black chair on white paper."""
     border = np.concatenate([selected[0], selected[-1], selected[:, 0], selected[:, -1]])
-    if border.mean() > MAX_BORDER_SHARE:
+    if border.mean() > MAX_BORDER_SHARE or selected.mean() > MAX_AREA_SHARE:
         raise InputError(
-            f"The mask looks inverted: its {appearance} part covers {border.mean():.0%} of its "
-            f"border. {HOW_TO_PAINT} If that part is the object, as a wall may be, paint it red "
-            "on black."
+            f"The mask looks inverted: its {appearance} part covers {selected.mean():.0%} of it "
+            f"and {border.mean():.0%} of its border. {HOW_TO_PAINT} "
+            "If that part is the object, as a wall may be, paint it red on black."
         )
     return selected
 

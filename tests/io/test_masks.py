@@ -38,7 +38,6 @@ def saved(tmp_path, pixels, name="mask.png"):
         painted(RED, WHITE),
         painted((0, 160, 0), (128, 128, 128)),
         painted((253, 231, 36), (68, 1, 84)),  # matplotlib's imsave
-        painted(PHOTO, BLACK),
         ndimage.gaussian_filter(CHAIR * 255.0, 1.5).astype(np.uint8),
     ],
 )
@@ -59,6 +58,7 @@ def test_any_paint_in_any_format_selects_the_object(tmp_path, pixels, name):
         painted((0, 0, 0, 255), (0, 0, 0, 0)),
         painted((255, 0, 0, 100), (255, 255, 255, 0)),
         painted((30, 0, 0), BLACK),
+        painted(PHOTO, BLACK),
         np.dstack([PHOTO, CHAIR * 255]).astype(np.uint8),
         np.dstack([painted(WHITE, BLACK), (ROWS > 9) * 255]).astype(np.uint8),
     ],
@@ -78,6 +78,7 @@ def test_ids_and_transparency_select_exactly_the_object(tmp_path, pixels):
         (painted(WHITE, BLACK, WALL), "paint it red"),
         (PHOTO.astype(np.uint8), "like a photograph"),
         (painted(RED, PHOTO), "like a photograph"),
+        ((PHOTO - 150).clip(0).astype(np.uint8), "like a photograph"),
         (painted(BLACK, BLACK), "all black"),
         (painted(WHITE, WHITE), "all one colour"),
     ],
