@@ -196,7 +196,3 @@ def _from_bayer(mosaic: Array, cell: str) -> Array:
     corners = [divmod(cell.index(channel), 2) for channel in "rgb"]
     cells = np.dstack([mosaic[row::2, column::2] for row, column in corners])
     return cells.repeat(2, axis=0).repeat(2, axis=1)
-
-
-def decode_mask(message: Any) -> Array:
-    return raw_pixels(message, "u2" if "16" in message.encoding else "u1", 1)[..., 0] > 0

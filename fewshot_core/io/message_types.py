@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.msg import normalize_msgtype
 from rosbags.typesys.store import Typestore
 
 from fewshot_core.errors import InputError
@@ -42,6 +43,7 @@ DEFINITIONS = {
 
 @cache
 def deserializer(message_type: str, definition: str, encoding: str) -> Deserializer:
+    message_type = normalize_msgtype(message_type)  # some writers leave out the "/msg/"
     if encoding == "ros1":
         return partial(_deserialize_ros1, _parse(message_type, definition), message_type)
     if encoding != "cdr":

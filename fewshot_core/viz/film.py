@@ -11,7 +11,6 @@ from fewshot_core.errors import InputError
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif")
 MAX_FRAMES = 150  # of a GIF; callers skip frames to stay below
-MOST_FRAMES = MAX_FRAMES
 
 
 class Film:

@@ -80,6 +80,8 @@ def _declare_property(header: Header, element: str, type_name: str, name: str) -
     """Properties are named by number, as the real names may repeat or not be ASCII."""
     if header.encoding == "ascii" and name.lower() in XYZ and type_name in FLOAT32_NAMES:
         type_name = "double"  # text may hold a map coordinate that float32 cannot
+    if type_name == "bool":
+        type_name = "uchar"  # not in the standard, but pyntcloud writes it
     header.declarations.append(f"property {type_name} p{len(header.declarations)}")
     if element == "vertex":
         header.names.append(name)
