@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from rosbags import interfaces
@@ -18,7 +18,7 @@ from fewshot_core.geometry.stamps import NANOSECONDS_PER_SECOND
 from fewshot_core.io.pointcloud2 import describe_points
 from fewshot_core.paths import check_new
 
-BAG_VERSION = 8  # the newest that Humble reads
+BAG_VERSION: Final = 8  # the newest that Humble reads
 UNSET = interfaces.QosTime(0, 0)
 LATCHED = interfaces.Qos(
     history=interfaces.QosHistory.KEEP_LAST,

@@ -30,6 +30,8 @@ def read_cloud_file(path: Path) -> CloudFile:
             f"{path} is not a {', '.join(READERS)} file or a bag. "
             "Convert it to one of those, or unpack it if it is an archive."
         )
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Copy or export it again.")
     try:
         return READERS[suffix](path)
     except InputError as error:

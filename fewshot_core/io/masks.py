@@ -185,7 +185,7 @@ def _has_sharp_outline(brightness: Ints) -> bool:
 
 def _has_few_levels(levels: Ints) -> bool:
     """Soft edges and compression leave many levels; a few paints or class ids do not."""
-    return np.count_nonzero(np.bincount(levels.ravel())) <= MAX_HARD_LEVELS
+    return len(np.flatnonzero(np.bincount(levels.ravel()))) <= MAX_HARD_LEVELS
 
 
 def _unless_inverted(selected: Bools, appearance: str) -> Bools:

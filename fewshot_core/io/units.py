@@ -18,14 +18,18 @@ SPACING_SAMPLE_COUNT = 16
 MAX_COORDINATE = 1e8  # metres; more is a damaged float
 MIN_MAP_COORDINATE = 1e5  # metres from the origin, as UTM eastings are
 MIN_MAP_DISTANCE = 100  # of a georeferenced cloud from the origin, in lengths of that cloud
-MAX_CORE_RADIUS = 12.0  # metres around the middle that hold a quarter of a view or a scan
+NEAR_RADIUS = 11.0  # metres around a view's middle, or around its sensor
+MIN_NEAR_SHARE = 0.2  # of a view's or a scan's points, within that radius
 MAX_SITE_LENGTH = 1000.0  # metres
 MAX_SITE_HEIGHT = 50.0  # metres
-MAX_TERRAIN_FLATNESS = 0.1  # height over length; a table with things on it has more
+MAX_TERRAIN_FLATNESS = 0.07  # height over length; a table with things on it has more
 MAX_DENSE_SPACING = 0.05  # metres between the points of a survey scan
 MAX_IMAGE_ASPECT = 3  # a LiDAR's organised cloud is a longer ribbon
 MIN_LENGTH = 0.05  # metres; a cloud that a stated unit shrinks below this was in another
-USUAL_LENGTH = 4.0  # metres across a view
+MAX_ROOM_LENGTH = 8.0  # metres that a view indoors usually spans
+MAX_STREET_LENGTH = 100.0  # metres, likewise of a scan outdoors
+MIN_STREET_LENGTH = 18.0  # metres
+MAX_STREET_FLATNESS = 0.2
 
 
 def metres_per(unit: str) -> float | None:
@@ -72,9 +76,9 @@ def check_scale(cloud: Floats, strict: bool = False) -> None:
     if len(sample) < MIN_SAMPLE_COUNT:
         return
     middle = np.median(sample, axis=0)
-    radii = np.linalg.norm(sample - middle, axis=1)
-    core_radius = np.sort(radii)[len(radii) // 4]
-    if core_radius <= MAX_CORE_RADIUS:
+    is_view = _share_near(sample, middle) >= MIN_NEAR_SHARE
+    has_foreground = _share_near(sample, np.zeros(3)) >= MIN_NEAR_SHARE
+    if is_view or has_foreground:
         return
 
     height, _, length = _principal_extents(sample)
@@ -84,7 +88,7 @@ def check_scale(cloud: Floats, strict: bool = False) -> None:
     if is_georeferenced or is_terrain or (is_site and not strict):
         return
     if _spacing(cloud, sample) > MAX_DENSE_SPACING:
-        raise InputError(_wrong_unit_message(length, is_site))
+        raise InputError(_wrong_unit_message(height, length, is_site))
 
 
 def check_unit(cloud: Floats, unit: str) -> None:
@@ -124,6 +128,10 @@ def _returns(points: Floats) -> Floats:
     return points[(size > 0) & (size < MAX_COORDINATE), :3].astype(np.float64)
 
 
+def _share_near(sample: Floats, centre: Floats) -> float:
+    return float(np.mean(np.linalg.norm(sample - centre, axis=1) <= NEAR_RADIUS))
+
+
 def _principal_extents(sample: Floats) -> Floats:
     """Shortest first, without stray points."""
     _, axes = np.linalg.eigh(np.cov(sample.T))
@@ -146,19 +154,26 @@ def _spacing(cloud: Floats, sample: Floats) -> float:
     return float(np.median(distances))
 
 
-def _wrong_unit_message(length: float, may_be_metres: bool) -> str:
-    def oddness(unit: str) -> float:
-        return abs(math.log(length * METRES_PER_UNIT[unit] / USUAL_LENGTH))
+def _likely_unit(height: float, length: float) -> str:
+    """Centimetres if they make the cloud a room or a street. All else is a scene in millimetres."""
+    metres = length * METRES_PER_UNIT["cm"]
+    is_room = metres <= MAX_ROOM_LENGTH
+    is_flat = height <= MAX_STREET_FLATNESS * length
+    is_street = is_flat and MIN_STREET_LENGTH <= metres <= MAX_STREET_LENGTH
+    return "cm" if is_room or is_street else "mm"
 
-    likely, other = sorted(["mm", "cm"], key=oddness)
+
+def _wrong_unit_message(height: float, length: float, may_be_metres: bool) -> str:
+    likely = _likely_unit(height, length)
+    other = "mm" if likely == "cm" else "cm"
     metres = METRES_PER_UNIT[likely]
     name = {"mm": "millimetres", "cm": "centimetres"}[likely]
     if may_be_metres:
         otherwise = "If it is a map in metres, give --unit m to label it, and cut it to teach."
     else:
-        otherwise = f"In {other} it would be {length * METRES_PER_UNIT[other]:.2g} m."
+        otherwise = f"In {other} it would be {length * METRES_PER_UNIT[other]:.3g} m."
     return (
         f"The cloud is {length:,.0f} m across, so it is probably in {name}, which makes it "
-        f"{length * metres:.2g} m. Give --unit {likely} (a node's parameter: unit), or in Python "
+        f"{length * metres:.3g} m. Give --unit {likely} (a node's parameter: unit), or in Python "
         f"divide x, y and z by {1 / metres:.0f}. {otherwise}"
     )

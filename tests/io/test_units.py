@@ -4,6 +4,7 @@ from support.sensor_files import camera_info, cloud_message, image, make, write_
 
 from fewshot_core import Segmenter
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.depth import Camera
 from fewshot_core.io.fields import cloud_fields, with_fields
 from fewshot_core.io.files import write_points
 from fewshot_core.io.recordings import Recording
@@ -77,6 +78,7 @@ def test_a_wrong_unit_is_refused(tmp_path, unit, cause):
         box_of_points(20_000, 300, 300, 100) + np.array([5e5, 5.4e6, 300]),  # a hill, in UTM
         box_of_points(5000, 80, 60, 30).repeat(4, 0) + box_of_points(20_000, 0.02, 0.02, 0.02),
         np.full((100, 100, 3), np.nan),
+        Camera(50, 50, 49.5, 49.5).unproject(np.geomspace([1000] * 100, 2, 100)),  # a road, and sky
     ],
 )
 def test_large_places_in_metres_pass(cloud):

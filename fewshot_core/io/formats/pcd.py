@@ -12,7 +12,7 @@ from pypcd4 import PointCloud
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
-from fewshot_core.io.fields import XYZ
+from fewshot_core.io.fields import XYZ, with_fields
 from fewshot_core.io.formats import CloudFile
 from fewshot_core.io.formats.text import header_lines, tidy_lines, unit_in, whole_number
 from fewshot_core.io.limits import check_bytes, check_points
@@ -151,4 +151,4 @@ def _named_points(rows: Array, fields: list[Field]) -> Array:
             dtype = position_type(values)
         with np.errstate(all="ignore"):
             columns[field.name] = values.astype(dtype)
-    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+    return with_fields(**columns)

@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
-from plyfile import PlyData, PlyElement, PlyElementParseError
+from plyfile import PlyData, PlyElement, PlyElementParseError, PlyHeaderParseError
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
-from fewshot_core.io.fields import XYZ
+from fewshot_core.io.fields import XYZ, with_fields
 from fewshot_core.io.formats import CloudFile
 from fewshot_core.io.formats.text import header_lines, tidy_lines, unit_in, whole_number
 from fewshot_core.io.limits import check_bytes, check_points
@@ -99,6 +99,8 @@ def _read_vertices(body: BinaryIO, header: Header) -> Array:
         copy.seek(0)
         try:
             return np.array(PlyData.read(copy)["vertex"].data)
+        except (PlyHeaderParseError, UnicodeError) as error:
+            raise InputError("It has an unknown format or property type, or stray text.") from error
         except PlyElementParseError as error:
             raise InputError(
                 f"It ends or is damaged at point {error.row}. Check that the file is whole."
@@ -115,4 +117,4 @@ def _named_points(vertices: Array, header: Header) -> Array:
         if header.encoding == "ascii" and name.lower() in XYZ and values.dtype.kind == "f":
             values = values.astype(position_type(values))
         columns[name] = values
-    return np.asarray(np.rec.fromarrays(list(columns.values()), names=list(columns)))
+    return with_fields(**columns)
