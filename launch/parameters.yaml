@@ -1,4 +1,4 @@
-# The nodes' defaults. Copy this file, edit it and pass it as params_file:=FILE. docs/ros.md explains each entry.
+# The nodes' defaults. Copy this file, edit it and pass it as params_file:=FILE. docs/reference.md explains each entry.
 /**/radar:
   ros__parameters:
     data_baud: 0

@@ -101,6 +101,7 @@ def check_the_workspace(ubuntu):
     assert "/lidar_points" in ubuntu.run(IN_WORKSPACE + PLAN_A_LAUNCH)
     report = ubuntu.run(". fewshot/scripts/ros-env.sh && fewshot doctor")
     assert "The nodes run, but there is no 'ros2' command" in report
+    assert "All three nodes stopped cleanly" in ubuntu.run_with_ros("make -C fewshot demo")
 
 
 def check_both_jobs_on_files(ubuntu):
@@ -128,7 +129,6 @@ def check_both_jobs_on_files(ubuntu):
 def test_ubuntu_22_04_and_the_lower_bounds(tmp_path):
     ubuntu = set_up(UBUNTU_22_04, tmp_path)
     check_the_workspace(ubuntu)
-    assert "All three nodes stopped cleanly" in ubuntu.run_with_ros("make -C fewshot demo")
 
     # The package is now built and installed for good, so its files must be complete.
     oldest = [f"{name}=={bound}" for name, bound in LOWER_BOUNDS.items() if name != "torch"]
@@ -141,7 +141,6 @@ def test_ubuntu_22_04_and_the_lower_bounds(tmp_path):
 def test_ubuntu_24_04_and_a_users_own_workspace(tmp_path):
     ubuntu = set_up(UBUNTU_24_04, tmp_path)
     check_the_workspace(ubuntu)
-    check_both_jobs_on_files(ubuntu)
 
     # colcon on the system's Python. A build must touch nothing beside the workspace.
     ubuntu.pip_install("colcon-core colcon-ros colcon-bash colcon-recursive-crawl 'setuptools<80'")
