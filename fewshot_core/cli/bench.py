@@ -36,7 +36,7 @@ def bench(threads: Threads = 1, recording: RadarRecording = None, as_json: AsJso
 
 
 def _table(report: Report) -> Table:
-    rows = {}
+    rows: Report = {}
     for name, value in report.items():
         if isinstance(value, dict):  # a back end's timings
             rows |= {f"{name}: {part}": figure for part, figure in value.items()}

@@ -60,7 +60,7 @@ class SceneRefinement(nn.Module):
         features, affinity = self._cache[scene]
         return RefinedBlocks(features.float(), graph, affinity)
 
-    def _fit(self, picks: list[tuple[EncodedScene, Ints]], classes: Sequence[int]) -> None:
+    def _fit(self, picks: Sequence[tuple[EncodedScene, Ints]], classes: Sequence[int]) -> None:
         features_by_scene = []
         labels_by_scene = []
         for scene, voxels in picks:
