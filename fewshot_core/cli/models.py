@@ -19,7 +19,7 @@ from fewshot_core.training.gestures.evaluation import score_gestures
 from fewshot_core.training.gestures.recordings import read_recordings
 from fewshot_core.training.recipe import find_config
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
-from fewshot_core.training.scenes.evaluation import Reading, score_scenes
+from fewshot_core.training.scenes.evaluation import CloudForm, score_scenes
 
 DataRoot = Annotated[
     Path,
@@ -42,7 +42,7 @@ LabelledData = Annotated[
 ClassNames = Annotated[str, typer.Option(help="Names joined by commas.", show_default="all")]
 Shots = Annotated[int, typer.Option(min=1, help="Examples of each class.")]
 SceneLayout = Annotated[Layout, typer.Option(help="Of the scenes.")]
-SceneReading = Annotated[Reading, typer.Option(help="How the scenes are shown to the model.")]
+SceneReading = Annotated[CloudForm, typer.Option(help="How the scenes are shown to the model.")]
 
 
 def fetch(model: options.Model = None) -> None:

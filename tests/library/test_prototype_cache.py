@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from fewshot_core import Segmenter
 from fewshot_core.cli.main import app
 from fewshot_core.errors import InputError
 from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.store import Library
+from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
+from fewshot_core.simulate.room import furnished_room
 
 
 def example(value):
@@ -95,3 +98,17 @@ def test_an_unusable_stored_example_is_left_out_with_a_command_that_removes_it(w
     assert CliRunner().invoke(app, words).exit_code == 0
     assert contents(cache) == {"my chair": [1, 3]}
     assert cache.warning is None
+
+
+def test_a_stored_view_in_millimetres_is_left_out_before_any_network_runs(writer, monkeypatch):
+    room = furnished_room(0)
+    in_millimetres = {
+        "xyz": 1000 * room.cloud()[..., :3],
+        "colours": (255 * room.colours).astype(np.uint8),
+        "mask": room.things == "chair",
+    }
+    writer.add("chair", [in_millimetres])
+    monkeypatch.setattr(OnnxRuntimeEngine, "run", lambda *_, **__: pytest.fail("It was embedded."))
+    segmenter = Segmenter(library=writer.path, backend="cpu")
+    assert segmenter.classes == []
+    assert "remove chair 1" in segmenter.prototypes.warning

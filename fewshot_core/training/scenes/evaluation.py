@@ -16,7 +16,7 @@ from fewshot_core.scenes.inputs import has_return
 from fewshot_core.training.scenes.samples import MIN_CLASS_SHARE, Scenes, on_rings
 
 # As stored; unorganised; also colourless; also cut to a LiDAR's rings.
-Reading = Literal["whole", "xyzrgb", "xyz", "rings"]
+CloudForm = Literal["whole", "xyzrgb", "xyz", "rings"]
 RING_SPACING = 1.33  # degrees, as on common 32-ring LiDARs
 QUERIES_WITH_CLASS = 2  # in an episode
 QUERIES_WITHOUT_CLASS = 2
@@ -56,7 +56,7 @@ def score_scenes(
     segmenter: Segmenter,
     scenes: Scenes,
     names: Sequence[str],
-    reading: Reading,
+    reading: CloudForm,
     shots: int,
     episodes: int,
     seed: int,
@@ -115,7 +115,7 @@ def _draw_episode(
     return elsewhere[:shots], queries
 
 
-def _read(scenes: Scenes, name: str, reading: Reading) -> tuple[Floats, Ints]:
+def _read(scenes: Scenes, name: str, reading: CloudForm) -> tuple[Floats, Ints]:
     cloud, labels = scenes.load(name)
     valid = has_return(cloud)
     if reading == "whole":
