@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing, new_app
+from fewshot_core.cli.common import new_app
 from fewshot_core.library.backup import back_up, restore_backup, summary
 from fewshot_core.library.store import default_library
 
@@ -13,7 +13,7 @@ app = new_app(__doc__)
 @app.command()
 def backup(file: Path, library: options.Library = None) -> None:
     """Copy the whole library into a new file: both kinds, their labels, and what is forgotten."""
-    back_up(existing(library or default_library()), file)
+    back_up((library or default_library()).expanduser(), file)
     print(f"Backed up to {file} ({summary(file)}).")
 
 

@@ -13,6 +13,8 @@ from fewshot_core.library.store import KINDS, Library, free_name
 
 def back_up(library: Path, backup: Path) -> None:
     """Copy the library as it is at one moment, and check that the copy can be restored."""
+    if not library.exists():
+        raise InputError(f"There is no library at {library} to back up. Name one with --library.")
     with new_file(backup) as draft, closing(Database(library, create=False)) as database:
         database.copy_to(draft)
         try:
