@@ -12,6 +12,7 @@ from fewshot_core.geometry.poses import OPTICAL_TO_BODY, pose
 from fewshot_core.settings import Settings, check_settings, read_settings
 
 Axes = Literal["body", "optical"]
+DECIMALS = 3
 
 
 class Mount(Settings):
@@ -26,51 +27,48 @@ class Mount(Settings):
     @model_validator(mode="before")
     @classmethod
     def _in_any_letter_case(cls, values: dict[Any, Any]) -> dict[str, Any]:
-        return {
-            str(key).lower(): value.lower() if isinstance(value, str) else value
-            for key, value in values.items()
-        }
+        return {str(key).lower(): _lowered(value) for key, value in values.items()}
 
     @classmethod
     def above(cls, up: Floats, height: float, axes: Axes) -> "Mount":
         """`up` is in the axes of the sensor's data."""
-        x, y, z = OPTICAL_TO_BODY[:3, :3] @ up if axes == "optical" else up
-        return cls._rounded(
-            axes,
-            height=height,
-            pitch=np.degrees(np.arctan2(-x, np.hypot(y, z))),
-            roll=np.degrees(np.arctan2(y, z)),
-        )
+        if axes == "optical":
+            up = OPTICAL_TO_BODY[:3, :3] @ up
+        x, y, z = up
+        pitch = np.degrees(np.arctan2(-x, np.hypot(y, z)))
+        roll = np.degrees(np.arctan2(y, z))
+        return cls._rounded(axes, height=height, pitch=pitch, roll=roll)
 
     @classmethod
-    def at(cls, place: Floats) -> "Mount":
-        """`place` is the pose of the sensor's body in a level frame."""
-        (roll, pitch, yaw) = Rotation.from_matrix(place[:3, :3]).as_euler("xyz", degrees=True)
-        (x, y, z) = place[:3, 3]
+    def at(cls, body_pose: Floats) -> "Mount":
+        """`body_pose` is that of the sensor's body in a level frame."""
+        roll, pitch, yaw = Rotation.from_matrix(body_pose[:3, :3]).as_euler("xyz", degrees=True)
+        x, y, z = body_pose[:3, 3]
         return cls._rounded("body", height=z, pitch=pitch, roll=roll, x=x, y=y, yaw=yaw)
 
     @classmethod
     def _rounded(cls, axes: Axes, **values: float) -> "Mount":
-        return check_settings(
-            cls,
-            {"axes": axes} | {key: round(float(value), 3) for key, value in values.items()},
-            "the sensor's place",
-        )
+        rounded = {key: round(float(value), DECIMALS) for key, value in values.items()}
+        return check_settings(cls, {"axes": axes, **rounded}, "the sensor's pose")
 
     def to_level(self) -> Floats:
         """From the axes of the sensor's data to a frame with z up from the floor."""
-        body = pose(
-            [self.x, self.y, self.height],
-            Rotation.from_euler("xyz", [self.roll, self.pitch, self.yaw], degrees=True),
-        )
-        return body @ OPTICAL_TO_BODY if self.axes == "optical" else body
+        rotation = Rotation.from_euler("xyz", [self.roll, self.pitch, self.yaw], degrees=True)
+        body_pose = pose([self.x, self.y, self.height], rotation)
+        if self.axes == "optical":
+            return body_pose @ OPTICAL_TO_BODY
+        return body_pose
 
     def as_yaml(self) -> str:
-        stated = self.model_dump(exclude_unset=True)
-        return "".join(
-            f"{f'{key}: {value}':<16}# {Mount.model_fields[key].description}\n"
-            for key, value in stated.items()
-        )
+        lines = []
+        for key, value in self.model_dump(exclude_unset=True).items():
+            setting = f"{key}: {value}"
+            lines.append(f"{setting:<16}# {Mount.model_fields[key].description}\n")
+        return "".join(lines)
+
+
+def _lowered(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
 
 
 def read_mount(path: str | Path) -> Mount:

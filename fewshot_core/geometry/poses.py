@@ -9,18 +9,26 @@ from fewshot_core.arrays import Floats, as_columns
 
 # From a camera's optical frame (x right, y down, z forward) to its body (x forward, y left, z up).
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+MAX_FLOAT32_SHIFT_METRES = 4096.0  # beyond it, float32 has steps of half a millimetre or more
 
 
 def pose(translation: Sequence[float] | Floats, rotation: Rotation) -> Floats:
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = rotation.as_matrix(), translation
+    matrix[:3, :3] = rotation.as_matrix()
+    matrix[:3, 3] = translation
     return matrix
 
 
 def transform(matrix: Floats, points: Floats) -> Floats:
-    """Move [..., 3 or more] points; the columns after x, y and z are kept."""
+    """Move [..., 3 or more] points; the columns after x, y and z are kept.
+
+    float32 stays float32, unless the points move to map coordinates, which it cannot hold.
+    """
+    is_far = abs(matrix[:3, 3]).max() > MAX_FLOAT32_SHIFT_METRES
+    dtype = np.float64 if is_far else points.dtype
+    matrix = matrix.astype(dtype)
     columns = as_columns(points)
-    moved, matrix = np.empty(columns.shape, points.dtype), matrix.astype(points.dtype)
+    moved = np.empty(columns.shape, dtype)
     with np.errstate(invalid="ignore", over="ignore"):
         np.matmul(matrix[:3, :3], columns[:3], out=moved[:3])
         moved[:3] += matrix[:3, 3:]
