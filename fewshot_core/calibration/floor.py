@@ -2,45 +2,85 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.floor import find_floor, looks_along_z
-from fewshot_core.geometry.mount import Mount
+from fewshot_core.geometry.floor import Sighting
+from fewshot_core.geometry.mount import Axes, Mount
 from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.surfaces import Surfaces
+from fewshot_core.geometry.up.conventions import nearest_axis, parse_axis
+from fewshot_core.geometry.up.estimate import Hint, ask_for_axis
 
-MOST_VIEWS, NEAR_FLOOR = 20, 0.05  # metres
-STEADY = 0.1  # metres and radians by which most views must agree
+MAX_VIEWS = 20
+ON_FLOOR_METRES = 0.05
+MAX_DISAGREEMENT = 0.1  # metres and radians, between views of one floor
 
 
-def calibrate_on_floor(clouds: Iterable[Floats]) -> tuple[Mount, str]:
-    """The mount, and a sentence on how well it fits."""
-    views = [(find_floor(cloud), _some_points(cloud)) for cloud in islice(clouds, MOST_VIEWS)]
-    if not (floors := [(pose, xyz) for pose, xyz in views if pose is not None]):
+class _FloorView(NamedTuple):
+    sighting: Sighting
+    plane: Floats  # the upward normal, then the sensor's height
+    points: Floats
+
+
+def calibrate_on_floor(clouds: Iterable[Floats], up: str = "") -> tuple[Mount, str]:
+    """The mount, and a sentence on how well it fits. `up` is the data's axis nearest to up."""
+    hint = Hint.given(parse_axis(up)) if up else None
+    views = _agreeing(_floor_views(clouds, hint))
+    estimates = [view.sighting.estimate for view in views]
+    if hint is None and not any(estimate.is_clear for estimate in estimates):
+        raise InputError(ask_for_axis(estimates[0]))
+    points = np.concatenate([view.points for view in views])
+    plane = np.mean([view.plane for view in views], axis=0)
+    mount = Mount.above(plane[:3], plane[3], _axes_of(points))
+    return mount, _describe_fit(mount, points, len(views))
+
+
+def _floor_views(clouds: Iterable[Floats], hint: Hint | None) -> list[_FloorView]:
+    views = []
+    for cloud in islice(clouds, MAX_VIEWS):
+        surfaces = Surfaces(cloud)
+        if surfaces.is_too_few:
+            continue
+        sighting = Sighting.of(cloud, surfaces, hint)
+        if sighting.plane is not None:
+            plane = np.append(sighting.plane.up, sighting.plane.origin_height)
+            views.append(_FloorView(sighting, plane, surfaces.points + surfaces.origin))
+    if not views:
         raise InputError(
-            "No floor is in view. Clear a square metre or two before the sensor, or measure the mount."
+            "No floor is in view. Clear a square metre or two before the sensor,"
+            " or measure the mount."
         )
-    planes = np.array([pose[2] for pose, _ in floors])
-    plane = planes[
-        np.linalg.norm(planes[:, None] - planes, axis=2).sum(1).argmin()
-    ]  # the most typical
-    agreeing = np.linalg.norm(planes - plane, axis=1) < STEADY
-    if agreeing.mean() <= 0.5:
+    return views
+
+
+def _agreeing(views: list[_FloorView]) -> list[_FloorView]:
+    """Those that agree with the most typical one."""
+    planes = np.array([view.plane for view in views])
+    differences = np.linalg.norm(planes[:, None] - planes, axis=2)
+    typical = differences.sum(1).argmin()
+    agreeing = np.flatnonzero(differences[typical] < MAX_DISAGREEMENT)
+    if len(agreeing) <= len(views) / 2:
         raise InputError(
             "The floor moves from view to view. Keep the sensor still, with clear floor before it."
         )
-    xyz = np.concatenate([xyz for (_, xyz), agrees in zip(floors, agreeing, strict=True) if agrees])
-    plane = planes[agreeing].mean(0)
-    mount = Mount.above(plane[:3], plane[3], "optical" if looks_along_z(xyz) else "body")
-    heights = transform(mount.to_level(), xyz)[:, 2]
-    on_floor = heights[abs(heights) < NEAR_FLOOR]
-    residual, share = np.sqrt(np.square(on_floor).mean()), len(on_floor) / len(heights)
-    fit = f"Residual {100 * residual:.1f} cm, over the {share:.0%} of points on the floor, in {agreeing.sum()} views."
-    return mount, f"{fit} The floor is the lowest broad plane in view: check the height."
+    return [views[index] for index in agreeing]
 
 
-def _some_points(cloud: Floats) -> Floats:
-    xyz = cloud[..., :3][np.isfinite(cloud[..., :3]).all(-1)]
-    return xyz[:: len(xyz) // 20_000 + 1]
+def _axes_of(points: Floats) -> Axes:
+    looks_along_z = nearest_axis(points.mean(0)) == "+z" and (points[:, 2] > 0).all()
+    return "optical" if looks_along_z else "body"
+
+
+def _describe_fit(mount: Mount, points: Floats, view_count: int) -> str:
+    heights = transform(mount.to_level(), points)[:, 2]
+    on_floor = heights[abs(heights) < ON_FLOOR_METRES]
+    residual = np.sqrt(np.square(on_floor).mean())
+    share = len(on_floor) / len(heights)
+    return (
+        f"Residual {100 * residual:.1f} cm, over the {share:.0%} of points on the floor,"
+        f" in {view_count} views. The floor is the lowest broad plane in view: check the height."
+    )

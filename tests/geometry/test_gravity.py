@@ -1,160 +1,298 @@
+"""Which way is up, for the ways in which sensors are mounted and files are saved."""
+
+import json
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support.radar import CALIBRATION
 
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.floor import guess_floor, is_level_already
 from fewshot_core.geometry.gravity import GravityAligner
-from fewshot_core.geometry.mount import Mount, read_mount
-from fewshot_core.geometry.poses import OPTICAL_TO_BODY, transform
+from fewshot_core.geometry.mount import Mount
+from fewshot_core.geometry.poses import OPTICAL_TO_BODY, pose, transform
 from fewshot_core.geometry.transforms import TransformBuffer
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.files import write_points
 from fewshot_core.io.recordings import Recording
+from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
+from fewshot_core.simulate.solids import Solid
 
 ROOM = furnished_room(0)
 OPTICAL = CAMERA.unproject(ROOM.depth)
+LEVEL = ROOM.cloud()[..., :3].astype(float)
+HEIGHTS = LEVEL[..., 2].ravel()
+WALLS = OPTICAL[(ROOM.things == "wall") & (LEVEL[..., 2] > 0.5)]
 
 
-@pytest.mark.parametrize("axes", [np.eye(4), OPTICAL_TO_BODY], ids=["optical", "body"])
+def turn(axis, degrees):
+    return pose([0, 0, 0], Rotation.from_euler(axis, degrees, degrees=True))
+
+
+def shift(x, y, z):
+    return pose([x, y, z], Rotation.identity())
+
+
+def heights(aligner, cloud):
+    return transform(aligner.to_level(cloud, "sensor"), cloud)[..., 2].ravel()
+
+
+def publish(transforms, sensor_pose):
+    translation = dict(zip("xyz", sensor_pose[:3, 3], strict=True))
+    rotation = dict(zip("xyzw", Rotation.from_matrix(sensor_pose[:3, :3]).as_quat(), strict=True))
+    moved = SimpleNamespace(
+        translation=SimpleNamespace(**translation), rotation=SimpleNamespace(**rotation)
+    )
+    header = SimpleNamespace(frame_id="odom", stamp=SimpleNamespace(sec=0, nanosec=0))
+    transforms.add(SimpleNamespace(header=header, child_frame_id="sensor", transform=moved), True)
+
+
+def with_tf(sensor_pose):
+    transforms = TransformBuffer()
+    publish(transforms, sensor_pose)
+    return GravityAligner(transforms, "odom")
+
+
+def with_mount(folder, **changes):
+    (folder / "mount.yaml").write_text(MOUNT.model_copy(update=changes).as_yaml())
+    return GravityAligner(mount=folder / "mount.yaml")
+
+
+def boxes_seen(sensor, rays, boxes):
+    """In the sensor's frame. Each box is its centre and its size."""
+    solids = [Solid(0, "", shift(*centre), np.array(size)) for centre, size in boxes]
+    depths = np.min([solid.meet(sensor[:3, 3], rays @ sensor[:3, :3].T) for solid in solids], 0)
+    return rays * np.where(np.isfinite(depths), depths, np.nan)[..., None]
+
+
+# A desk with two boxes on it fills the view, up to the wall behind it.
+DESK = [
+    ((1, 0, 0.72), (1.6, 3, 0.06)),
+    ((1.85, 0, 1.5), (0.1, 6, 3)),
+    ((1.3, 0.3, 0.85), (0.2, 0.1, 0.2)),
+    ((1.1, -0.2, 0.8), (0.1, 0.25, 0.1)),
+]
+RAYS = CAMERA.unproject(np.ones(ROOM.depth.shape))
+ABOVE_THE_TABLE = boxes_seen(MOUNT.to_level(), RAYS, DESK)
+SENSOR_FRAMES = {
+    "optical": OPTICAL,
+    "body": transform(OPTICAL_TO_BODY, OPTICAL),
+    "RealSense's PLY": transform(turn("x", 180), OPTICAL),
+    "on its left side": transform(turn("z", 90), OPTICAL),
+    "on its right side": transform(turn("z", -90), OPTICAL),
+}
+
+
+@pytest.mark.parametrize("name", SENSOR_FRAMES)
 @pytest.mark.parametrize("shape", [OPTICAL.shape, (-1, 3)], ids=["organised", "unorganised"])
-def test_the_floor_in_view_gives_true_heights_in_any_axes(axes, shape):
-    cloud = transform(axes, OPTICAL).reshape(shape)
-    np.testing.assert_allclose(
-        transform(GravityAligner(TransformBuffer()).to_level(cloud), cloud)[..., 2].ravel(),
-        ROOM.cloud()[..., 2].ravel(),
-        atol=0.03,
-    )
+def test_the_floor_in_view_gives_true_heights_in_any_axes(name, shape):
+    aligner = GravityAligner()
+    found = heights(aligner, SENSOR_FRAMES[name].reshape(shape))
+    np.testing.assert_allclose(found, HEIGHTS, atol=0.03)
+    assert (aligner.source, aligner.warning) == ("the floor in view", "")
 
 
-@pytest.mark.parametrize("origin", [(0, 0, 0), (3, 1, -1), (5e5, 5e6, 300)])
-def test_a_saved_map_is_put_on_its_floor(origin):
-    room = ROOM.cloud()[..., :3].reshape(-1, 3)
-    cloud = room + np.array(origin, float)
-    np.testing.assert_allclose(
-        transform(GravityAligner(TransformBuffer()).to_level(cloud), cloud)[:, 2],
-        room[:, 2],
-        atol=0.03,
-    )
+def test_a_camera_that_hangs_upside_down_finds_the_floor():
+    cloud = np.rot90(transform(turn("z", 180), OPTICAL), 2)
+    np.testing.assert_allclose(heights(GravityAligner(), cloud), HEIGHTS[::-1], atol=0.03)
 
 
-def test_a_level_cloud_is_told_from_a_sensors_even_without_its_floor():
-    level = ROOM.cloud()
-    sensors = [OPTICAL, OPTICAL.reshape(-1, 3), transform(OPTICAL_TO_BODY, OPTICAL)]
-    assert [is_level_already(cloud) for cloud in (level, level[level[..., 2] > 0.6], *sensors)] == [
-        True
-    ] * 2 + [False] * 3
+def test_a_camera_that_looks_straight_down_finds_the_floor():
+    sensor = Mount(axes="optical", height=1.5, pitch=90).to_level()
+    spots = [(0.3, 0.2), (-0.2, 0.5), (0, -0.3), (-0.35, -0.1), (0.3, -0.5)]
+    boxes = [((0, 0, -0.5), (9, 9, 1)), *(((x, y, 0.1), (0.2, 0.25, 0.2)) for x, y in spots)]
+    cloud = boxes_seen(sensor, RAYS, boxes)
+    alignment = GravityAligner().align(cloud)
+    np.testing.assert_allclose(alignment.pose[2], sensor[2], atol=0.01)
+    assert not alignment.warning
+
+
+def test_a_lidar_sector_that_looks_like_a_picture_has_z_up():
+    azimuth, elevation = np.radians(np.mgrid[-45:45:200j, -25:15:64j])
+    rays = np.dstack([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)])
+    walls = [((5, 0, 1), (0.1, 9, 4)), ((0, 2, 1), (19, 0.1, 4)), ((0, -2, 1), (19, 0.1, 4))]
+    cloud = boxes_seen(shift(0, 0, 0.7), rays, [((0, 0, -0.5), (19, 9, 1)), *walls])
+    np.testing.assert_allclose(GravityAligner().to_level(cloud)[2], [0, 0, 1, 0.7], atol=0.01)
+
+
+@pytest.mark.parametrize("origin", [(0, 0, 0), (0, 0, 1), (0, 0, 3), (3, 1, -1), (5e5, 5e6, 300)])
+@pytest.mark.parametrize("axes", [np.eye(4), turn("x", -90)], ids=["z up", "y up"])
+def test_a_saved_map_is_put_on_its_floor(origin, axes):
+    cloud = transform(axes @ shift(*origin), LEVEL).reshape(-1, 3)
+    np.testing.assert_allclose(heights(GravityAligner(), cloud), HEIGHTS, atol=0.03)
+
+
+@pytest.mark.parametrize("lowest", [-1, 0.6])
+def test_a_level_cloud_stays_as_it_is_even_without_its_floor(lowest):
+    alignment = GravityAligner().align(LEVEL[LEVEL[..., 2] > lowest])
+    np.testing.assert_array_equal(alignment.pose, np.eye(4))
+    assert "level already" in alignment.source
+
+
+def test_a_file_that_leaves_doubt_asks_for_up_and_then_follows_it(tmp_path):
+    # The corner of an empty room is the same from all three sides.
+    u, v = np.mgrid[0:2:60j, 0:2:60j].reshape(2, -1)
+    faces = [np.roll(np.column_stack([u, v, 0 * u]), sides, axis=1) for sides in range(3)]
+    askew = Rotation.from_euler("xyz", [20, 15, 10], degrees=True)
+    write_points(path := tmp_path / "corner.ply", cloud_fields(askew.apply(np.vstack(faces)) + 50))
+    with pytest.raises(InputError, match=r"not clear which way is up.*--up"):
+        LevelRecording(path).view(None)
+    for number, axis in enumerate(["x", "+Y", "z"]):
+        found = LevelRecording(path, up=axis).view(None).pose[2, :3]
+        np.testing.assert_allclose(found, askew.as_matrix()[:, number], atol=0.01)
+    with pytest.raises(InputError, match=r"one of \+x.*'top'"):
+        LevelRecording(path, up="top")
 
 
 def test_without_a_floor_the_last_one_holds_and_else_the_walls_show_the_way_up():
-    aligner, above = GravityAligner(TransformBuffer()), OPTICAL[ROOM.things == "wall"]
+    aligner = GravityAligner()
     with pytest.raises(InputError, match="too few points"):
-        aligner.to_level(above[:9])
-    np.testing.assert_allclose(aligner.to_level(above)[2], MOUNT.to_level()[2], atol=0.06)
+        aligner.to_level(WALLS[:9])
+    np.testing.assert_allclose(aligner.to_level(WALLS)[2, :3], MOUNT.to_level()[2, :3], atol=0.03)
     assert "No floor is in view" in aligner.warning
     known = aligner.to_level(OPTICAL)
-    np.testing.assert_array_equal(aligner.to_level(above), known)
-    assert not aligner.warning
+    np.testing.assert_array_equal(aligner.to_level(WALLS), known)
+    assert (aligner.source, aligner.warning) == ("the floor as it was last seen", "")
+
+
+def test_a_table_is_not_called_the_floor_and_does_not_replace_it():
+    aligner = GravityAligner()
+    close_up = Mount(axes="optical", height=1.3, pitch=45, x=0.6).to_level()
+    aligner.to_level(boxes_seen(close_up, RAYS, DESK[:1] + DESK[2:]))
+    assert "may not be the floor" in aligner.source
+    aligner.to_level(WALLS)
+    assert "floor" not in aligner.source
+    known = aligner.to_level(OPTICAL)
+    assert known[2, 3] == pytest.approx(MOUNT.height, abs=0.01)
+    np.testing.assert_array_equal(aligner.to_level(ABOVE_THE_TABLE), known)
+
+
+@pytest.mark.parametrize("floor_z", [0, -MOUNT.height, 1, 3, -3])
+def test_tf_gives_gravity_and_the_floor_in_view_gives_the_height(floor_z):
+    sensor = shift(4, -2, floor_z) @ turn("z", 70) @ MOUNT.to_level()
+    aligner = with_tf(sensor)
+    first = aligner.align(OPTICAL, "sensor")
+    np.testing.assert_allclose(transform(first.pose, OPTICAL)[..., 2].ravel(), HEIGHTS, atol=0.02)
+    np.testing.assert_allclose(first.to_fixed, sensor, atol=1e-9)
+    np.testing.assert_allclose(first.pose[:2], sensor[:2], atol=1e-9)
+    assert not first.warning
+    # The level frame stands still, so that labels can be smoothed in it.
+    for later in (CAMERA.unproject(furnished_room(1).depth), WALLS, ABOVE_THE_TABLE):
+        np.testing.assert_array_equal(aligner.to_level(later, "sensor"), first.pose)
+
+
+def test_the_height_follows_a_robot_up_a_storey():
+    aligner = with_tf(MOUNT.to_level())
+    for floor_z in [0, 0.1, 0.2, 0.3, 3]:
+        publish(aligner.transforms, shift(0, 0, floor_z) @ MOUNT.to_level())
+        np.testing.assert_allclose(heights(aligner, OPTICAL), HEIGHTS, atol=0.02)
+
+
+def test_right_tf_is_believed_when_only_a_table_is_in_view():
+    aligner = with_tf(MOUNT.to_level())
+    np.testing.assert_allclose(
+        aligner.to_level(ABOVE_THE_TABLE, "sensor"), MOUNT.to_level(), 0, 1e-9
+    )
+    assert (aligner.source, aligner.warning) == ("TF to odom", "")
+
+
+def test_tf_at_the_sensors_height_without_a_floor_in_view_warns():
+    aligner = with_tf(shift(0, 0, -MOUNT.height) @ MOUNT.to_level())
+    assert heights(aligner, WALLS).min() == pytest.approx(0, abs=0.03)
+    assert "No floor is in view" in aligner.warning
+
+
+@pytest.mark.parametrize(
+    ("cloud", "sensor", "actual"),
+    [
+        (SENSOR_FRAMES["body"], MOUNT.to_level(), "body"),
+        (OPTICAL, MOUNT.to_level() @ np.linalg.inv(OPTICAL_TO_BODY), "optical"),
+    ],
+    ids=["points", "depth images"],
+)
+def test_gazebos_axes_are_named_and_the_floor_is_used(cloud, sensor, actual):
+    aligner = with_tf(sensor)
+    np.testing.assert_allclose(heights(aligner, cloud), HEIGHTS, atol=0.03)
+    assert "TF to odom and the floor in view disagree by" in aligner.warning
+    assert f"in {actual} axes" in aligner.warning
+    assert aligner.align(cloud[ROOM.things == "wall"], "sensor").to_fixed is None
+
+
+def test_a_disagreement_ends_when_tf_is_corrected():
+    aligner = with_tf(MOUNT.to_level() @ turn("x", 25))
+    assert "disagree by 25 degrees" in aligner.align(OPTICAL, "sensor").warning
+    publish(aligner.transforms, MOUNT.to_level())
+    assert not aligner.align(OPTICAL, "sensor").warning
+
+
+@pytest.mark.parametrize(
+    ("mistake", "warning"),
+    [
+        ({"pitch": -18.0}, "disagree by 36 degrees"),
+        ({"height": 0.8}, "0.5 m lower than the mount says"),
+        ({"height": 1.9}, "0.6 m higher than the mount says"),
+    ],
+)
+def test_a_wrong_mount_is_named_and_the_floor_is_used(tmp_path, mistake, warning):
+    aligner = with_mount(tmp_path, **mistake)
+    np.testing.assert_allclose(heights(aligner, OPTICAL), HEIGHTS, atol=0.03)
+    assert warning in aligner.warning
+
+
+@pytest.mark.parametrize(
+    "cloud",
+    [
+        np.zeros((0, 3)),
+        np.full((60, 80, 3), np.nan),
+        np.ones((500, 3)),
+        np.linspace([0, 0, 1], [1, 2, 3], 500),
+        np.random.default_rng(0).normal(size=(500, 3)),
+        np.r_[WALLS, [[np.inf, 1e30, 0]] * 500],
+    ],
+    ids=["empty", "no returns", "one spot", "a line", "noise", "damage"],
+)
+def test_a_cloud_without_surfaces_still_gets_a_pose(cloud):
+    for aligner in (GravityAligner(), GravityAligner(up="-x"), with_tf(MOUNT.to_level())):
+        found = aligner.to_level(cloud, "sensor")
+        assert np.isfinite(found).all()
+        assert np.linalg.det(found) == pytest.approx(1)
 
 
 def test_real_lidar_scans_without_a_floor_agree_on_the_way_up_within_six_degrees(data):
-    ups = [
-        guess_floor(Recording(path).view().cloud)[2, :3]
-        for path in data.glob("sensors/pcd/vlp16_*.pcd")
-    ]
+    clouds = [Recording(path).view().cloud for path in data.glob("sensors/pcd/vlp16_*.pcd")]
+    ups = [GravityAligner().to_level(cloud)[2, :3] for cloud in clouds]
     assert np.ptp(ups, axis=0).max() < 0.1
 
 
-def test_a_mount_that_looks_down_sees_the_floor():
-    assert transform(
-        Mount(axes="optical", height=1, pitch=30).to_level(), np.array([0.0, 0, 2])
-    ) == pytest.approx([3**0.5, 0, 0])
-
-
-def test_mount_files(tmp_path):
-    assert [read_mount(path).axes for path in sorted(CALIBRATION.glob("*.yaml"))] == [
-        "optical",
-        "body",
-    ]
-    (tmp_path / "mine.yaml").write_text("Axes: Optical\nHEIGHT: 1")
-    assert read_mount(tmp_path / "mine.yaml") == Mount(axes="optical", height=1)
-    (tmp_path / "mine.yaml").write_text("axes: body\nheight: 120\ntilt: 3")
-    with pytest.raises(InputError, match=r"mine.yaml.*height.*15.*Metres.*tilt"):
-        read_mount(tmp_path / "mine.yaml")
-    (tmp_path / "mine.yaml").write_text("axes: body\nHieght: 1\npitch: low")
-    with pytest.raises(InputError, match=r"mine.yaml.*pitch: .*number.*hieght.*Is it height"):
-        read_mount(tmp_path / "mine.yaml")
-
-
-def stamped(parent, child, time, x=0.0, yaw=0.0):
-    turn = dict(zip("xyzw", Rotation.from_euler("z", yaw, degrees=True).as_quat(), strict=True))
-    header = SimpleNamespace(frame_id=parent, stamp=SimpleNamespace(sec=time, nanosec=0))
-    moved = SimpleNamespace(
-        translation=SimpleNamespace(x=x, y=0.0, z=0.0), rotation=SimpleNamespace(**turn)
-    )
-    return SimpleNamespace(header=header, child_frame_id=child, transform=moved)
-
-
-MOVING = [stamped("odom", "base", 100), stamped("odom", "base", 102, x=2.0, yaw=180 - 1e-6)]
-FIXED = [stamped("/base", "camera", 0, x=1.0), stamped("base", "radar", 0, x=-1.0)]
-
-
-@pytest.fixture
-def buffer():
-    buffer = TransformBuffer()
-    for message in MOVING + FIXED:
-        buffer.add(message, static=message in FIXED)
-    return buffer
-
-
 @pytest.mark.parametrize(
-    ("target", "time", "position"),
+    ("name", "up"),
     [
-        ("odom", 100, [1, 0, 0]),
-        ("odom", 101, [1, 1, 0]),
-        ("odom", 0, [1, 0, 0]),
-        ("radar", 5, [2, 0, 0]),
+        ("ply/lidar_scan.ply", [0.05, 0.1, 0.99]),  # its ceiling is nearer than its floor
+        ("pcd/table_mug_stereo.pcd", [0.02, -0.83, -0.55]),
+        ("pcd/kinect_milk_scene.pcd", [0.01, 0.82, 0.57]),
+        ("pcd/isprs_samp11.pcd", [0, 0, 1]),  # a steep hillside
+        ("bags/realsense_d435.bag", [0, -1, 0]),
     ],
 )
-def test_transforms_are_chained_and_interpolated(buffer, target, time, position):
-    assert buffer.lookup(target, "camera", time)[:3, 3] == pytest.approx(position, abs=1e-6)
+def test_real_sensors_need_no_hint(data, name, up):
+    view = LevelRecording(data / "sensors" / name).view(None)
+    np.testing.assert_allclose(view.pose[2, :3], up, atol=0.06)
 
 
 @pytest.mark.parametrize(
-    ("target", "time", "cause"),
-    [("odom", 103, "known from 100"), ("odom", 99, "known from 100"), ("map", 101, "not joined")],
+    "name", ["up-lidar-sector-organised", "up-realsense-ply-export", "msg-livox-custom"]
 )
-def test_a_failed_lookup_names_both_frames(buffer, target, time, cause):
-    with pytest.raises(InputError, match=f"'camera' to '{target}'.*{cause}"):
-        buffer.lookup(target, "camera", time)
+def test_reported_cases(data, name):
+    case = json.loads((data / "cases" / name / "case.json").read_text())
+    view = LevelRecording(data / "cases" / name / case["input"]).view(None)
+    right = [*case["right"]["up_in_file_axes"], case["right"]["height_above_floor_m"]]
+    np.testing.assert_allclose(view.pose[2], right, atol=0.02)
 
 
-def test_a_clock_that_jumps_back_starts_afresh(buffer):
-    buffer.add(stamped("odom", "base", 99, x=5.0), static=False)
-    assert buffer.lookup("odom", "base", 0)[0, 3] == 5
-
-
-@pytest.mark.parametrize("time", [100.0, 100.3, 101.9, 0.0])
-def test_lookups_agree_with_tf2(buffer, time):
-    tf2_ros = pytest.importorskip("tf2_ros")
-    from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
-    from rclpy.time import Time
-
-    theirs = tf2_ros.Buffer()
-    for one in MOVING + FIXED:
-        moved = Transform(
-            translation=Vector3(**vars(one.transform.translation)),
-            rotation=Quaternion(**vars(one.transform.rotation)),
-        )
-        message = TransformStamped(child_frame_id=one.child_frame_id, transform=moved)
-        message.header.frame_id, message.header.stamp.sec = (
-            one.header.frame_id,
-            one.header.stamp.sec,
-        )
-        (theirs.set_transform_static if one in FIXED else theirs.set_transform)(message, "test")
-    shift = theirs.lookup_transform("odom", "camera", Time(seconds=time)).transform.translation
-    assert buffer.lookup("odom", "camera", time)[:3, 3] == pytest.approx(
-        [shift.x, shift.y, shift.z], abs=1e-6
+@pytest.mark.parametrize("name", ["floor_at_1m", "yup_floor0", "utm_f64"])
+def test_one_real_view_has_the_same_heights_however_it_is_saved(data, name):
+    level, other = (
+        LevelRecording(data / f"cases/files/{file}.ply").view(None) for file in ("level", name)
     )
+    np.testing.assert_allclose(other.cloud[:, 2], level.cloud[:, 2], atol=0.05)
