@@ -38,7 +38,8 @@ class VoxelClassifier:
         return self.features_in(scene, modalities)
 
     def features_in(self, scene: Scene, modalities: set[Modality]) -> dict[Modality, Features]:
-        encoded = self._encoders.encode(scene, modalities)
+        picture = self._encoders.picture(scene) if Modality.CAMERA in modalities else None
+        encoded = self._encoders.encode(scene, modalities, picture)
         return {
             modality: self.heads[modality.head].refine(features)
             for modality, features in encoded.items()

@@ -1,4 +1,4 @@
-"""A cloud's voxels and blocks, and their features in each form in which the cloud can be read."""
+"""A cloud's voxels and blocks, and their features in each modality that the cloud has."""
 
 import logging
 from dataclasses import dataclass
@@ -14,8 +14,9 @@ from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.backbone import find_weights
 from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_blocks
 from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import Picture, image_inputs, is_picture, window
+from fewshot_core.scenes.patches import Picture, image_inputs, is_picture, turns_to_upright, window
 from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ NO_BACKBONE = (
 
 
 class Modality(IntEnum):
-    """A cloud that can be read in one form can be read in the poorer ones too."""
+    """A cloud that can be read in one modality can be read in the poorer ones too."""
 
     SHAPE = 0
     COLOUR = 1
@@ -44,6 +45,7 @@ class Scene:
     blocks: Blocks
     richest: Modality
     patches: int  # into which its picture is cut
+    warning: str = ""  # why its colours are not used
 
 
 class Encoders:
@@ -67,50 +69,62 @@ class Encoders:
 
     def prepare(self, cloud: Floats, patches: int) -> Scene | None:
         """None if the cloud has no point."""
-        if not (valid := has_return(cloud)).any():
+        valid = has_return(cloud)
+        if not valid.any():
             return None
-        points = (
-            as_columns(cloud).T
-            if valid.all()
-            else as_columns(cloud).compress(valid.ravel(), axis=1).T
-        )
-        some_colours = np.nan_to_num(points[:: len(points) // 4096 + 1, 3:])
-        coloured = bool((some_colours != some_colours[0]).any())  # one flat colour is a filler
-        voxels = voxelise(points if coloured else points[:, :3])
-        form = (
-            Modality.SHAPE
-            if not coloured
-            else Modality.CAMERA
-            if is_picture(cloud)
-            else Modality.COLOUR
-        )
-        return Scene(
-            cloud, valid, voxels, cut_blocks(voxels.positions), min(form, self.richest), patches
-        )
-
-    def encode(self, scene: Scene, forms: set[Modality]) -> dict[Modality, Features]:
-        """For each form, the blocks' `encoded` [B, N, C] features and the `graph` of their [B, N, k] neighbours."""
-        found, descriptors = {}, scene.voxels.descriptors
-        if Modality.SHAPE in forms:
-            found[Modality.SHAPE] = run_on_blocks(
-                self.engines["points"], {"voxels": colourless(descriptors)[scene.blocks.members]}
-            )
-        if forms - {Modality.SHAPE}:
-            found[Modality.COLOUR] = points = run_on_blocks(
-                self.engines["points"], {"voxels": descriptors[scene.blocks.members]}
-            )
-            if Modality.CAMERA in forms and (picture := self.picture(scene)):
-                image = picture.lifted(scene.voxels.of_point)[scene.blocks.members]
-                found[Modality.CAMERA] = points | {
-                    "encoded": np.concatenate([image, points["encoded"]], 2)
-                }
-        return {form: found[form] for form in forms}
+        points = _valid_points(cloud, valid)
+        is_coloured = has_colours(points)
+        warning = colour_fault(points) if is_coloured else ""
+        if warning or not is_coloured:
+            points = points[:, :3]
+            modality = Modality.SHAPE
+        elif is_picture(cloud):
+            modality = Modality.CAMERA
+        else:
+            modality = Modality.COLOUR
+        voxels = voxelise(points)
+        blocks = cut_blocks(voxels.positions)
+        return Scene(cloud, valid, voxels, blocks, min(modality, self.richest), patches, warning)
 
     def picture(self, scene: Scene) -> Picture | None:
         """The backbone's features, if the scene can be read as a camera's."""
         if self._backbone is None or scene.richest is not Modality.CAMERA:
             return None
         shown = window(scene.valid)
-        inputs = image_inputs(scene.cloud[shown][..., 3:], self._backbone.patch_size, scene.patches)
+        cloud = scene.cloud[shown]
+        turns = turns_to_upright(cloud)
+        colours = np.rot90(cloud[..., 3:], turns)
+        inputs = image_inputs(colours, self._backbone.patch_size, scene.patches)
         features = self.engines["image"].run(**inputs)["patches"]
-        return Picture(features, scene.valid[shown], scene.patches)
+        return Picture(features, scene.valid[shown], scene.patches, turns)
+
+    def encode(
+        self, scene: Scene, modalities: set[Modality], picture: Picture | None
+    ) -> dict[Modality, Features]:
+        """For each modality, the blocks' `encoded` [B, N, C] features and [B, N, k] `graph`.
+
+        `picture` is the scene's. Only the camera's modality needs it.
+        """
+        descriptors = scene.voxels.descriptors
+        found = {}
+        if Modality.SHAPE in modalities:
+            found[Modality.SHAPE] = self._encode_points(scene, colourless(descriptors))
+        if modalities - {Modality.SHAPE}:
+            found[Modality.COLOUR] = self._encode_points(scene, descriptors)
+        if Modality.CAMERA in modalities and picture is not None:
+            of_points = found[Modality.COLOUR]
+            of_image = picture.lifted(scene.voxels.of_point)[scene.blocks.members]
+            encoded = np.concatenate([of_image, of_points["encoded"]], 2)
+            found[Modality.CAMERA] = of_points | {"encoded": encoded}
+        return {modality: found[modality] for modality in modalities}
+
+    def _encode_points(self, scene: Scene, descriptors: Floats) -> Features:
+        return run_on_blocks(self.engines["points"], {"voxels": descriptors[scene.blocks.members]})
+
+
+def _valid_points(cloud: Floats, valid: Bools) -> Floats:
+    """[N, C], stored column by column."""
+    columns = as_columns(cloud)
+    if valid.all():
+        return columns.T
+    return columns.compress(valid.ravel(), axis=1).T

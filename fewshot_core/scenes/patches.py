@@ -12,47 +12,66 @@ PATCHES = 768  # the most that the backbone is fed: 24 x 32, for an example from
 STREAM_PATCHES = 432  # 18 x 24, at half the cost, for a query
 FEWEST_PER_SIDE = 12  # patches
 MOST_PER_SIDE = PATCHES // FEWEST_PER_SIDE
+MIN_PICTURE_SIDE = 48  # pixels
+MAX_ASPECT_RATIO = 5
+MAX_WINDOW_SHARE = 0.6  # of the picture; a larger window saves too little
+
+SLOPE_SAMPLES = 48  # along a picture's shorter side
+MIN_STEEPNESS = 0.7  # the sine of the slope from one sample to the next
+MIN_STEEP_SHARE = 0.01  # of the samples, to turn a picture
+TURN_MARGIN = 1.5  # times the votes for leaving it as it is
 
 
 @dataclass(frozen=True)
 class Picture:
-    features: Floats  # [patches, C]
-    valid: Bools  # [H, W]
+    features: Floats  # [patches, C], of the upright picture
+    valid: Bools  # [H, W], as the cloud has it
     patches: int  # that were asked for
+    turns: int = 0  # quarter turns that stood it upright
 
     def lifted(self, voxel: Ints) -> Floats:
         """[V, C] unit features. `voxel` is that of each valid pixel."""
-        lifted = lifting(self.valid, voxel, self.patches) @ self.features
+        lifted = lifting(self.valid, voxel, self.patches, self.turns) @ self.features
         return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
 
 
 def is_picture(cloud: Array) -> bool:
     """A LiDAR's cloud may be organised too, as a ribbon of a few rings."""
-    return (
-        cloud.ndim == 3
-        and min(cloud.shape[:2]) >= 48
-        and max(cloud.shape[:2]) <= 5 * min(cloud.shape[:2])
-    )
+    if cloud.ndim != 3:
+        return False
+    shorter, longer = sorted(cloud.shape[:2])
+    return shorter >= MIN_PICTURE_SIDE and longer <= MAX_ASPECT_RATIO * shorter
 
 
 def window(valid: Bools) -> tuple[slice, slice]:
-    """The part of a picture that holds its returns, if that saves much: depth may see wider than colour."""
-    rows, columns = (
-        slice(seen[0], seen[-1] + 1)
-        for seen in (np.flatnonzero(valid.any(axis)) for axis in (1, 0))
-    )
-    worthwhile = valid[rows, columns].size < 0.6 * valid.size and is_picture(
-        valid[rows, columns, None]
-    )
-    return (rows, columns) if worthwhile else (slice(None), slice(None))
+    """The part of a picture that holds its returns: depth may see wider than colour."""
+    rows = _span(valid.any(1))
+    columns = _span(valid.any(0))
+    part = valid[rows, columns, None]
+    if part.size < MAX_WINDOW_SHARE * valid.size and is_picture(part):
+        return rows, columns
+    return slice(None), slice(None)
+
+
+def turns_to_upright(cloud: Floats) -> int:
+    """Quarter turns, as `np.rot90` counts them, after which steep surfaces rise up the picture.
+
+    `cloud` is level. A camera that looks straight down has no such way, and is left as it is.
+    """
+    stride = max(1, min(cloud.shape[:2]) // SLOPE_SAMPLES)
+    xyz = cloud[::stride, ::stride, :3]
+    votes = [_share_rising(np.rot90(xyz, turns)) for turns in range(4)]
+    best = int(np.argmax(votes))
+    is_clear = votes[best] > max(MIN_STEEP_SHARE, TURN_MARGIN * votes[0])
+    return best if is_clear else 0
 
 
 def patch_grid(shape: tuple[int, ...], patches: int) -> tuple[int, int]:
     """Rows and columns of nearly square patches."""
-    rows = int(
-        np.clip(round((patches * shape[0] / shape[1]) ** 0.5), FEWEST_PER_SIDE, MOST_PER_SIDE)
-    )
-    return rows, max(patches // rows, FEWEST_PER_SIDE)
+    square_rows = round((patches * shape[0] / shape[1]) ** 0.5)
+    rows = int(np.clip(square_rows, FEWEST_PER_SIDE, MOST_PER_SIDE))
+    columns = max(patches // rows, FEWEST_PER_SIDE)
+    return rows, columns
 
 
 def image_inputs(colours: Floats, patch_size: int, patches: int = PATCHES) -> dict[str, Floats]:
@@ -70,11 +89,28 @@ def image_inputs(colours: Floats, patch_size: int, patches: int = PATCHES) -> di
     return {"strip": strip / np.float32(255), "grid": np.zeros((rows, columns), np.float32)}
 
 
-def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES) -> csr_matrix:
-    """The [V, patches] matrix that averages each voxel's patches. `voxel` is that of each valid pixel."""
-    (height, width), (rows, columns) = valid.shape, patch_grid(valid.shape, patches)
-    row = (np.arange(height) + 0.5) * rows // height
-    column = (np.arange(width) + 0.5) * columns // width
-    patch = np.add.outer(row * columns, column).astype(np.int32)[valid]
+def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES, turns: int = 0) -> csr_matrix:
+    """The [V, patches] matrix that averages each voxel's patches.
+
+    `voxel` is that of each valid pixel. The patches are those of the picture after `turns`.
+    """
+    height, width = np.rot90(valid, turns).shape
+    rows, columns = patch_grid((height, width), patches)
+    patch_row = (np.arange(height) + 0.5) * rows // height
+    patch_column = (np.arange(width) + 0.5) * columns // width
+    upright_patches = np.add.outer(patch_row * columns, patch_column).astype(np.int32)
+    patch = np.rot90(upright_patches, -turns)[valid]
     share = (1 / np.bincount(voxel)).astype(np.float32)[voxel]
     return csr_matrix((share, (voxel, patch)), shape=(voxel.max() + 1, rows * columns))
+
+
+def _span(seen: Bools) -> slice:
+    indices = np.flatnonzero(seen)
+    return slice(indices[0], indices[-1] + 1)
+
+
+def _share_rising(xyz: Floats) -> float:
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = xyz[:-1] - xyz[1:]
+        lengths = np.sqrt(np.einsum("...i,...i", steps, steps))
+        return float((steps[..., 2] > MIN_STEEPNESS * lengths).mean())

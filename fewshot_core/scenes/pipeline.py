@@ -64,7 +64,7 @@ class ScenePipeline:
         scores = self._smooth(level, scene, classes, scores)
         found = find_objects(scene, scores, tuple(classes))
         watch.lap("objects")
-        return level, replace(found, seconds=watch.laps)
+        return level, replace(found, seconds=watch.laps, warning=scene.warning)
 
     def _level(self, view: View | LevelView, required: bool) -> LevelView:
         """Before anything is taught, a view that cannot be levelled is still shown."""

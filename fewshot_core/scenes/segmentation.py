@@ -19,6 +19,7 @@ class Segmentation:
     voxel_size: float = 0.0  # metres
     seconds: dict[str, float] = field(default_factory=dict)  # that each stage took
     objects: tuple[Object, ...] = ()  # the largest first
+    warning: str = ""  # why the view's colours were not used
 
     @classmethod
     def background(cls, shape: tuple[int, ...], classes: tuple[TaughtClass, ...]) -> "Segmentation":

@@ -1,0 +1,116 @@
+"""Whether a cloud's colours show how things look. If not, its shape alone gives better labels."""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from fewshot_core.arrays import Floats, Ints
+
+SAMPLE_SIZE = 2000  # points
+MIN_POINTS = 200  # fewer show no pattern
+
+BRIGHT_PERCENTILE = 90
+MIN_BRIGHTNESS = 10  # of 255
+
+CELLS_PER_SIDE = 16
+MIN_SIGNAL_SHARE = 0.15  # of the colours' variance, that neighbouring points share
+PLAIN_NOISE_RATIO = 0.1  # of a lit, plain surface's noise to its brightness
+
+FILLERS = (0, 127, 128, 255)  # greys given to points that no camera saw
+MAX_FILLER_SHARE = 0.4
+
+COLOUR_STEP = 8  # of 255
+CLIPPED_COLOURS = 2  # the ends of a colour map take all that is out of its range
+MIN_MAP_COLOURS = 8
+MAX_UNEXPLAINED_SHARE = 0.025  # of a distance's variance, once the colour is known
+MAP_BANDS = 16
+
+FALLBACK = "so only the shape is used."
+TOO_DARK = f"The picture is too dark, {FALLBACK} Light the scene for better labels."
+NOISE = f"The colours are only noise, {FALLBACK} Light the scene for better labels."
+PARTLY = f"Only part of the cloud has colours, {FALLBACK} Crop it to what the camera sees."
+FALSE_COLOUR = f"The colours show range or height, not how things look, {FALLBACK}"
+
+
+def has_colours(points: Floats) -> bool:
+    """For [N, 3] or [N, 6] points. One flat colour is a filler."""
+    colours = np.nan_to_num(_sample(points)[:, 3:])
+    return bool((colours != colours[0]).any())
+
+
+def colour_fault(points: Floats) -> str:
+    """Why the colours of [N, 6] points are useless, as a sentence. Empty if they are not."""
+    if len(points) < MIN_POINTS:
+        return ""
+    sample = _sample(points).astype(np.float64)
+    xyz = sample[:, :3] - sample[:, :3].mean(0)
+    colours = (np.nan_to_num(sample[:, 3:]).clip(0, 1) * 255).round()
+    if np.percentile(colours.max(1), BRIGHT_PERCENTILE) < MIN_BRIGHTNESS:
+        return TOO_DARK
+    if _filler_share(colours) > MAX_FILLER_SHARE:
+        return PARTLY
+    if _is_noise(xyz, colours):
+        return NOISE
+    if _is_colour_map(xyz, colours):
+        return FALSE_COLOUR
+    return ""
+
+
+def _sample(points: Floats) -> Floats:
+    """At random: a stride could pick the same few columns of every row."""
+    if len(points) <= SAMPLE_SIZE:
+        return points
+    return points[np.random.default_rng(0).integers(len(points), size=SAMPLE_SIZE)]
+
+
+def _filler_share(colours: Floats) -> float:
+    red, green, blue = colours.T
+    greys = red[(red == green) & (red == blue)]
+    return max(int((greys == filler).sum()) for filler in FILLERS) / len(colours)
+
+
+def _is_noise(xyz: Floats, colours: Floats) -> bool:
+    """Neighbours in space are then no more alike than any two points."""
+    low, high = np.percentile(xyz, [5, 95], axis=0)
+    cell_size = (high - low).max() / CELLS_PER_SIDE
+    if not cell_size:
+        return False
+    noise = np.trace(_covariance_within(_groups(xyz // cell_size), colours))
+    signal_share = 1 - noise / max(colours.var(0).sum(), 1e-9)
+    is_plain_surface = np.sqrt(noise / 3) < PLAIN_NOISE_RATIO * colours.mean()
+    return bool(signal_share < MIN_SIGNAL_SHARE and not is_plain_surface)
+
+
+def _is_colour_map(xyz: Floats, colours: Floats) -> bool:
+    """Points of one colour then lie on one of a family of planes or concentric spheres.
+
+    Each such family is a weighted sum of x, y, z and their squared norm. Linear discriminant
+    analysis finds the sum that the colour tells best.
+    """
+    groups = _groups(colours // COLOUR_STEP)
+    commonest = np.argsort(np.bincount(groups))[-CLIPPED_COLOURS:]
+    kept = ~np.isin(groups, commonest)
+    colour_count = groups.max() + 1 - CLIPPED_COLOURS
+    if colour_count < MIN_MAP_COLOURS or kept.sum() - colour_count < MIN_POINTS / 2:
+        return False
+    terms = np.column_stack([xyz, np.square(xyz).sum(1)])[kept]
+    jitter = 1e-6 * np.eye(4)  # a flat cloud has no variance across itself
+    within = _covariance_within(groups[kept], terms) + jitter
+    unexplained, sums = eigh(within, np.cov(terms.T) + jitter)
+    # A few plain surfaces at different heights fit too, but they leave most bands empty.
+    band_counts, _ = np.histogram(terms @ sums[:, 0], MAP_BANDS)
+    is_gradual = np.count_nonzero(band_counts) > MAP_BANDS * 3 / 4
+    return bool(unexplained[0] < MAX_UNEXPLAINED_SHARE and is_gradual)
+
+
+def _groups(cells: Floats) -> Ints:
+    """A number from 0 for each distinct row of [N, 3] whole numbers."""
+    return np.unique(cells @ [1, 2**16, 2**32], return_inverse=True)[1]
+
+
+def _covariance_within(groups: Ints, values: Floats) -> Floats:
+    """Of [N, C] values around the means of their groups."""
+    counts = np.bincount(groups)
+    means = np.column_stack([np.bincount(groups, column) / counts.clip(1) for column in values.T])
+    offsets = values - means[groups]
+    degrees_of_freedom = len(values) - np.count_nonzero(counts)
+    return offsets.T @ offsets / max(degrees_of_freedom, 1)
