@@ -61,15 +61,3 @@ def existing(library: Path | None) -> Path:
             "Check the path, teach something into it first, or leave --library out."
         )
     return library or default_library()
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Before the work, so that none of it is wasted and no input is overwritten."""
-    taken = [path for path in inputs if path and path.exists()]
-    for out in filter(None, outputs):
-        if out.exists() and any(map(out.samefile, taken)):
-            raise InputError(
-                f"{out} is also an input and would be overwritten. Choose another name."
-            )
-        if not out.parent.is_dir():
-            raise InputError(f"The folder of {out} does not exist. Make it first.")

@@ -48,7 +48,13 @@ Click = Annotated[
 ]
 FixedFrame = Annotated[str, Option(help="Level by the bag's TF, into this frame whose z is up.")]
 ViewNumber = Annotated[int | None, Option(min=0, help="Only this view of a bag, counted from 0.")]
-View = ViewNumber
+Up = Annotated[
+    str,
+    Option(
+        help="The axis of the data that is nearest to up: +z, +y, -y and so on.",
+        show_default="weighed from the view",
+    ),
+]
 Unit = Annotated[
     str,
     Option(

@@ -1,12 +1,10 @@
 """The files into which `fewshot scenes run` writes its results."""
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from fewshot_core import Segmentation
 from fewshot_core.cli.events import Event, event_file
@@ -22,7 +20,7 @@ from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.viz.film import MAX_FRAMES, Film
 from fewshot_core.viz.painting import labelled_points
-from fewshot_core.viz.scenes import draw_view
+from fewshot_core.viz.scenes import draw_segmentation
 
 BAG_SUFFIXES = (".mcap", "")
 EVENT_KEYS = ("time", "name", "label", "confidence", "position", "size", "yaw")
@@ -71,7 +69,7 @@ class SceneOutputs:
         if self._cloud_file and number == 0:
             write_points(self._cloud_file, labelled_points(view.raw.cloud, found))
         if self._film is not None and number % self._views_per_frame == 0:
-            self._film.add(draw(view, found, found.objects, self._source.path.name))
+            self._film.add(draw_segmentation(view, found, self._source.path.name))
         if self._bag:
             self._record(self._bag, view, found)
         if self._write_event:
@@ -98,11 +96,6 @@ class SceneOutputs:
 
         cloud = view.raw.cloud.astype(position_type(view.raw.cloud[..., :3]))
         bag.add_cloud("/segmentation", time, frame, labelled_points(cloud, found))
-
-
-def draw(view: LevelView, found: Segmentation, objects: Sequence[Object], title: str) -> Figure:
-    names = {taught.label: taught.name for taught in found.classes}
-    return draw_view(labelled_points(view.raw.cloud, found), view.cloud, names, objects, title)
 
 
 def _event(view: LevelView, found_object: Object) -> Event:

@@ -3,25 +3,45 @@
 import json
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import typer
+from typer import Option
 
 from fewshot_core import Segmentation, Segmenter
+from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
-from fewshot_core.cli.common import check_outputs, existing, new_app, say, with_progress
+from fewshot_core.cli.common import existing, new_app, say, with_progress
 from fewshot_core.cli.editing import add_editing
 from fewshot_core.cli.live import running_node
-from fewshot_core.cli.scene_outputs import SceneOutputs, draw
+from fewshot_core.cli.scene_outputs import SceneOutputs
 from fewshot_core.errors import InputError
-from fewshot_core.library.store import checked_name, default_library
+from fewshot_core.io.masks import read_mask
+from fewshot_core.library.store import TaughtClass, checked_name, default_library
+from fewshot_core.paths import check_new
 from fewshot_core.scenes.examples import check_example
-from fewshot_core.scenes.offline import LevelRecording, read_mask
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.offline import LevelRecording
+from fewshot_core.scenes.pipeline import ScenePipeline
 from fewshot_core.scenes.selection import Selection
 from fewshot_core.viz.film import Film
+from fewshot_core.viz.scenes import draw_segmentation
+
+NotThis = Annotated[
+    bool, Option("--not-this", help="The selection is a false detection of the class.")
+]
+SelectionPicture = Annotated[Path | None, Option(help="Draw the selection to this image.")]
+ResultPicture = Annotated[Path | None, Option(help="Draw one view (.png), or all (.gif).")]
+Out = Annotated[
+    Path | None, Option(help="A .ply or .pcd for one view; a .mcap or a bag folder for all.")
+]
+MaxRange = Annotated[
+    float, Option(min=0, help="Metres from the sensor to label.", show_default="no limit")
+]
+CLICK_PROMPT = "Click it with rviz2's Publish Point. When the white preview is right, press Enter. "
 
 app = new_app(__doc__)
 
@@ -34,108 +54,122 @@ def teach(
     box: options.Box = None,
     mask: options.Mask = None,
     label: options.Label = None,
-    not_this: Annotated[
-        bool, typer.Option("--not-this", help="The selection is a false detection of the class.")
-    ] = False,
-    picture: Annotated[Path | None, typer.Option(help="Draw the selection to this image.")] = None,
+    label_field: options.LabelField = "",
+    not_this: NotThis = False,
+    picture: SelectionPicture = None,
     node: options.Node = None,
     library: options.Library = None,
     model: options.Model = None,
     mount: options.Mount = None,
     fixed_frame: options.FixedFrame = "",
+    up: options.Up = "",
+    unit: options.Unit = "",
     topic: options.Topic = None,
-    view: options.View = None,
+    view: options.ViewNumber = None,
 ) -> None:
     """Add an example: what is clicked in rviz2, or a part of a recorded view."""
     name = checked_name(name)
-    if options.is_live(file, node):
-        for_files = {
+    check_new(picture)
+    selection = Selection(
+        clicks=[_parse_click(text) for text in click] if click else None,
+        box=box,
+        mask=read_mask(mask) if mask else None,
+        labels=label or None,
+        label_field=label_field,
+        not_this=not_this,
+    )
+    if options.is_live(file, node) or file is None:
+        for_files_only = {
             "click": click,
             "label": label,
+            "label_field": label_field,
             "picture": picture,
             "library": library,
+            "model": model,
             "mount": mount,
+            "fixed_frame": fixed_frame,
+            "up": up,
+            "unit": unit,
+            "topic": topic,
         }
-        with running_node(
-            "scenes", node, **for_files, model=model, fixed_frame=fixed_frame, topic=topic
-        ) as remote:
-            if not (box or mask) and sys.stdin.isatty():
-                input(
-                    "Click it with rviz2's Publish Point. When the white preview is right, press Enter. "
-                )
-            print(remote.teach_object(name, not_this, box, read_mask(mask) if mask else None))
-    elif file:
-        check_outputs([picture], [file, mask])
-        film = Film(picture) if picture else None
-        shown = LevelRecording(file, topic, mount, fixed_frame).view(view)
-        segmenter = Segmenter(model, library or default_library())
-        selection = Selection(
-            clicks=[_parse_click(text) for text in click] if click else None,
-            box=box,
-            mask=read_mask(mask) if mask else None,
-            labels=label or None,
-            not_this=not_this,
-        )
-        chosen, sentences = selection.teach(segmenter, name, shown)
-        print(*sentences, sep="\n")
-        if film is not None:
-            marked = Segmentation(
-                chosen.astype(np.uint16),
-                chosen.astype(np.float32),
-                (segmenter.library.find(name),),
-                0,
-                {},
-            )
-            film.add(draw(shown, marked, [], file.name))
-            film.save()
+        _teach_live(name, selection, node, for_files_only)
+        return
+
+    film = Film(picture) if picture else None
+    shown = LevelRecording(file, topic, mount, fixed_frame, up, unit).view(view)
+    segmenter = Segmenter(model, library or default_library())
+    taught = selection.teach(segmenter, name, shown)
+    print(*taught.sentences, sep="\n")
+    if film is not None:
+        selected = _as_segmentation(taught.mask, segmenter.library.find(name))
+        film.add(draw_segmentation(shown, selected, file.name))
+        film.save()
 
 
 @app.command()
 def run(
     file: Path,
-    out: Annotated[
-        Path | None,
-        typer.Option(help="A .ply or .pcd for one view; a .mcap or a bag folder for all."),
-    ] = None,
+    out: Out = None,
     events: options.Events = None,
-    picture: Annotated[
-        Path | None, typer.Option(help="Draw one view (.png), or all (.gif).")
-    ] = None,
+    picture: ResultPicture = None,
     library: options.Library = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
     mount: options.Mount = None,
     fixed_frame: options.FixedFrame = "",
+    up: options.Up = "",
+    unit: options.Unit = "",
+    max_range: MaxRange = 0.0,
     topic: options.Topic = None,
-    view: options.View = None,
+    view: options.ViewNumber = None,
 ) -> None:
     """Label a recording, and print each class's label and number of points."""
-    check_outputs([out, events, picture], [file, library or default_library()])
-    recording, counts = LevelRecording(file, topic, mount, fixed_frame), Counter[tuple[str, int]]()
-    segmenter, total = Segmenter(model, existing(library), backend), len(recording)
+    check_new(out, events, picture)
+    recording = LevelRecording(file, topic, mount, fixed_frame, up, unit)
+    segmenter = Segmenter(model, existing(library), backend)
     if not segmenter.classes:
         say("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.")
+    pipeline = ScenePipeline(segmenter, max_range=max_range)
+    point_counts = Counter[tuple[str, int]]()
     with ExitStack() as files:
         outputs = SceneOutputs(files, recording, out, events, picture)
-        if total > 1 and view is None and outputs.holds_one_view:
-            say(
-                f"A .ply, .pcd or .png holds the first of the {total} views; --view chooses another."
-            )
-        whole = view is None and outputs.wants_every_view
-        for shown in (
-            with_progress(recording, total, "labelling") if whole else [recording.view(view)]
-        ):
-            found = (
-                segmenter.push(shown.raw.time, shown.cloud)
-                if fixed_frame
-                else segmenter.segment(shown.cloud)
-            )
-            outputs.add(shown, found)
+        for shown in _views_to_label(recording, outputs, view):
+            level, found = pipeline.process(shown)
+            if found.warning:
+                recording.say_once(found.warning)
+            outputs.add(level, found)
             for number, taught in enumerate(found.classes, 1):
-                counts[taught.name, taught.label] += int((found.labels == number).sum())
+                point_counts[taught.name, taught.label] += int((found.labels == number).sum())
         outputs.finish()
-    for (name, label), points in counts.items():
+    for (name, label), points in point_counts.items():
         print(json.dumps({"name": name, "label": label, "points": points}))
+
+
+def _teach_live(
+    name: str, selection: Selection, node: str | None, for_files_only: dict[str, object]
+) -> None:
+    with running_node("scenes", node, **for_files_only) as remote:
+        is_by_clicks = selection.box is None and selection.mask is None
+        if is_by_clicks and sys.stdin.isatty():
+            input(CLICK_PROMPT)
+        print(remote.teach_object(name, selection.not_this, selection.box, selection.mask))
+
+
+def _views_to_label(
+    recording: LevelRecording, outputs: SceneOutputs, number: int | None
+) -> Iterable[LevelView]:
+    if number is not None:
+        return [recording.view(number)]
+    total = len(recording)
+    if total > 1 and outputs.holds_one_view:
+        say(f"A .ply, .pcd or .png holds the first of the {total} views; --view chooses another.")
+    if outputs.wants_every_view:
+        return with_progress(recording, total, "labelling")
+    return [recording.view(None)]
+
+
+def _as_segmentation(mask: Bools, taught: TaughtClass) -> Segmentation:
+    return Segmentation(mask.astype(np.uint16), mask.astype(np.float32), (taught,))
 
 
 def _parse_click(text: str) -> list[float]:

@@ -33,10 +33,6 @@ class View:
     colour_uv: Floats | None = None
     warning: str = ""
 
-    @property
-    def in_colour(self) -> Floats | None:
-        return self.colour_uv
-
     def levelled(self, pose: Floats) -> Floats:
         """What a separate colour camera does not see is left out, as its looks are unknown."""
         level = transform(pose, self.cloud)
@@ -95,9 +91,6 @@ def sample_image(image: Array, uv: Floats) -> Array:
     rows = (uv[..., 1] * height).clip(0, height - 1).astype(np.intp)
     pixels = image.reshape(height * width, *image.shape[2:])
     return pixels.take(rows * width + columns, axis=0)
-
-
-at_places = sample_image
 
 
 def _add_colour(

@@ -5,20 +5,26 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Bools, Floats, as_floats
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.surfaces import MAX_COORDINATE_METRES
 from fewshot_core.io.limits import check_points
+from fewshot_core.io.units import check_scale
 
-FARTHEST = 1e8  # metres from the origin; map coordinates stay below, and damaged floats do not
+MAX_COLOUR = 1.001  # a little over 1, for rounding
 
 
 def checked_cloud(cloud: ArrayLike) -> Floats:
     points = as_floats(cloud, "A cloud")
-    points = points.reshape(0, 3) if points.shape == (0,) else points
+    if points.shape == (0,):
+        return points.reshape(0, 3)
     if points.ndim not in (2, 3) or points.shape[-1] not in (3, 6):
         raise InputError(
-            f"A cloud must be [H, W, 6], [N, 6] or [N, 3]: x, y, z, r, g, b. This is {list(points.shape)}."
+            "A cloud must be [H, W, 6], [N, 6] or [N, 3]: x, y, z, r, g, b."
+            f" This is {list(points.shape)}."
         )
     check_points(points[..., 0].size)
-    if points.shape[-1] == 6 and any(_exceeds_one(points[..., channel]) for channel in (3, 4, 5)):
+    check_scale(points)
+    channels = np.moveaxis(points[..., 3:], -1, 0)
+    if any(_exceeds_one(channel) for channel in channels):
         raise InputError("The cloud's colours go above 1. Give them in 0..1: divide by 255.")
     return points
 
@@ -26,8 +32,8 @@ def checked_cloud(cloud: ArrayLike) -> Floats:
 def has_return(cloud: Floats) -> Bools:
     """Drivers mark a missing return with NaN or with (0, 0, 0)."""
     size = abs(cloud[..., 0]) + abs(cloud[..., 1]) + abs(cloud[..., 2])
-    return (size > 0) & (size < FARTHEST)
+    return (size > 0) & (size < MAX_COORDINATE_METRES)
 
 
 def _exceeds_one(channel: Floats) -> bool:
-    return bool(np.isfinite(channel[channel > 1.001]).any())
+    return bool(np.isfinite(channel[channel > MAX_COLOUR]).any())

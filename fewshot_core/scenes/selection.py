@@ -9,11 +9,15 @@ from scipy import ndimage
 
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
+from fewshot_core.io.camera_info import same_proportions
 from fewshot_core.io.fields import labels_of
-from fewshot_core.io.views import View, at_places, same_proportions
+from fewshot_core.io.views import View, sample_image
 from fewshot_core.scenes.examples import MaskKind, verdict
 from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.plan_view import PlanView
 from fewshot_core.scenes.segmenter import Segmenter
+
+MAX_MISS_PIXELS = 3
 
 
 class Taught(NamedTuple):
@@ -29,6 +33,7 @@ class Selection:
     box: Sequence[float] | None = None  # upright: its centre in the sensor's frame, then its size
     mask: Bools | None = None  # over the camera's colour picture, at any resolution
     labels: Sequence[int] | None = None  # values of the points' `label` field
+    label_field: str = ""  # its name, if it has an unusual one
     points: Bools | None = None  # shaped like the view: what a series of live clicks has selected
     not_this: bool = False  # the selection is a false detection of the class
 
@@ -60,7 +65,7 @@ class Selection:
         if self.mask is not None:
             return _in_image(view, self.mask), MaskKind.ALL
         try:
-            return _labelled(view.raw, self.labels), MaskKind.ALL
+            return _labelled(view.raw, self.labels, self.label_field), MaskKind.ALL
         except InputError as error:
             raise InputError(f"{error} Or select with a click, a box or a mask.") from error
 
@@ -69,15 +74,27 @@ def _clicked_point(view: LevelView, click: Sequence[float]) -> Floats:
     """In the level frame."""
     if len(click) == 3:
         return view.to_level(click)
-    if view.cloud.ndim != 3:
-        raise InputError("A click by column and row needs an organised cloud. Give x,y,z.")
     column, row = click
+    if view.cloud.ndim != 3:
+        return PlanView(view.cloud).point_at(column, row)
     height, width = view.cloud.shape[:2]
     if not (0 <= column < width and 0 <= row < height):
         raise InputError(
             f"The pixel {column:g},{row:g} is outside the picture, which is {width} x {height}."
         )
-    return view.to_level(view.raw.cloud[int(row), int(column), :3])
+    return view.to_level(_nearest_return(view.raw.cloud, int(row), int(column)))
+
+
+def _nearest_return(cloud: Floats, row: int, column: int) -> Floats:
+    """A LiDAR's picture is full of small gaps, which nobody can aim between."""
+    rows, columns = np.nonzero(np.isfinite(cloud[..., 0]))
+    misses = np.hypot(rows - row, columns - column)
+    if misses.min(initial=np.inf) > MAX_MISS_PIXELS:
+        raise InputError(
+            f"The sensor has no return at the pixel {column},{row}. Choose a spot where it has one."
+        )
+    nearest = misses.argmin()
+    return cloud[rows[nearest], columns[nearest], :3]
 
 
 def _in_box(view: LevelView, centre: Sequence[float], size: Sequence[float]) -> Bools:
@@ -94,8 +111,8 @@ def _in_image(view: LevelView, mask: Bools) -> Bools:
         raise InputError(
             "An image mask needs an organised cloud or depth images. Use a click or a box."
         )
-    if view.raw.in_colour is not None:
-        return at_places(mask, view.raw.in_colour) & np.isfinite(view.cloud[..., 0])
+    if view.raw.colour_uv is not None:
+        return sample_image(mask, view.raw.colour_uv) & np.isfinite(view.cloud[..., 0])
     height, width = view.cloud.shape[:2]
     if not same_proportions(mask.shape, view.cloud.shape):
         raise InputError(
@@ -103,13 +120,13 @@ def _in_image(view: LevelView, mask: Bools) -> Bools:
             " Draw it on the camera's picture."
         )
     pixel_centres = np.dstack(np.meshgrid(range(width), range(height))) + 0.5
-    return at_places(mask, pixel_centres / [width, height])
+    return sample_image(mask, pixel_centres / [width, height])
 
 
-def _labelled(view: View, labels: Sequence[int] | None) -> Bools:
+def _labelled(view: View, labels: Sequence[int] | None, field: str) -> Bools:
     if view.fields is None:
         raise InputError("A camera's images have no field 'label'.")
-    values = labels_of(view.fields)
+    values = labels_of(view.fields, field)
     if labels:
         return np.isin(values, labels)
     return values > 0

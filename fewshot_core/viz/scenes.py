@@ -7,78 +7,148 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Polygon
 
-from fewshot_core.arrays import Array, Floats
-from fewshot_core.io.fields import cloud_of
+from fewshot_core.arrays import Array, Bools, Floats
+from fewshot_core.io.fields import cloud_of, field
+from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.patches import is_picture
-from fewshot_core.viz.painting import DIMMED, class_colour
+from fewshot_core.scenes.plan_view import PlanView, drawing_order
+from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.viz.painting import DIMMED, class_colour, labelled_points
 
-MOST_DRAWN, MOST_NAMED = 100_000, 25
+FIGURE_INCHES = (8, 6)
+DOTS_PER_INCH = 100
+MAX_DRAWN_POINTS = 100_000
+MAX_NAMED_OBJECTS = 25
+BACKGROUND_BRIGHTNESS = 0.8
+DARKEST_SHADE = 0.25
+LIGHTEST_SHADE = 0.9
+SHADED_PERCENTILES = (2, 98)
+BORDER_BRIGHTNESS = 0.25  # of the line between two objects
+
+
+def draw_segmentation(view: LevelView, found: Segmentation, title: str) -> Figure:
+    names = {taught.label: taught.name for taught in found.classes}
+    # A limit of range must not move the columns and rows that a later click refers to.
+    whole_cloud = view.raw.levelled(view.pose)
+    points = labelled_points(view.raw.cloud, found)
+    return draw_view(points, whole_cloud, names, found.objects, title)
 
 
 def draw_view(
     points: Array, level: Floats, names: Mapping[int, str], objects: Sequence[Object], title: str
 ) -> Figure:
-    """`points` are as `painting.labelled_points` makes them. A camera's are drawn as its image; others from above."""
-    figure = Figure((8, 6), 100, constrained_layout=True)
-    axes, cloud = figure.subplots(), cloud_of(points)
-    colours = (cloud[..., 3:] * np.where(points["label"] == 0, 0.8 / DIMMED, 1)[..., None]).clip(
-        0, 1
-    )
-    if is_picture(cloud):
-        axes.imshow(colours * np.isfinite(cloud[..., :1]))
-        axes.set(xlabel="column", ylabel="row")
-        outlines = [
-            _around(np.column_stack(np.divmod(one.members, cloud.shape[1])[::-1]))
-            for one in objects
-        ]
+    """`points` are as `painting.labelled_points` makes them, and `level` is their level cloud.
+
+    A camera's are drawn as its image, others from above. An organised LiDAR's are drawn both ways.
+    The axes named column and row are those of a click.
+    """
+    figure = Figure(FIGURE_INCHES, DOTS_PER_INCH, constrained_layout=True)
+    named = objects[:MAX_NAMED_OBJECTS]
+    if is_picture(level):
+        axes = figure.subplots()
+        _draw_image(axes, points, named)
+    elif level.ndim == 3:
+        axes, below = figure.subplots(2, gridspec_kw={"height_ratios": [1, 2]})
+        _draw_image(axes, points, objects=[])
+        axes.set_aspect("auto")
+        _draw_plan(below, points, level, named, is_clickable=False)
     else:
-        _draw_from_above(
-            axes, np.concatenate([level[..., :3], colours], -1)[np.isfinite(level[..., 0])]
-        )
-        outlines = [one.corners()[:4, :2] for one in objects]
-    for one, outline in zip(objects[:MOST_NAMED], outlines, strict=False):
-        _draw_object(axes, one, outline)
-    if names:
-        patches = [Patch(color=_colour(label)) for label in names]
-        legend = axes.legend(patches, names.values(), loc="upper left", bbox_to_anchor=(1, 1))
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        axes = figure.subplots()
+        _draw_plan(axes, points, level, named, is_clickable=True)
+    _draw_legend(axes, names)
     axes.set_title(title, parse_math=False)
     return figure
 
 
-def _draw_from_above(axes: Axes, points: Array) -> None:
-    drawn = points[:: len(points) // MOST_DRAWN + 1]
-    drawn = drawn[np.argsort(drawn[:, 2])]
-    axes.scatter(drawn[:, 0], drawn[:, 1], 2, drawn[:, 3:], linewidths=0)
-    axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)", facecolor="black")
-    if len(drawn) > 100:  # a few far returns would shrink the rest to a dot
-        low, high = np.percentile(drawn[:, :2], [0.5, 99.5], axis=0)
-        axes.set(xlim=(low[0] - 0.5, high[0] + 0.5), ylim=(low[1] - 0.5, high[1] + 0.5))
+def _draw_image(axes: Axes, points: Array, objects: Sequence[Object]) -> None:
+    xyz = cloud_of(points)[..., :3]
+    colours = _colours(points, shading=-np.log(np.linalg.norm(xyz, axis=-1)))
+    colours[~np.isfinite(xyz[..., 0])] = 0
+    instances = field(points, "instance")
+    if instances is not None:
+        colours[_borders(instances)] *= BORDER_BRIGHTNESS
+    axes.imshow(colours)
+    axes.set(xlabel="column", ylabel="row")
+    for one in objects:
+        rows, columns = np.divmod(one.members, points.shape[1])
+        _draw_object(axes, one, _rectangle_around(columns, rows))
+
+
+def _draw_plan(
+    axes: Axes, points: Array, level: Floats, objects: Sequence[Object], is_clickable: bool
+) -> None:
+    plan = PlanView(level)
+    valid = np.isfinite(level[..., :3]).all(-1)
+    stride = valid.sum() // MAX_DRAWN_POINTS + 1
+    xyz = level[valid][::stride, :3]
+    colours = _colours(points, shading=level[..., 2])[valid][::stride]
+    order = np.argsort(drawing_order(xyz))
+    columns, rows = plan.to_pixels(xyz[order]).T
+    axes.scatter(columns, rows, s=2, c=colours[order], linewidths=0)
+    axes.set(aspect="equal", facecolor="black", xlim=(0, plan.columns), ylim=(plan.rows, 0))
+    caption = f"from above, {plan.columns * plan.metres_per_pixel:.1f} m across"
+    if is_clickable:
+        axes.set(xlabel=f"column ({caption})", ylabel="row")
+    else:
+        axes.set(xlabel=caption, xticks=[], yticks=[])
+    for one in objects:
+        _draw_object(axes, one, plan.to_pixels(one.corners()[:4]))
+
+
+def _colours(points: Array, shading: Floats) -> Floats:
+    """Each class has its colour. A background without colours is greys that follow `shading`."""
+    colours = cloud_of(points)[..., 3:]
+    is_background = (points["label"] == 0) & np.isfinite(shading)
+    background = colours[is_background]
+    if not len(background):
+        return colours
+    if (background == background[0]).all():
+        colours[is_background] = _greys(shading[is_background])[:, None]
+    else:
+        colours[is_background] = background * (BACKGROUND_BRIGHTNESS / DIMMED)
+    return colours.clip(0, 1)
+
+
+def _greys(values: Floats) -> Floats:
+    limits = np.percentile(values, SHADED_PERCENTILES)
+    return np.interp(values, limits, [DARKEST_SHADE, LIGHTEST_SHADE])
+
+
+def _borders(instances: Array) -> Bools:
+    """The pixels at which one object touches another."""
+    borders = np.zeros(instances.shape, bool)
+    for image, marks in [(instances, borders), (instances.T, borders.T)]:
+        both_are_objects = (image[:-1] > 0) & (image[1:] > 0)
+        marks[:-1] |= both_are_objects & (image[:-1] != image[1:])
+    return borders
+
+
+def _rectangle_around(columns: Array, rows: Array) -> Floats:
+    left = columns.min()
+    right = columns.max()
+    top = rows.min()
+    bottom = rows.max()
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
 
 def _draw_object(axes: Axes, one: Object, outline: Floats) -> None:
     axes.add_artist(Polygon(outline, fill=False, edgecolor="white"))
-    tag = {"facecolor": _colour(one.label), "edgecolor": "white", "pad": 2}
+    tag = {"facecolor": _class_rgb(one.label), "edgecolor": "white", "pad": 2}
+    caption = f"{one.name} {one.confidence:.0%}"
     x, y = outline[0]
-    axes.text(
-        x,
-        y,
-        f"{one.name} {one.confidence:.0%}",
-        size=9,
-        va="top",
-        bbox=tag,
-        parse_math=False,
-        clip_on=True,
-    )
+    axes.text(x, y, caption, size=9, va="top", bbox=tag, parse_math=False, clip_on=True)
 
 
-def _around(pixels: Array) -> Floats:
-    (left, top), (right, bottom) = pixels.min(0), pixels.max(0)
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+def _draw_legend(axes: Axes, names: Mapping[int, str]) -> None:
+    if not names:
+        return
+    swatches = [Patch(color=_class_rgb(label)) for label in names]
+    legend = axes.legend(swatches, names.values(), loc="upper left", bbox_to_anchor=(1, 1))
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
-def _colour(label: int) -> tuple[float, float, float]:
-    red, green, blue = (channel / 255 for channel in class_colour(label))
-    return red, green, blue
+def _class_rgb(label: int) -> tuple[float, float, float]:
+    red, green, blue = class_colour(label)
+    return red / 255, green / 255, blue / 255
