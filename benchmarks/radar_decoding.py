@@ -1,4 +1,4 @@
-"""Frames a second on one core over real captures, beside a plain reader that unpacks each point with `struct`."""
+"""Frames a second on one core over real captures, beside a plain reader built on `struct`."""
 
 import math
 import struct
@@ -8,79 +8,85 @@ from pathlib import Path
 
 import typer
 
-from fewshot_core.radar import FrameDecoder
-from fewshot_core.radar.headers import MAGIC, XWR1443
+from fewshot_core.radar import FrameDecoder, headers, points
 
-Point = tuple[float, ...]
-CHUNK, REPEATS = 4096, 30
+Point = tuple[float, float, float, float]
+Reader = Callable[[bytes], list[int]]  # a capture -> the number of points in each frame
+
+CHUNK_BYTES = 4096
+REPEATS = 30
+TLV_HEADER_BYTES = 8
 
 
 def ours(capture: bytes) -> list[int]:
     decoder = FrameDecoder()
-    return [
-        len(frame.points)
-        for start in range(0, len(capture), CHUNK)
-        for frame in decoder.feed(capture[start : start + CHUNK])
-    ]
+    counts = []
+    for start in range(0, len(capture), CHUNK_BYTES):
+        for frame in decoder.feed(capture[start : start + CHUNK_BYTES]):
+            counts.append(len(frame.points))
+    return counts
 
 
 def plain(capture: bytes) -> list[int]:
     """It is given the whole capture at once, and trusts any frame that is long enough."""
-    frames = []
-    for frame in capture.split(MAGIC)[1:]:
-        if len(frame) < 32 or len(frame) + 8 < struct.unpack_from("<I", frame, 4)[0]:
+    counts = []
+    for frame in capture.split(headers.MAGIC)[1:]:
+        size = len(headers.MAGIC) + len(frame)
+        if size < headers.STANDARD_HEADER_BYTES:
             continue
-        version, _, platform, _, _, _, tlvs = struct.unpack_from("<7I", frame)
-        offset, points = 28 if platform == XWR1443 and version >> 24 < 3 else 32, list[Point]()
+        version, length, platform, _, _, _, tlvs = struct.unpack_from("<7I", frame)
+        if size < length:
+            continue
+        sdk = version >> 24
+        offset = headers.STANDARD_HEADER_BYTES - len(headers.MAGIC)
+        if platform == headers.XWR1443 and sdk < headers.FIRST_FLOAT_SDK:
+            offset = headers.XWR14_HEADER_BYTES - len(headers.MAGIC)
+        found: list[Point] = []
         for _ in range(tlvs):
             kind, length = struct.unpack_from("<2I", frame, offset)
-            points += plain_points(kind, version >> 24, frame[offset + 8 : offset + 8 + length])
-            offset += 8 + length
-        frames.append(len(points))
-    return frames
+            offset += TLV_HEADER_BYTES
+            found += plain_points(kind, sdk, frame[offset : offset + length])
+            offset += length
+        counts.append(len(found))
+    return counts
 
 
 def plain_points(kind: int, sdk: int, payload: bytes) -> Iterator[Point]:
-    if kind == 1 and sdk < 3 and payload:
-        unit = 0.5 ** struct.unpack_from("<H", payload, 2)[0]
-        for at in range(4, len(payload), 12):
-            _, doppler, _, x, y, z = struct.unpack_from("<HhHhhh", payload, at)
-            yield y * unit, -x * unit, z * unit, doppler
-    elif kind == 1:
-        for at in range(0, len(payload), 16):
-            x, y, z, velocity = struct.unpack_from("<4f", payload, at)
+    if kind == points.POINTS_TLV and sdk < headers.FIRST_FLOAT_SDK and payload:
+        _, fraction_bits = struct.unpack_from("<2H", payload)
+        metres = 0.5**fraction_bits
+        for _, doppler, _, x, y, z in struct.iter_unpack("<HhHhhh", payload[4:]):
+            yield y * metres, -x * metres, z * metres, doppler
+    elif kind == points.POINTS_TLV:
+        for x, y, z, velocity in struct.iter_unpack("<4f", payload):
             yield y, -x, z, velocity
-    elif kind == 1020:
+    elif kind == points.TRACKING_POINTS_TLV:
         units = struct.unpack_from("<5f", payload)
-        for at in range(20, len(payload), 8):
-            up, right, velocity, distance, _ = (
-                a * b for a, b in zip(struct.unpack_from("<bbhHH", payload, at), units, strict=True)
-            )
-            ground = distance * math.cos(up)
-            yield (
-                ground * math.cos(right),
-                -ground * math.sin(right),
-                distance * math.sin(up),
-                velocity,
-            )
-    elif kind == 301:
-        unit, speed = struct.unpack_from("<2f", payload)
-        for at in range(20, len(payload), 10):
-            x, y, z, velocity = struct.unpack_from("<4h", payload, at)
-            yield y * unit, -x * unit, z * unit, velocity * speed
+        for row in struct.iter_unpack("<bbhHH", payload[points.UNITS_BYTES :]):
+            values = (value * unit for value, unit in zip(row, units, strict=True))
+            elevation, azimuth, velocity, distance, _ = values
+            ground = distance * math.cos(elevation)
+            z = distance * math.sin(elevation)
+            yield ground * math.cos(azimuth), -ground * math.sin(azimuth), z, velocity
+    elif kind == points.LOW_POWER_POINTS_TLV:
+        metres, velocity_unit = struct.unpack_from("<2f", payload)
+        for x, y, z, velocity in struct.iter_unpack("<4h2x", payload[points.UNITS_BYTES :]):
+            yield y * metres, -x * metres, z * metres, velocity * velocity_unit
 
 
-def measure(reader: Callable[[bytes], list[int]], captures: list[bytes]) -> str:
+def measure(reader: Reader, captures: list[bytes]) -> None:
     began = time.process_time()
     for _ in range(REPEATS):
-        frames = [count for capture in captures for count in reader(capture)]
-    rate = REPEATS * len(frames) / (time.process_time() - began)
-    return f"{reader.__name__}: {rate:,.0f} frames a second ({len(frames)} frames, {sum(frames)} points)"
+        counts = [count for capture in captures for count in reader(capture)]
+    rate = REPEATS * len(counts) / (time.process_time() - began)
+    totals = f"{len(counts)} frames, {sum(counts)} points"
+    print(f"{reader.__name__}: {rate:,.0f} frames a second ({totals})")
 
 
 def main(data: Path) -> None:
     captures = [path.read_bytes() for path in sorted(data.glob("radar/captures/*.dat"))]
-    print(measure(ours, captures), measure(plain, captures), sep="\n")
+    measure(ours, captures)
+    measure(plain, captures)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from fewshot_core.errors import InputError
 
-LARGEST_FILE, LONGEST_LINE = 1 << 20, 254
-LARGEST_NUMBER = 1e9
+MAX_FILE_BYTES = 1 << 20
+MAX_LINE_CHARACTERS = 254  # the firmware's buffer
+MAX_ARGUMENT = 1e9  # this and the next keep the arithmetic on a damaged profile finite
+MIN_POSITIVE_ARGUMENT = 1e-9
+COMMENT_START = re.compile("%|#|//")
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,15 @@ class Command:
             value = float(self.arguments[position - 1])
         except (IndexError, ValueError):
             value = math.nan
-        if not abs(value) < LARGEST_NUMBER:
+        if not abs(value) < MAX_ARGUMENT:
             raise InputError(
                 f"Argument {position} must be a number, such as 7 or 57.14, in {self}."
             )
         return value
 
     def positive(self, position: int) -> float:
-        if (value := self.number(position)) < 1 / LARGEST_NUMBER:
+        value = self.number(position)
+        if value < MIN_POSITIVE_ARGUMENT:
             raise InputError(f"Argument {position} must be above zero in {self}.")
         return value
 
@@ -46,24 +50,27 @@ class Command:
 
 
 def read_commands(path: Path) -> list[Command]:
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(
-                f"{path} is over 1 MB, so it is no chirp profile. Give the board's .cfg file."
-            )
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    except OSError as error:
-        raise InputError(f"Cannot read the chirp profile {path}: {error.strerror}.") from error
     commands = []
-    for number, line in enumerate(lines, 1):
-        text, origin = (
-            " ".join(re.split("%|#|//", line)[0].split()),
-            f"line {number} of {path.name}",
-        )
-        if len(text) > LONGEST_LINE or not (text.isascii() and text.isprintable()):
+    for number, line in enumerate(_read_lines(path), 1):
+        origin = f"line {number} of {path.name}"
+        words = COMMENT_START.split(line)[0].split()
+        text = " ".join(words)
+        if len(text) > MAX_LINE_CHARACTERS or not text.isascii() or not text.isprintable():
             raise InputError(
-                f"A board takes up to {LONGEST_LINE} ASCII characters. Correct {origin}, and save as UTF-8."
+                f"A board takes up to {MAX_LINE_CHARACTERS} ASCII characters."
+                f" Correct {origin}, and save as UTF-8."
             )
         if text:
             commands.append(Command(text, origin))
     return commands
+
+
+def _read_lines(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} is over 1 MB, so it is no chirp profile. Give the board's .cfg file."
+            )
+        return path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    except OSError as error:
+        raise InputError(f"Cannot read the chirp profile {path}: {error.strerror}.") from error

@@ -13,7 +13,10 @@ from fewshot_core.radar.profile import Profile
 from fewshot_core.radar.stamps import Stamper
 
 log = logging.getLogger(__name__)
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0  # seconds between attempts
+
+FIRST_RETRY_DELAY_S = 0.1
+MAX_RETRY_DELAY_S = 2.0
+RATE_WINDOW_FRAMES = 30
 
 
 class RadarDriver:
@@ -23,32 +26,35 @@ class RadarDriver:
         profile: Profile | None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._settings, self._profile, self._clock = settings, profile, clock
-        self._decoder, self._stopping = FrameDecoder(profile), Event()
-        self._stamps = deque[float](maxlen=30)
-        self.counts, self.connections = self._decoder.counts, 0
-        self.streaming, self.state = False, "connecting"
+        self._settings = settings
+        self._profile = profile
+        self._clock = clock
+        self._decoder = FrameDecoder(profile)
+        self._stopping = Event()
+        self._recent_stamps = deque[float](maxlen=RATE_WINDOW_FRAMES)
+        self.counts = self._decoder.counts
+        self.connections = 0
+        self.streaming = False
+        self.state = "connecting"
 
     @property
     def rate(self) -> float:
         """Frames a second, of late."""
-        stamps = list(self._stamps)
-        return (
-            (len(stamps) - 1) / (stamps[-1] - stamps[0])
-            if stamps and stamps[-1] > stamps[0]
-            else 0.0
-        )
+        stamps = list(self._recent_stamps)
+        if not stamps or stamps[-1] <= stamps[0]:
+            return 0.0
+        return (len(stamps) - 1) / (stamps[-1] - stamps[0])
 
     def frames(self) -> Generator[tuple[float, RadarFrame], None, None]:
         """Stamped frames, until `stop` is called."""
-        pause = FIRST_PAUSE
+        delay = FIRST_RETRY_DELAY_S
         while not self._stopping.is_set():
             try:
                 yield from self._one_connection()
             except RadarError as error:
-                pause = FIRST_PAUSE if self.streaming else min(2 * pause, LONGEST_PAUSE)
-                self._report(False, str(error))
-                self._stopping.wait(pause)
+                delay = FIRST_RETRY_DELAY_S if self.streaming else min(2 * delay, MAX_RETRY_DELAY_S)
+                self._report(str(error), streaming=False)
+                self._stopping.wait(delay)
 
     def stop(self) -> None:
         """May be called from any thread."""
@@ -56,18 +62,21 @@ class RadarDriver:
 
     def _one_connection(self) -> Iterator[tuple[float, RadarFrame]]:
         self._decoder.restart()
-        self._stamps.clear()
+        self._recent_stamps.clear()
         stamper = Stamper(self._profile.period if self._profile else None)
         with RadarLink(self._settings, self._decoder, self._stopping) as link:
             self.connections += 1
             while not self._stopping.is_set():
-                if frames := link.read()[1]:
-                    stamps = stamper.stamp(frames, self._clock())
-                    self._stamps += stamps
-                    self._report(True, link.summary)
-                    yield from zip(stamps, frames, strict=True)
+                _, frames = link.read()
+                if not frames:
+                    continue
+                stamps = stamper.stamp(frames, self._clock())
+                self._recent_stamps += stamps
+                self._report(link.summary, streaming=True)
+                yield from zip(stamps, frames, strict=True)
 
-    def _report(self, streaming: bool, state: str) -> None:
+    def _report(self, state: str, streaming: bool) -> None:
         if state != self.state and not self._stopping.is_set():
             log.log(logging.INFO if streaming else logging.ERROR, "%s", state)
-        self.streaming, self.state = streaming, state
+        self.streaming = streaming
+        self.state = state

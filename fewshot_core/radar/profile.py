@@ -75,9 +75,9 @@ class Profile:
             faults.append(
                 f"{1 / self.period:.1f} frames a second are too few: use 10 to 30 (frameCfg)"
             )
-        if chirps.fastest < 2.5:
+        if chirps.max_velocity < 2.5:
             faults.append(
-                f"speeds over {chirps.fastest:.1f} m/s wrap around, and arms reach 3: shorten the chirps"
+                f"speeds over {chirps.max_velocity:.1f} m/s wrap around, and arms reach 3: shorten the chirps"
             )
         if chirps.velocity_step > 0.45:
             faults.append(
@@ -104,7 +104,7 @@ class Profile:
     def describe(self) -> list[str]:
         measured = [
             f"range up to {self._farthest(chirps):.1f} m in steps of {chirps.range_step:.3f} m, "
-            f"velocity up to {chirps.fastest:.2f} m/s either way in steps of {chirps.velocity_step:.3f} m/s"
+            f"velocity up to {chirps.max_velocity:.2f} m/s either way in steps of {chirps.velocity_step:.3f} m/s"
             for chirps in self.subframes
         ]
         load = f"{self.serial_load:.0%} of {self.data_baud} baud at {BUSY_FRAME} points a frame"
@@ -117,7 +117,7 @@ class Profile:
             if line.name == "cfarFovCfg" and line.number(2) == 0
         ]
         gates += [line.number(2) for line in self.commands if line.name == "rangeSelCfg"]
-        return min([chirps.farthest, *gates[-1:]])
+        return min([chirps.max_range, *gates[-1:]])
 
     def _monitored(self) -> list[bool]:
         """guiMonitor's switches: points, range profile, noise profile, azimuth map, Doppler map."""

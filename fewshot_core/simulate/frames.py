@@ -1,45 +1,51 @@
 """Points as the bytes that TI's SDK 3 demo firmware sends."""
 
+import math
 import struct
 from collections.abc import Iterable
 
 import numpy as np
 
-from fewshot_core.arrays import Floats
-from fewshot_core.radar.decoder import PADDING
-from fewshot_core.radar.headers import MAGIC
-from fewshot_core.radar.points import POINTS, SIDE_INFO
+from fewshot_core.arrays import Array, Floats
+from fewshot_core.radar.decoder import PADDING_BYTES
+from fewshot_core.radar.headers import MAGIC, STANDARD_HEADER_BYTES
+from fewshot_core.radar.points import POINTS_TLV, SIDE_INFO_TLV
 
-VERSION, PLATFORM, HEADER_SIZE = 0x03050004, 0xA6843, 40
-USUAL_SNR, NOISE = 15.0, 40.0  # dB
+SDK_VERSION = 0x03050004
+PLATFORM = 0xA6843
+USUAL_SNR_DB = 15.0
+NOISE_DB = 40.0
+MAX_SIDE_INFO_DB = 3000  # in tenths, it fits an int16
 
 
 def encode_frame(number: int, points: Floats, intensity: Floats | None = None) -> bytes:
     """`points` are [N, 4] in ROS axes."""
-    x, y, z, velocity = points.T
-    snr = (
-        np.full(len(points), USUAL_SNR)
-        if intensity is None
-        else np.nan_to_num(intensity, nan=USUAL_SNR)
-    )
-    side_info = np.column_stack([snr, np.full(len(points), NOISE)]).clip(-3000, 3000) * 10
-    payloads = {
-        POINTS: np.column_stack([-y, x, z, velocity]).astype("<f4"),
-        SIDE_INFO: side_info.round().astype("<i2"),
-    }
-    tlvs = [
-        struct.pack("<2I", kind, array.nbytes) + array.tobytes()
-        for kind, array in payloads.items()
-        if len(points)
-    ]
+    tlvs = []
+    if len(points):
+        x, y, z, velocity = points.T
+        tlvs.append(_tlv(POINTS_TLV, np.column_stack([-y, x, z, velocity]).astype("<f4")))
+        tlvs.append(_tlv(SIDE_INFO_TLV, _side_info(len(points), intensity)))
     body = b"".join(tlvs)
-    length = -(-(HEADER_SIZE + len(body)) // PADDING) * PADDING
-    header = MAGIC + struct.pack(
-        "<8I", VERSION, length, PLATFORM, number % 2**32, 0, len(points), len(tlvs), 0
-    )
+    length = math.ceil((STANDARD_HEADER_BYTES + len(body)) / PADDING_BYTES) * PADDING_BYTES
+    cpu_cycles = 0
+    subframe = 0
+    words = (SDK_VERSION, length, PLATFORM, number % 2**32, cpu_cycles, len(points), len(tlvs))
+    header = MAGIC + struct.pack("<8I", *words, subframe)
     return (header + body).ljust(length, b"\0")
 
 
 def split_capture(capture: bytes) -> Iterable[bytes]:
     """A raw capture cut at its magic words, damage and all."""
     return (MAGIC + frame for frame in capture.split(MAGIC)[1:])
+
+
+def _side_info(count: int, intensity: Floats | None) -> Array:
+    decibels = np.full((count, 2), [USUAL_SNR_DB, NOISE_DB])
+    if intensity is not None:
+        decibels[:, 0] = np.nan_to_num(intensity, nan=USUAL_SNR_DB)
+    tenths = decibels.clip(-MAX_SIDE_INFO_DB, MAX_SIDE_INFO_DB) * 10
+    return tenths.round().astype("<i2")
+
+
+def _tlv(kind: int, payload: Array) -> bytes:
+    return struct.pack("<2I", kind, payload.nbytes) + payload.tobytes()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.radar import PROFILE, packed_frame
 
 from fewshot_core.radar import FrameDecoder
-from fewshot_core.radar.headers import LONGEST_FRAME, MAGIC
+from fewshot_core.radar.headers import MAGIC, MAX_FRAME_BYTES
 from fewshot_core.simulate.frames import encode_frame
 
 FRAMES = [encode_frame(number, np.full((number % 5, 4), number, float)) for number in range(12)]
@@ -170,11 +170,11 @@ def test_fuzzed_bytes_never_raise_and_the_decoder_recovers():
 def test_endless_junk_takes_bounded_memory():
     decoder, huge = (
         FrameDecoder(),
-        MAGIC + struct.pack("<8I", 3 << 24, LONGEST_FRAME, 0xA6843, 1, 0, 0, 2**32 - 1, 0),
+        MAGIC + struct.pack("<8I", 3 << 24, MAX_FRAME_BYTES, 0xA6843, 1, 0, 0, 2**32 - 1, 0),
     )
     tracemalloc.start()
     for count in range(1000):
         assert decoder.feed(bytes(20_000) + (huge if count % 100 == 0 else b"")) == []
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 6 * LONGEST_FRAME
+    assert peak < 6 * MAX_FRAME_BYTES

@@ -12,7 +12,7 @@ from support.radar import PROFILE, until
 from fewshot_core.radar import RadarFrame, read_profile
 from fewshot_core.radar.driver import RadarDriver
 from fewshot_core.radar.link import LinkSettings
-from fewshot_core.radar.stamps import CATCHING_UP, Stamper
+from fewshot_core.radar.stamps import MAX_CATCH_UP_S, Stamper
 from fewshot_core.simulate.board import EmulatedBoard
 
 
@@ -119,4 +119,4 @@ def test_stamps_rise_and_lie_between_an_earlier_arrival_and_their_own(gaps, peri
     arrivals = np.cumsum(gaps)
     stamps = stamped(arrivals, period)
     assert (np.diff(stamps) > 0).all()
-    assert ((arrivals - max(gaps) - CATCHING_UP <= stamps) & (stamps <= arrivals)).all()
+    assert ((arrivals - max(gaps) - MAX_CATCH_UP_S <= stamps) & (stamps <= arrivals)).all()

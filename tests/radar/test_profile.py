@@ -24,7 +24,7 @@ def profile_of(tmp_path):
 def test_shipped_profiles_match_the_training_data(board):
     profile = read_profile(CALIBRATION / f"{board}-gestures.cfg")
     (chirps,) = profile.subframes
-    assert (chirps.fastest, chirps.velocity_step, profile.period) == pytest.approx(
+    assert (chirps.max_velocity, chirps.velocity_step, profile.period) == pytest.approx(
         (5.7, 0.356, 0.1), rel=0.005
     )
     assert profile.find("clutterRemoval").arguments[-1] == "1"
@@ -36,7 +36,7 @@ def test_real_profiles_load(data):
     assert len(profiles) == 8
     assert all(profile.script()[-1].name == "sensorStart" for profile in profiles.values())
     (chirps,) = profiles["sdk3-iwr6843"].subframes  # TI's tool wrote these figures into the file
-    assert (chirps.range_step, chirps.farthest, chirps.fastest) == pytest.approx(
+    assert (chirps.range_step, chirps.max_range, chirps.max_velocity) == pytest.approx(
         (0.044, 9.02, 1), rel=0.04
     )
     assert (profiles["lsdk5-iwrl6432"].single_port, profiles["lsdk5-iwrl6432"].data_baud) == (
