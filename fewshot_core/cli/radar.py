@@ -15,8 +15,9 @@ from fewshot_core.arrays import Floats
 from fewshot_core.cli import options
 from fewshot_core.cli.common import new_app
 from fewshot_core.errors import InputError
-from fewshot_core.radar import FrameDecoder, RadarFrame, read_profile
+from fewshot_core.radar import FrameDecoder, Profile, RadarFrame, read_profile
 from fewshot_core.radar.link import LinkSettings, RadarLink
+from fewshot_core.radar.profile_check import describe, faults_for_gestures, overrun_warning
 from fewshot_core.radar.recordings import (
     Reading,
     at_steady_rate,
@@ -47,8 +48,7 @@ def check(
     """Say what a profile measures, send it to the board, and report what comes back."""
     decoder = FrameDecoder(profile)
     if decoder.profile:
-        faults = [f"Unfit for gestures: {fault}." for fault in decoder.profile.unfit_for_gestures()]
-        print(*decoder.profile.describe(), *faults or ["Fit for gestures."], sep="\n")
+        _print_verdict(decoder.profile, data_baud)
     elif not board:
         raise InputError("There is nothing to check. Give --profile, or leave out --no-board.")
     if board:
@@ -149,6 +149,15 @@ def emulate(
                 if loop and not board.playing:
                     board.play(frames)
             time.sleep(0.5)  # closing a pty discards what its reader has not yet taken
+
+
+def _print_verdict(profile: Profile, baud: int) -> None:
+    problems = [f"Unfit for gestures: {fault}." for fault in faults_for_gestures(profile)]
+    overrun = overrun_warning(profile, baud)
+    if overrun:
+        problems.append(overrun)
+    verdict = problems or ["Fit for gestures, and it cannot overrun the serial port."]
+    print(*describe(profile, baud), *verdict, sep="\n")
 
 
 def _listen(

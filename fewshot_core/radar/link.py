@@ -13,6 +13,7 @@ from fewshot_core.radar.console import Console
 from fewshot_core.radar.decoder import FrameDecoder, RadarFrame
 from fewshot_core.radar.ports import Ports, find_ports, open_port
 from fewshot_core.radar.profile import COMMAND_BAUD, DATA_BAUD, Profile
+from fewshot_core.radar.profile_check import overrun_warning
 from fewshot_core.settings import Settings
 
 MAX_READ_BYTES = 1 << 20
@@ -184,7 +185,9 @@ class RadarLink:
             )
         silence = f"No frame came on {port} for {waited}."
         if self._profile_to_send:
-            return f"{silence} The board has stalled, or this is not its data port."
+            overrun = overrun_warning(self._profile_to_send, self._baud)
+            cause = f"The board has stalled, or this is not its data port. {overrun}"
+            return f"{silence} {cause.strip()}"
         with self._unplugs_explained():
             if self._ports.command and self._are_ports_swapped():
                 return self._why_no_console()

@@ -14,7 +14,12 @@ from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.firmware import Firmware
 
 POINT = np.array([[2.0, 0.5, 0.25, -1.0]])
-LOW_POWER = "chirpComnCfg 8 0 0 256 1 23 2\nchirpTimingCfg 6 24 0 75 60.5\nframeCfg 2 8 600 16 100 0\nbaudRate 1250000"
+LOW_POWER = """
+chirpComnCfg 8 0 0 256 1 23 2
+chirpTimingCfg 6 24 0 75 60.5
+frameCfg 2 8 600 16 100 0
+baudRate 1250000
+"""
 
 
 @pytest.fixture
@@ -89,12 +94,12 @@ def test_a_single_port_board(tmp_path):
         (
             "guiMonitor -1",
             "guiMonitor",
-            r"refused 'guiMonitor 1 0 0 0 0 0' \(line 19 of user.cfg\) on .*SDK 03.05.00.04.*Error -1",
+            r"refused 'guiMonitor 2 0 0 0 0 0' \(line 19 of user.cfg\) on .*03.05.00.04.*Error -1",
         ),
         (
             "multiObjBeamForming",
             "peakGrouping",
-            r"does not know 'peakGrouping -1 1 0.5' \(line 22 .*SDK 03.05.*not recognized",
+            r"does not know 'peakGrouping -1 1 0.5' \(line 23 .*SDK 03.05.*not recognized",
         ),
     ],
 )
@@ -127,6 +132,18 @@ def test_swapped_ports(board, profile):
             data_port=board.command_port,
             stall_time=0.5,
         )
+
+
+def test_a_stall_names_a_profile_that_can_overrun_the_port(board, edited):
+    board.sends_empty_frames = False
+    settings = LinkSettings(command_port=board.command_port, data_port=board.data_port)
+    decoder = FrameDecoder(edited("32 0 115", "32 0 50"))
+    with (
+        RadarLink(settings.model_copy(update={"stall_time": 0.1}), decoder) as link,
+        pytest.raises(RadarError, match=r"stalled.*can overrun the serial port"),
+    ):
+        while True:
+            link.read()
 
 
 def test_wrong_baud_rate(board):
