@@ -36,8 +36,9 @@ from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.gestures.frame_clock import MAX_RATE
-from fewshot_core.io.fields import cloud_fields, radar_fields
+from fewshot_core.io.fields import cloud_fields
 from fewshot_core.library.store import Library
+from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.room import CAMERA, furnished_room

@@ -1,7 +1,7 @@
 """Test a TI mmWave board, and record, convert and replay what it sends."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,19 +15,22 @@ from fewshot_core.arrays import Floats
 from fewshot_core.cli import options
 from fewshot_core.cli.common import new_app
 from fewshot_core.errors import InputError
+from fewshot_core.paths import check_new
 from fewshot_core.radar import FrameDecoder, Profile, RadarFrame, read_profile
+from fewshot_core.radar.captures import capture_chunks
 from fewshot_core.radar.link import LinkSettings, RadarLink
 from fewshot_core.radar.profile_check import describe, faults_for_gestures, overrun_warning
 from fewshot_core.radar.recordings import (
-    Reading,
-    at_steady_rate,
+    ReadOptions,
     is_capture,
     read_recording,
     write_recording,
 )
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.firmware import Firmware
-from fewshot_core.simulate.frames import split_capture
+from fewshot_core.simulate.frames import at_steady_rate, split_capture
+
+PTY_DRAIN_TIME_S = 0.5  # closing a pty discards what its reader has not yet taken
 
 app = new_app(__doc__)
 CommandPort = Annotated[str, typer.Option(show_default="found on USB")]
@@ -53,17 +56,7 @@ def check(
         raise InputError("There is nothing to check. Give --profile, or leave out --no-board.")
     if board:
         settings = LinkSettings(command_port=command_port, data_port=data_port, data_baud=data_baud)
-        with RadarLink(settings, decoder) as link:
-            print(link.summary)
-            began = time.monotonic()
-            points: float = sum(
-                len(frame.points)
-                for _, frames in _listen(link, decoder, seconds)
-                for frame in frames
-            )
-            points /= max(decoder.counts.frames, 1)
-            rate = decoder.counts.frames / (time.monotonic() - began)
-        print(f"{_tally(decoder)}; {rate:.1f} frames a second, {points:.1f} points a frame")
+        _check_board(settings, decoder, seconds)
 
 
 @app.command()
@@ -75,19 +68,20 @@ def record(
     data_baud: DataBaud = 0,
     seconds: Seconds = 60.0,
 ) -> None:
-    """Save the data port's bytes to a new file, and the profile beside it, where other commands look for it."""
-    decoder, beside = FrameDecoder(profile), out.with_suffix(".cfg")
+    """Save the data port's bytes, and the profile beside them, where other commands find it."""
+    decoder = FrameDecoder(profile)
+    beside = out.with_suffix(".cfg")
     if not is_capture(out) or out == beside:
         raise InputError(
-            f"A capture is raw bytes. Name it like {out.stem}.dat; 'fewshot radar decode' converts it."
+            f"A capture is raw bytes. Name it like {out.stem}.dat;"
+            " 'fewshot radar decode' converts it."
         )
-    if out.exists() or (
-        beside.exists() and not (profile and beside.read_bytes() == profile.read_bytes())
-    ):
-        raise InputError(f"{out if out.exists() else beside} exists already. Choose a new name.")
+    is_saved = profile and beside.is_file() and beside.read_bytes() == profile.read_bytes()
+    check_new(out, None if is_saved else beside)  # another profile there would be taken for its own
+
     settings = LinkSettings(command_port=command_port, data_port=data_port, data_baud=data_baud)
     with RadarLink(settings, decoder) as link, out.open("xb", buffering=0) as file:
-        if profile and not beside.exists():
+        if profile and not is_saved:
             beside.write_bytes(profile.read_bytes())
         for data, _ in _listen(link, decoder, seconds):
             file.write(data)
@@ -107,11 +101,11 @@ def decode(
     topic: options.Topic = None,
 ) -> None:
     """Turn a capture, or any other recording, into a CSV log or a bag."""
-    if out.exists():
-        raise InputError(f"{out} exists already. Choose a new name.")
-    frames = read_recording(file, Reading(profile, rate, axes, columns, topic))
+    check_new(out)
+    frames = read_recording(file, ReadOptions(profile, rate, axes, columns, topic))
     write_recording(out, frames)
-    print(f"{out}: {len(frames)} frames, {sum(len(frame.points) for _, frame in frames)} points")
+    points = sum(len(frame.points) for _, frame in frames)
+    print(f"{out}: {len(frames)} frames, {points} points")
 
 
 @app.command()
@@ -128,27 +122,38 @@ def emulate(
     loop: Annotated[bool, typer.Option(help="Start again at the end.")] = False,
 ) -> None:
     """Be a board on two ptys that plays a recording. A capture is sent byte for byte."""
-    period, steady = at_steady_rate(
-        read_recording(file, Reading(profile, rate, axes, columns, topic))
-    )
-    frames: list[Floats | bytes] = [
-        *(split_capture(file.read_bytes()) if is_capture(file) else steady)
-    ]
+    recording = read_recording(file, ReadOptions(profile, rate, axes, columns, topic))
+    frames: Sequence[Floats | bytes]
+    period, frames = at_steady_rate(recording)
+    if is_capture(file):
+        frames = list(split_capture(b"".join(capture_chunks(file))))
     single_port = bool(profile and read_profile(profile).single_port)
     firmware = Firmware(strict=False, streaming=not wait)
     with (
         TemporaryDirectory() as folder,
         EmulatedBoard(Path(folder), period, single_port, firmware) as board,
+        suppress(KeyboardInterrupt),
     ):
         board.sends_empty_frames = False
         board.play(frames)
         print(f"command_port:={board.command_port} data_port:={board.data_port}", flush=True)
-        with suppress(KeyboardInterrupt):
-            while board.playing:
-                time.sleep(period / 4)
-                if loop and not board.playing:
-                    board.play(frames)
-            time.sleep(0.5)  # closing a pty discards what its reader has not yet taken
+        while board.playing or loop:
+            if not board.playing:
+                board.play(frames)
+            time.sleep(period / 4)
+        time.sleep(PTY_DRAIN_TIME_S)
+
+
+def _check_board(settings: LinkSettings, decoder: FrameDecoder, seconds: float) -> None:
+    with RadarLink(settings, decoder) as link:
+        print(link.summary)
+        began = time.monotonic()
+        points = 0
+        for _, frames in _listen(link, decoder, seconds):
+            points += sum(len(frame.points) for frame in frames)
+        rate = decoder.counts.frames / (time.monotonic() - began)
+    points_per_frame = points / max(decoder.counts.frames, 1)
+    print(f"{_tally(decoder)}; {rate:.1f} frames a second, {points_per_frame:.1f} points a frame")
 
 
 def _print_verdict(profile: Profile, baud: int) -> None:
@@ -169,10 +174,11 @@ def _listen(
         Progress(console=Console(stderr=True), transient=True) as progress,
     ):
         bar = progress.add_task("listening", total=seconds)
-        while (passed := time.monotonic() - began) < seconds or not decoder.counts.frames:
+        while time.monotonic() - began < seconds or not decoder.counts.frames:
             yield link.read()
-            progress.update(bar, completed=passed)
+            progress.update(bar, completed=time.monotonic() - began)
 
 
 def _tally(decoder: FrameDecoder) -> str:
-    return f"{decoder.counts.frames} frames, {decoder.counts.lost} lost, {decoder.counts.damaged} damaged"
+    counts = decoder.counts
+    return f"{counts.frames} frames, {counts.lost} lost, {counts.damaged} damaged"

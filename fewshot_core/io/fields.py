@@ -1,6 +1,7 @@
 """Between points with named fields, as messages and files hold them, and plain arrays."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +17,10 @@ CHANNEL_NAMES = [
 RGB_SHIFTS = (16, 8, 0)  # bits, within a packed colour
 FULL_8_BITS = 255
 FULL_16_BITS = 65_535
-VELOCITY_NAMES = ("velocity", "doppler", "radial_velocity", "radial_speed", "v")
+USUAL_VELOCITY_NAMES = ("velocity", "doppler", "radial_velocity", "radial_speed")
+VELOCITY_NAME = re.compile(
+    "(radial|rel|relative)?(velocity|doppler|speed|vel|v|rangerate){1,2}(radial|rad|r)?(mps|ms?)?"
+)
 LABEL_NAMES = ("label", "class", "classification")
 LABEL_WORDS = re.compile("label|class|semantic|categor|segment", re.IGNORECASE)
 CLOUDCOMPARE_PREFIX = "scalar_"
@@ -59,11 +63,27 @@ def cloud_of(points: Array) -> Floats:
     return np.moveaxis(columns, 0, -1)
 
 
+def velocity_fields(names: Sequence[str]) -> list[str]:
+    """Those that may hold a radar's radial velocity. A usual name rules the others out."""
+    lower_case = [name.lower() for name in names]
+    for usual in USUAL_VELOCITY_NAMES:
+        if usual in lower_case:
+            return [names[lower_case.index(usual)]]
+    pixel_row = "v" if "u" in lower_case else None
+    return [name for name in names if is_velocity_name(name) and name.lower() != pixel_row]
+
+
+def is_velocity_name(name: str) -> bool:
+    """True of v_doppler_mps and RadialSpeed, but not of vx, doppler_bin or v_r_compensated."""
+    letters = re.sub("[^a-z0-9]", "", name.lower())
+    return VELOCITY_NAME.fullmatch(letters) is not None
+
+
 def radar_points_of(points: Array) -> Floats:
     """[N, 4]: x, y, z, velocity."""
     if not points.size:
         return np.empty((0, 4))
-    columns = [*(required(points, name) for name in XYZ), required(points, *VELOCITY_NAMES)]
+    columns = [*(required(points, name) for name in XYZ), required(points, *USUAL_VELOCITY_NAMES, "v")]
     with np.errstate(invalid="ignore"):
         return np.stack([column.ravel() for column in columns], 1).astype(np.float64)
 

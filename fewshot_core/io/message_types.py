@@ -32,12 +32,43 @@ uint8 reflectivity
 uint8 tag
 uint8 line
 """
+RADAR_SCAN = """
+std_msgs/Header header
+RadarReturn[] returns
+"""
+RADAR_RETURN = """
+float32 range
+float32 azimuth
+float32 elevation
+float32 doppler_velocity
+float32 amplitude
+"""
+TI_RADAR_POINT = """
+uint16 point_id
+float32 x
+float32 y
+float32 z
+float32 range
+float32 velocity
+uint16 doppler_bin
+float32 bearing
+float32 intensity
+"""
+TI_FLAT_HEADER = """
+uint32 seq
+uint32 stamp
+string frame_id
+"""
 # Drivers' own types, for the bags that hold no definitions: Humble's sqlite3 bags and older ones.
 DEFINITIONS = {
     "livox_ros_driver2/msg/CustomMsg": LIVOX_MESSAGE,
     "livox_ros_driver2/msg/CustomPoint": LIVOX_POINT,
     "livox_interfaces/msg/CustomMsg": LIVOX_MESSAGE,
     "livox_interfaces/msg/CustomPoint": LIVOX_POINT,
+    "radar_msgs/msg/RadarScan": RADAR_SCAN,
+    "radar_msgs/msg/RadarReturn": RADAR_RETURN,
+    "ti_mmwave_rospkg/msg/RadarScan": "std_msgs/Header header" + TI_RADAR_POINT,
+    "ti_mmwave_rospkg_msgs/msg/RadarScan": TI_FLAT_HEADER + TI_RADAR_POINT,
 }
 
 

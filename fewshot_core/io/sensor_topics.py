@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from os.path import commonpath
 
 from fewshot_core.io.bags import Bag
-from fewshot_core.io.fields import VELOCITY_NAMES
+from fewshot_core.io.fields import velocity_fields
 from fewshot_core.io.images import encoding_of, is_colour, is_depth, is_readable_colour
 
 LIVOX_TYPE = "CustomMsg"
@@ -23,14 +23,9 @@ class SensorTopics:
 
 def radar_topics(bag: Bag) -> list[str]:
     def has_velocity(topic: str) -> bool:
-        return any(field.name.lower() in VELOCITY_NAMES for field in bag.first(topic).fields)
+        return bool(velocity_fields([field.name for field in bag.first(topic).fields]))
 
     return list(filter(has_velocity, bag.topics("PointCloud2")))
-
-
-def radar_topic(bag: Bag, wanted: str | None) -> str:
-    clouds = bag.topics("PointCloud2")
-    return bag.choose(clouds if wanted else radar_topics(bag) or clouds, wanted, "PointCloud2")
 
 
 def scene_topics(bag: Bag, wanted: str | None) -> SensorTopics:

@@ -1,190 +1,142 @@
-"""Radar points in CSV logs, as loggers and spreadsheets save them."""
+"""Radar frames to and from CSV logs, which have a row for each point."""
 
 import csv
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime, timezone
-from itertools import groupby
+import logging
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.errors import InputError
+from fewshot_core.radar.csv_columns import Column
+from fewshot_core.radar.csv_table import Table, read_table
 from fewshot_core.radar.decoder import RadarFrame
+from fewshot_core.radar.frame_times import frame_starts
 from fewshot_core.radar.points import from_ti_axes
 
+log = logging.getLogger(__name__)
+
 Axes = Literal["ti", "ros"]
-LARGEST_FILE, LONGEST_PREAMBLE = 1 << 30, 50  # bytes; lines above the table
-HEADERLESS = "frame,count,x,y,z,velocity,intensity"  # the logger of mHomeGes and mTransSee
-ALIASES = {
-    "frame": {"frame", "frameno", "framenum", "framenumber", "frameid", "frameindex", "frameidx"},
-    "time": {"time", "timestamp", "stamp", "t", "datetime"},
-    "x": {"x"},
-    "y": {"y"},
-    "z": {"z"},
-    "velocity": {"velocity", "doppler", "v", "vel", "radialvelocity", "dopplervelocity"},
-    "intensity": {"intensity", "snr", "peakval"},
-}
-LENGTHS = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001}
-UNITS = dict.fromkeys("xyz", LENGTHS) | {
-    "velocity": {"": 1.0, "m/s": 1.0, "mps": 1.0, "cm/s": 0.01, "mm/s": 0.001, "km/h": 1 / 3.6},
-    "time": {"": 1.0, "s": 1.0, "sec": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
-}
-_HEADING = re.compile(r"(.*?)(?:\s*[\[(](.*)[\])]|[_ ](m|cm|mm|s|ms|us|ns|mps|m/s))?")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
-
-@dataclass(frozen=True)
-class _Table:
-    separator: str
-    first_line: int  # of the data, from 0
-    headings: list[str]
-    columns: dict[str, tuple[int, float]]  # position and unit
+POINT_ROLES = ("x", "y", "z", "velocity", "intensity")
+WRITTEN_HEADINGS = ["frame", "time [s]", "x [m]", "y [m]", "z [m]", "velocity [m/s]", "intensity"]
+MAX_VALUE = 1e30  # it fits a float32
+MIN_UNIX_TIME_S = 1e9  # 2001
+MAX_UNIX_TIME_S = 4e9  # 2096
 
 
 def read_csv(
-    path: Path, axes: Axes = "ti", columns: str = ""
-) -> Iterator[tuple[float | None, RadarFrame]]:
-    """Each frame, with its time if the log has one. `columns` names them, joined by commas, in place of a header."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"{path} is over 1 GB. Split it.")
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    table = _find_table(lines[:LONGEST_PREAMBLE], columns, path)
-    key = "frame" if "frame" in table.columns else "time"
-    for count, (_, group) in enumerate(groupby(_rows(lines, table, path), lambda row: row[key])):
-        rows = list(group)
-        seen = [row for row in rows if "x" in row]
-        values = [
-            [row.get(name, np.nan) for name in ("x", "y", "z", "velocity", "intensity")]
-            for row in seen
-        ]
-        points = np.array(values).reshape(-1, 5).clip(-1e30, 1e30).astype(np.float32)
-        points[:, 2] = points[:, 2] if "z" in table.columns else 0
-        xyzv = from_ti_axes(points[:, :4]) if axes == "ti" else points[:, :4]
-        yield (
-            rows[0].get("time"),
-            RadarFrame(round(rows[0].get("frame", count)), xyzv, points[:, 4]),
-        )
+    path: Path, axes: Axes | None, columns_option: str, ignore_times: bool
+) -> list[tuple[float | None, RadarFrame]]:
+    """Each frame, with its time if the log has one."""
+    table = read_table(path, columns_option)
+    if not table.line_numbers:
+        return []
+    has_point = _check_rows(table, path)
+    points = _points(table, axes or _default_axes(table, path))
+    starts, numbers, times = _frames(table, ignore_times, path)
+
+    frames = []
+    ends = [*starts[1:], len(points)]
+    for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        rows = points[start:end][has_point[start:end]]
+        time = None if times is None else float(times[index])
+        frames.append((time, RadarFrame(int(numbers[index]), rows[:, :4], rows[:, 4])))
+    return frames
 
 
-def _find_table(lines: list[str], named: str, path: Path) -> _Table:
-    for number, line in enumerate(lines):
-        for separator in ";\t|, ":
-            cells = _cells(line, separator)
-            if len(cells) < 4:
-                continue
-            if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(4, len(cells) - 1):
-                headings = (named or HEADERLESS).split(",")
-                if len(cells) != len(headings) or (
-                    _has_heading(lines[:number], separator, len(cells)) and not named
-                ):
-                    raise InputError(
-                        f"Cannot tell the {len(cells)} columns of {path} apart. It needs frame (or time), x, y and "
-                        f"velocity: add such a header, or name the columns, as in --columns {HEADERLESS}."
-                    )
-                return _Table(separator, number, [], _columns(headings, path))
-            if not named and {"x", "y"} <= {_role(cell)[0] for cell in cells}:
-                return _Table(separator, number + 1, cells, _columns(cells, path))
-    raise InputError(
-        f"{path} has no table of radar points in its first {LONGEST_PREAMBLE} lines. Save it as CSV in UTF-8."
-    )
+def write_csv(path: Path, frames: list[tuple[float, RadarFrame]]) -> None:
+    """In TI's axes. An empty frame is a row without a point."""
+    with path.open("x", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(WRITTEN_HEADINGS)
+        for time, frame in frames:
+            x, y, z, velocity = frame.points.T
+            rows = np.column_stack([-y, x, z, velocity, frame.intensity]).tolist()
+            for row in rows or [[]]:
+                writer.writerow([frame.number, f"{time:.4f}", *(f"{one:.6g}" for one in row)])
 
 
-def _has_heading(lines: list[str], separator: str, width: int) -> bool:
-    return any(sum(map(bool, _cells(line, separator))) == width for line in lines)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        cells = [
-            cell.strip()
-            for cell in next(
-                csv.reader([line.strip("\r")], delimiter=separator, skipinitialspace=True), []
-            )
-        ]
-    except csv.Error:
-        return [line]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _role(heading: str) -> tuple[str | None, str]:
-    parts = _HEADING.fullmatch(" ".join(heading.lower().split()))
-    assert parts is not None  # the pattern takes any line
-    word = re.sub("[^a-z]", "", parts[1])
-    return next((role for role, names in ALIASES.items() if word in names), None), (
-        parts[2] or parts[3] or ""
-    ).strip()
-
-
-def _columns(headings: list[str], path: Path) -> dict[str, tuple[int, float]]:
-    columns: dict[str, tuple[int, float]] = {}
-    for position, heading in enumerate(headings):
-        role, unit = _role(heading)
-        if role in UNITS and role in columns:
-            raise InputError(f"Two columns of {path} are {role}. Rename the one that is not meant.")
-        if role in UNITS and unit not in UNITS[role]:
+def _check_rows(table: Table, path: Path) -> Bools:
+    """Which rows hold a point. The others stand for empty frames."""
+    columns = table.columns
+    has_point = np.any([columns[role].is_filled for role in POINT_ROLES if role in columns], 0)
+    for role in sorted(columns.keys() - {"intensity", "point"}):
+        is_missing = ~columns[role].is_filled
+        if role in POINT_ROLES:
+            is_missing &= has_point
+        if role == "time":
+            is_missing |= np.isinf(columns[role].values)
+        if is_missing.any():
+            line = table.line_numbers[is_missing.argmax()]
             raise InputError(
-                f"The unit of {heading!r} in {path} is unknown. Use one of {', '.join(filter(None, UNITS[role]))}."
+                f"The {role} is missing on line {line} of {path}. Complete that line or delete it."
             )
-        if role:
-            columns.setdefault(role, (position, UNITS.get(role, {}).get(unit, 1.0)))
-    missing = [role for role in ("x", "y", "velocity") if role not in columns]
-    if missing or not columns.keys() & {"frame", "time"}:
-        raise InputError(
-            f"{path} has no column for {(missing or ['frame or time'])[0]}. Add it, or name it with --columns."
-        )
-    return columns
+    return has_point
 
 
-def _rows(lines: list[str], table: _Table, path: Path) -> Iterator[dict[str, float]]:
-    width = len(table.headings) or 1 + max(position for position, _ in table.columns.values())
-    for number, line in enumerate(lines[table.first_line :], table.first_line + 1):
-        cells = _cells(line, table.separator)
-        if not cells or cells == table.headings or cells[0].startswith("#"):
-            continue
-        where = f"line {number} of {path}"
-        if table.headings and len(cells) > width:
-            raise InputError(
-                f"There are {len(cells)} values for {width} columns on {where}. Quote any decimal commas."
-            )
-        cells += [""] * width
-        row = {
-            role: _value(cells[at], role, where) * unit
-            for role, (at, unit) in table.columns.items()
-            if cells[at]
-        }
-        needed = table.columns.keys() - {"intensity"}
-        if not row.keys() >= (
-            needed if row.keys() - {"frame", "time"} else needed & {"frame", "time"}
-        ):
-            raise InputError(
-                f"The {min(needed - row.keys())} is missing on {where}. Complete that line or delete it."
-            )
-        yield row
+def _default_axes(table: Table, path: Path) -> Axes:
+    """What is exported from TI's ROS driver is in ROS axes already."""
+    if table.from_ros_topic:
+        log.info("Reading %s in ROS axes (x forward, y left); --axes ti changes that.", path.name)
+        return "ros"
+    log.info("Reading %s in TI's axes (x right, y forward); --axes ros changes that.", path.name)
+    return "ti"
 
 
-def _value(cell: str, role: str, where: str) -> float:
-    text = cell.replace("\N{MINUS SIGN}", "-")
-    if role == "frame" and not re.fullmatch(r"\d{1,15}([.,]0{1,2})?", text):
+def _points(table: Table, axes: Axes) -> Floats:
+    """[N, 5]: x, y, z in ROS axes, velocity and intensity."""
+    points = np.full((len(table.line_numbers), len(POINT_ROLES)), np.nan, np.float32)
+    points[:, POINT_ROLES.index("z")] = 0
+    for index, role in enumerate(POINT_ROLES):
+        if role in table.columns:
+            points[:, index] = table.columns[role].values.clip(-MAX_VALUE, MAX_VALUE)
+    if axes == "ti":
+        points[:, :4] = from_ti_axes(points[:, :4])
+    return points
+
+
+def _frames(table: Table, ignore_times: bool, path: Path) -> tuple[Ints, Floats, Floats | None]:
+    """Each frame's first row, its number, and its time if the log has a clock."""
+    frame = table.columns.get("frame")
+    point = table.columns.get("point")
+    time = table.columns.get("time")
+    if frame:
+        starts = np.flatnonzero(np.diff(frame.values, prepend=-1))
+        numbers = frame.values[starts]
+    else:
+        assert time is not None  # a table has one of the two
+        starts = frame_starts(_seconds(time), point.values if point else None)
+        numbers = np.arange(len(starts), dtype=float)
+    if time is None:
+        return starts, numbers, None
+
+    times = _seconds(time)[starts]
+    if not _rise_by_one(times):
+        return starts, numbers, times
+    if not time.unit and times[0] < MIN_UNIX_TIME_S:
+        log.info("The column %r of %s counts frames, not seconds.", time.heading, path.name)
+        return starts, numbers if frame else times, None
+    if not (frame or point or ignore_times):
         raise InputError(
-            f"The frame number {cell!r} on {where} is not a plain whole number. Correct it."
+            f"The times of {path} are whole seconds, so its frames cannot be told apart. Log a"
+            " frame number or finer times. If each time is one frame, give --rate."
         )
-    if _NUMBER.fullmatch(text) or (text.lower() == "nan" and role != "time"):
-        return float(text.replace(",", "."))
-    if role != "time":
-        raise InputError(
-            f"The {role} {cell!r} on {where} is not a number. Correct that line or delete it."
-        )
-    try:
-        moment = datetime.fromisoformat(
-            text.replace("Z", "+00:00") if "-" in text else f"1970-01-01 {text}"
-        )
-    except ValueError as error:
-        raise InputError(
-            f"The time {cell!r} on {where} is neither seconds nor like 2025-01-31 12:00:00.100."
-        ) from error
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+    return starts, numbers, times
+
+
+def _rise_by_one(times: Floats) -> bool:
+    """Whole numbers, with gaps where a logger left out empty frames."""
+    steps = np.diff(times)
+    return len(steps) > 0 and not (times % 1).any() and np.median(steps) == 1
+
+
+def _seconds(time: Column) -> Floats:
+    """A Unix time shows its unit by its size."""
+    values = time.values
+    if not time.unit:
+        for seconds_per_unit in (1e-3, 1e-6, 1e-9):
+            if MIN_UNIX_TIME_S < values[0] * seconds_per_unit < MAX_UNIX_TIME_S:
+                return values * seconds_per_unit
+    return values

@@ -1,10 +1,8 @@
-"""Radar recordings of every kind as timed frames: raw captures, CSV logs and bags."""
+"""Radar recordings of every kind as timed frames: captures, CSV and JSON logs, and bags."""
 
-import csv
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,155 +10,120 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.io.bag_writer import new_bag
-from fewshot_core.io.bags import Bag, is_bag
-from fewshot_core.io.fields import field, radar_fields, radar_points_of
-from fewshot_core.io.pointcloud2 import decode_points
-from fewshot_core.io.sensor_topics import radar_topic
-from fewshot_core.radar.csv_logs import Axes, read_csv
-from fewshot_core.radar.decoder import FrameDecoder, RadarFrame
+from fewshot_core.io.bags import is_bag
+from fewshot_core.radar.bag_logs import read_bag
+from fewshot_core.radar.captures import is_hex_text, read_capture
+from fewshot_core.radar.clouds import radar_fields
+from fewshot_core.radar.csv_columns import assignments_in
+from fewshot_core.radar.csv_logs import Axes, read_csv, write_csv
+from fewshot_core.radar.decoder import RadarFrame
+from fewshot_core.radar.frame_times import times_by_number, times_by_stamp
 from fewshot_core.radar.profile import Profile, read_profile
-from fewshot_core.radar.stamps import periods_between
+from fewshot_core.radar.stamps import DEFAULT_PERIOD_S
+from fewshot_core.radar.visualizer_logs import read_visualizer_log, visualizer_files
 
 log = logging.getLogger(__name__)
-Timed = tuple[float, RadarFrame]
-USUAL_PERIOD, SLOWEST_PERIOD, REST = 0.1, 5.0, 1.0  # seconds
-CHUNK = 1 << 16
+
+TimedFrame = tuple[float, RadarFrame]
+StampedFrames = Sequence[tuple[float | None, RadarFrame]]  # None where a log has no times
+
+CSV_SUFFIXES = (".csv", ".tsv", ".txt")
+MAX_LOG_BYTES = 1 << 30  # of a CSV or JSON file, which is read whole
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What a recording does not say about itself."""
 
     profile: Path | None = None  # else a .cfg of the same name, if there is one
     rate: float | None = None  # frames a second
     axes: Axes | None = None  # of a CSV log
-    columns: str = ""
+    columns: str = ""  # all of a CSV log's in order, or some as in 'velocity=Doppler'
     topic: str | None = None
 
 
-def read_recording(path: Path, reading: Reading | None = None) -> list[Timed]:
-    reading = reading or Reading()
-    beside = (
-        path.with_suffix(".cfg") if path.is_file() and path.with_suffix(".cfg").is_file() else None
-    )
-    profile = read_profile(source) if (source := reading.profile or beside) else None
+def read_recording(path: Path, options: ReadOptions | None = None) -> list[TimedFrame]:
+    options = options or ReadOptions()
+    profile = _profile_for(path, options)
     try:
-        frames = list(_read(path, reading, profile))
+        stamped = _read_frames(path, options, profile)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if not frames:
+    if not stamped:
         raise InputError(
-            f"{path} holds no radar frame. Give a raw capture of the data port, a .csv log or a bag."
+            f"{path} holds no radar frame. Give a capture of the data port (raw or as hex text),"
+            " a .csv log, the Industrial Visualizer's .json or a bag."
         )
-    timed = [(time, frame) for time, frame in frames if time is not None]
-    if len(timed) == len(frames) and not reading.rate:
-        return _checked_times(timed, path)
-    period = 1 / reading.rate if reading.rate else profile.period if profile else None
-    if period is None:
-        log.info(
-            "%s has no times. Taking %g frames a second; --rate changes that.",
-            path.name,
-            1 / USUAL_PERIOD,
-        )
-    return _timed_by_number([frame for _, frame in frames], period or USUAL_PERIOD)
+    times = _times(stamped, options.rate, profile, path)
+    return [(float(time), frame) for time, (_, frame) in zip(times, stamped, strict=True)]
 
 
-def with_rests(frames: Iterable[Timed]) -> Iterator[Timed]:
-    """Many loggers leave empty frames out. Put back enough of them, in every gap and at the end, to end a gesture."""
-    last = None
-    for time, frame in frames:
-        if last is not None:
-            yield from _rest(
-                last, REST if time < last else min(time - last - USUAL_PERIOD / 2, REST)
-            )
-        yield (last := time), frame
-    if last is not None:
-        yield from _rest(last, REST)
-
-
-def at_steady_rate(timed: list[Timed]) -> tuple[float, list[Floats]]:
-    """The period and the points of a board that would send this recording, empty frames and all."""
-    gaps = np.diff([time for time, _ in timed], prepend=timed[0][0])
-    period = float(np.percentile(gaps[gaps > 0], 25)) if (gaps > 0).any() else USUAL_PERIOD
-    nothing, longest_rest = np.empty((0, 4), np.float32), round(1.5 * REST / max(period, 1e-3))
-    frames: list[Floats] = []
-    for gap, (_, frame) in zip(gaps, timed, strict=True):
-        frames += [*[nothing] * min(round(gap / period) - 1, longest_rest), frame.points]
-    return period, frames + [nothing] * longest_rest
+def write_recording(path: Path, frames: list[TimedFrame]) -> None:
+    """A CSV log in TI's axes, or for any other name a ROS 2 bag with `/radar/points`."""
+    if path.suffix.lower() == ".csv":
+        write_csv(path, frames)
+        return
+    with new_bag(path) as bag:
+        for time, frame in frames:
+            points = radar_fields(frame.points, frame.intensity)
+            bag.add_cloud("/radar/points", time, "radar", points)
 
 
 def is_capture(path: Path) -> bool:
-    return not is_bag(path) and path.suffix.lower() not in (".csv", ".tsv", ".txt")
+    """Of a file that does not exist yet, its name decides."""
+    if is_bag(path) or visualizer_files(path):
+        return False
+    if path.suffix.lower() in CSV_SUFFIXES:
+        return path.is_file() and is_hex_text(path)
+    return True
 
 
-def write_recording(path: Path, frames: list[Timed]) -> None:
-    """A CSV log in TI's axes, or for any other name a ROS 2 bag with `/radar/points`."""
-    if path.suffix.lower() != ".csv":
-        with new_bag(path) as bag:
-            for time, frame in frames:
-                bag.add_cloud(
-                    "/radar/points", time, "radar", radar_fields(frame.points, frame.intensity)
-                )
-        return
-    with path.open("x", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(
-            ["frame", "time [s]", "x [m]", "y [m]", "z [m]", "velocity [m/s]", "intensity"]
-        )
-        for time, frame in frames:
-            x, y, z, velocity = frame.points.T
-            rows = np.column_stack([-y, x, z, velocity, frame.intensity])
-            writer.writerows(
-                [frame.number, f"{time:.4f}", *(f"{value:.6g}" for value in row)]
-                for row in rows.tolist() or [[]]
-            )
+def _profile_for(path: Path, options: ReadOptions) -> Profile | None:
+    if options.profile:
+        return read_profile(options.profile)
+    if path.is_file() and path.with_suffix(".cfg").is_file():
+        return read_profile(path.with_suffix(".cfg"))
+    return None
 
 
-def _read(
-    path: Path, reading: Reading, profile: Profile | None
-) -> Iterator[tuple[float | None, RadarFrame]]:
+def _read_frames(path: Path, options: ReadOptions, profile: Profile | None) -> StampedFrames:
+    json_files = visualizer_files(path)
+    if json_files:
+        _check_size(*json_files)
+        return read_visualizer_log(json_files)
     if is_bag(path):
-        bag = Bag(path)
-        for number, recorded in enumerate(bag.read(radar_topic(bag, reading.topic))):
-            time, points = recorded.time, decode_points(recorded.message)
-            xyzv, intensity = radar_points_of(points), field(points, "intensity", "snr")
-            strengths = np.full(len(xyzv), np.nan) if intensity is None else intensity.ravel()
-            yield time, RadarFrame(number, xyzv.astype(np.float32), strengths.astype(np.float32))
-    elif not is_capture(path):
-        if reading.axes is None:
-            log.info(
-                "Reading %s in TI's axes (x right, y forward); --axes ros changes that.", path.name
-            )
-        yield from read_csv(path, reading.axes or "ti", reading.columns)
-    else:
-        decoder = FrameDecoder(profile)
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK):
-                yield from ((None, frame) for frame in decoder.feed(chunk))
-        yield from ((None, frame) for frame in decoder.flush())
-        if decoder.counts.damaged:
-            log.warning("%d damaged frames of %s were left out.", decoder.counts.damaged, path.name)
+        velocity_field = assignments_in(options.columns).get("velocity", "")
+        return read_bag(path, options.topic, velocity_field)
+    if is_capture(path):
+        return [(None, frame) for frame in read_capture(path, profile)]
+    _check_size(path)
+    return read_csv(path, options.axes, options.columns, ignore_times=bool(options.rate))
 
 
-def _checked_times(frames: list[Timed], path: Path) -> list[Timed]:
-    if (
-        len(frames) > 2
-        and not 0 < (usual := np.median(np.diff([time for time, _ in frames]))) < SLOWEST_PERIOD
-    ):
-        raise InputError(
-            f"The frames of {path} are {usual:g} s apart. State the time's unit, as in 'time [ms]', or give --rate."
+def _check_size(*paths: Path) -> None:
+    for path in paths:
+        if path.stat().st_size > MAX_LOG_BYTES:
+            raise InputError(f"{path} is over 1 GB. Split it.")
+
+
+def _times(
+    stamped: StampedFrames, rate: float | None, profile: Profile | None, path: Path
+) -> Floats:
+    stamps = [stamp for stamp, _ in stamped]
+    numbers = [frame.number for _, frame in stamped]
+    period = profile.period if profile else DEFAULT_PERIOD_S
+    if rate:
+        return times_by_number(numbers, 1 / rate)
+    if None not in stamps:
+        return times_by_stamp(np.array(stamps), numbers, period, path)
+    if not profile:
+        log.info(
+            "%s has no times. Taking %g frames a second; --rate changes that.",
+            path.name,
+            1 / period,
         )
-    return frames
+    return times_by_number(numbers, period)
 
 
-def _timed_by_number(frames: list[RadarFrame], period: float) -> list[Timed]:
-    steps = [periods_between(earlier.number, later.number) for earlier, later in pairwise(frames)]
-    return list(zip((np.cumsum([0, *steps]) * period).tolist(), frames, strict=True))
-
-
-def _rest(since: float, length: float) -> Iterator[Timed]:
-    for offset in np.arange(USUAL_PERIOD, length, USUAL_PERIOD):
-        yield (
-            since + float(offset),
-            RadarFrame(0, np.empty((0, 4), np.float32), np.empty(0, np.float32)),
-        )
+Reading = ReadOptions  # until its callers have moved
+Timed = TimedFrame

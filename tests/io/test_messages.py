@@ -2,12 +2,11 @@ import contextlib
 from types import SimpleNamespace
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewshot_core.errors import InputError
-from fewshot_core.io.fields import cloud_of, packed_rgb, radar_points_of, with_fields
+from fewshot_core.io.fields import cloud_of, packed_rgb, with_fields
 from fewshot_core.io.pointcloud2 import decode_points, describe_points
 
 XYZ = np.arange(1, 19, dtype=np.float32).reshape(2, 3, 3)
@@ -75,11 +74,6 @@ def test_a_lying_message_is_read_or_refused(odd_fields, height, width, point_ste
     )
     with contextlib.suppress(InputError):
         assert cloud_of(decode_points(message))[..., 0].size == height * width
-
-
-def test_a_missing_field_is_named_with_those_that_exist():
-    with pytest.raises(InputError, match=r"'velocity'.*x, y, z"):
-        radar_points_of(with_fields(x=XYZ[0, 0], y=XYZ[0, 1], z=XYZ[0, 2]))
 
 
 def test_a_return_at_the_origin_is_missing():

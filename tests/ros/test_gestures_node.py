@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from support.radar import capture, made
 
 from fewshot_core import GestureRecognizer
-from fewshot_core.io.fields import radar_fields, with_fields
+from fewshot_core.io.fields import with_fields
+from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.simulate.show import performance
 from fewshot_core.training.gestures.recordings import read_recordings
 

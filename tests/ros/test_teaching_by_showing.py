@@ -8,9 +8,10 @@ from support.radar import capture, made
 
 from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.geometry.transforms import pose_of
-from fewshot_core.io.fields import cloud_fields, radar_fields
+from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.library.store import Library
+from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 

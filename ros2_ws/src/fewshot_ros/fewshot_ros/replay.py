@@ -22,10 +22,11 @@ from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.masks import read_mask
 from fewshot_core.io.recordings import Recording
 from fewshot_core.paths import check_new
-from fewshot_core.radar.recordings import Axes, Reading, at_steady_rate, read_recording
+from fewshot_core.radar.recordings import Axes, ReadOptions, read_recording
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.selection import Selection
 from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_core.simulate.frames import at_steady_rate
 from fewshot_ros.common.messages import cloud_message
 from fewshot_ros.harness.nodes import NodeHarness
 from fewshot_ros.harness.pictures import draw_result, unused_picture_path
@@ -49,12 +50,12 @@ def gestures(
     topic: str | None = None,
 ) -> None:
     """Send a recording as TI bytes through a pty to the radar node, and print /gesture."""
-    reading = Reading(profile, rate, axes, columns, topic)
-    period, frames = at_steady_rate(read_recording(recording, reading))
+    options = ReadOptions(profile, rate, axes, columns, topic)
+    period, frames = at_steady_rate(read_recording(recording, options))
     with NodeHarness() as harness, EmulatedBoard(harness.folder, period) as board:
         teacher = GestureRecognizer(library=harness.library)
         for name, path in map(_parse_lesson, teach):
-            shown = [(time, frame.points) for time, frame in read_recording(path, reading)]
+            shown = [(time, frame.points) for time, frame in read_recording(path, options)]
             typer.echo(teach_from_recording(teacher, name, shown), err=True)
 
         radar = RadarHarness(harness, board, ready_made=False)

@@ -18,8 +18,8 @@ from fewshot_core.geometry.gravity import FLOOR_FRAME, GravityAligner
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.gestures.editor import GestureEditor
 from fewshot_core.gestures.pipeline import GesturePipeline
-from fewshot_core.io.fields import radar_points_of
 from fewshot_core.io.pointcloud2 import decode_points
+from fewshot_core.radar.clouds import radar_points_of
 from fewshot_core.viz.trail import Trail
 from fewshot_ros.common.diagnostics import MAX_SILENCE, OK, WARN, Health
 from fewshot_ros.common.frames import in_namespace, listen_to_tf

@@ -9,8 +9,8 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from fewshot_core.geometry.stamps import seconds
-from fewshot_core.io.fields import radar_fields
 from fewshot_core.radar import read_profile
+from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.radar.decoder import RadarFrame
 from fewshot_core.radar.driver import RadarDriver
 from fewshot_core.radar.profile import Profile
