@@ -12,9 +12,8 @@ def harness(request):
     with NodeHarness(*getattr(request, "param", [])) as harness:
         yield harness
         for name in list(harness.processes):
-            assert (harness.stop(name), "Traceback" in harness.log(name)) == (0, False), (
-                harness.log(name)
-            )
+            assert harness.stop(name) == 0, harness.log(name)
+            assert "Traceback" not in harness.log(name), harness.log(name)
 
 
 @pytest.fixture
@@ -48,10 +47,14 @@ def diagnosis(harness):
 
 @pytest.fixture
 def live(harness, tmp_path):
-    """Runs the `fewshot` command while the harness spins. `meanwhile` gets the process and what it has said so far."""
+    """Runs the `fewshot` command while the harness spins.
+
+    `meanwhile` gets the process, and a function that gives what it has said so far.
+    """
 
     def run(*words, fails=None, meanwhile=None):
-        with (log := tmp_path / "said.txt").open("w") as said:
+        log = tmp_path / "said.txt"
+        with log.open("w") as said:
             command = [sys.executable, "-m", "fewshot_core", *map(str, words)]
             process = subprocess.Popen(
                 command, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=said, stderr=said
@@ -64,9 +67,11 @@ def live(harness, tmp_path):
             process.kill()
         text = log.read_text()
         assert "Traceback" not in text, text
-        assert (process.returncode != 0 and fails in text) if fails else process.returncode == 0, (
-            text
-        )
+        if fails:
+            assert process.returncode != 0, text
+            assert fails in text
+        else:
+            assert process.returncode == 0, text
         return text
 
     return run

@@ -74,10 +74,8 @@ def test_a_lifecycle_manager_takes_each_node_through_its_states(harness, board, 
     )
     change("configure", "activate")
     assert len(harness.call(ListClasses, "gesture/list").classes) == 10
-    results, clouds = (
-        harness.collect(PointCloud2, "segmentation"),
-        harness.publisher(PointCloud2, "points"),
-    )
+    results = harness.collect(PointCloud2, "segmentation")
+    clouds = harness.publisher(PointCloud2, "points")
     harness.node.create_timer(
         0.5, lambda: clouds.publish(cloud_message(Header(frame_id="eye"), POINTS))
     )
@@ -87,7 +85,8 @@ def test_a_lifecycle_manager_takes_each_node_through_its_states(harness, board, 
 
 
 def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(harness):
-    rng, library = np.random.default_rng(0), harness.folder / "library.db"
+    rng = np.random.default_rng(0)
+    library = harness.library
     shown = {"left": ("hail", POINTS), "right": ("beckon", POINTS[:100])}
     for side in shown:
         (harness.folder / side).mkdir()
@@ -95,7 +94,9 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(harness):
         EmulatedBoard(harness.folder / "left") as left,
         EmulatedBoard(harness.folder / "right") as right,
     ):
-        boards, events, views = {"left": left, "right": right}, {}, {}
+        boards = {"left": left, "right": right}
+        events = {}
+        views = {}
         for side, board in boards.items():
             harness.start(
                 f"{side}/radar",
@@ -109,10 +110,8 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(harness):
         for side, (gesture, points) in shown.items():
             events[side] = harness.collect(Gesture, f"{side}/gesture")
             views[side] = harness.collect(PointCloud2, f"{side}/segmentation")
-            camera, cloud = (
-                harness.publisher(PointCloud2, f"{side}/points"),
-                cloud_message(Header(frame_id=side), points),
-            )
+            camera = harness.publisher(PointCloud2, f"{side}/points")
+            cloud = cloud_message(Header(frame_id=side), points)
             harness.node.create_timer(1.0, lambda camera=camera, cloud=cloud: camera.publish(cloud))
             GestureRecognizer(library=library).teach(
                 gesture, *(performance(gesture, rng) for _ in range(5))
@@ -127,7 +126,8 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(harness):
                     and views[side][-1]
                 ),
             )
-            assert (labelled.header.frame_id, labelled.height) == (side, len(points))
+            assert labelled.header.frame_id == side
+            assert labelled.height == len(points)
             boards[side].play(
                 made(gesture, 30)
             )  # the first may pass before its node has found the radar
@@ -140,14 +140,15 @@ def test_two_cameras_and_two_radars_keep_apart_and_share_a_library(harness):
 
 def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(harness):
     def compressed(pixels, stated, kind, lead=b""):
-        Picture.fromarray(pixels).save(buffer := io.BytesIO(), kind)
-        (message := CompressedImage(header=header, format=stated)).data.frombytes(
-            lead + buffer.getvalue()
-        )
+        buffer = io.BytesIO()
+        Picture.fromarray(pixels).save(buffer, kind)
+        message = CompressedImage(header=header, format=stated)
+        message.data.frombytes(lead + buffer.getvalue())
         return message
 
     scenes = SceneHarness(harness)
-    header, colours = scenes.header("camera"), (ROOM.colours * 255).astype("u1")
+    header = scenes.header("camera")
+    colours = (ROOM.colours * 255).astype("u1")
     messages = {
         "depth/camera_info": camera_message(header, CAMERA, ROOM.depth.shape),
         "color/image": compressed(
@@ -181,10 +182,8 @@ def test_parameters_have_ranges_and_no_caller_can_change_a_path(harness):
     (rate,) = harness.call(
         DescribeParameters, "segmentation/describe_parameters", names=["max_rate"]
     ).descriptors
-    assert ("Views a second" in rate.description, rate.floating_point_range[0].to_value) == (
-        True,
-        1000,
-    )
+    assert "Views a second" in rate.description
+    assert rate.floating_point_range[0].to_value == 1000
     values = [
         ("max_rate", 2),
         ("filter", ["a"]),
@@ -206,7 +205,8 @@ def test_a_signal_during_the_start_ends_a_node_cleanly(harness, how):
         )
         threads = Path(f"/proc/{harness.processes[node].pid}/task")
         harness.wait("its first thread", lambda threads=threads: len(list(threads.iterdir())) > 1)
-        assert (harness.stop(node, how), "Traceback" in harness.log(node)) == (0, False)
+        assert harness.stop(node, how) == 0
+        assert "Traceback" not in harness.log(node)
 
 
 def test_a_short_soak():
@@ -216,9 +216,7 @@ def test_a_short_soak():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads(done.stdout)
-    assert (report["stale results"], report["tracebacks"], set(report["exit codes"].values())) == (
-        0,
-        0,
-        {0},
-    )
+    assert report["stale results"] == 0
+    assert report["tracebacks"] == 0
+    assert set(report["exit codes"].values()) == {0}
     assert min(report["views"], report["examples taught"], report["engine failures reported"]) > 0

@@ -29,7 +29,7 @@ from std_msgs.msg import Header
 
 def teach_offline(harness, name):
     rng = np.random.default_rng(9)
-    GestureRecognizer(library=harness.folder / "library.db").teach(
+    GestureRecognizer(library=harness.library).teach(
         name, *(performance(name, rng) for _ in range(5))
     )
 
@@ -49,11 +49,10 @@ def listed(harness):
 
 def test_teach_recognise_restart_and_forget(harness, diagnosis):
     harness.start("gestures", switched_off=["yawn"])
-    events, radar = (
-        harness.collect(Gesture, "gesture"),
-        harness.publisher(PointCloud2, "radar/points"),
-    )
-    teach, seen = ActionClient(harness.node, TeachGesture, "gesture/teach"), []
+    events = harness.collect(Gesture, "gesture")
+    radar = harness.publisher(PointCloud2, "radar/points")
+    teach = ActionClient(harness.node, TeachGesture, "gesture/teach")
+    seen = []
     harness.wait("the action", teach.server_is_ready)
     diagnosis("gestures", "is silent")
 
@@ -81,14 +80,18 @@ def test_teach_recognise_restart_and_forget(harness, diagnosis):
         "the feedback", lambda: seen == [0, 1, 2, 3]
     )  # first, as rclpy drops what it reads after the result
     assert outcome(goal).success
-    assert (events, len(listed(harness)), listed(harness)["hail"]) == ([], 10, 3)
+    assert events == []
+    assert len(listed(harness)) == 10
+    assert listed(harness)["hail"] == 3
 
     radar.publish(PointCloud2(height=1, width=9))
     radar.publish(cloud_message(Header(), radar_fields(np.array([[2, 0, 0, np.nan]]), np.ones(1))))
     diagnosis("gestures", "chirp profile")
     headers = publish(radar, made("hail", seed=5), 200)
     (event,) = harness.wait("the gesture", lambda: events)
-    assert (event.name, event.header in headers, 1 < event.position.x < 2) == ("hail", True, True)
+    assert event.name == "hail"
+    assert event.header in headers
+    assert 1 < event.position.x < 2
 
     assert harness.stop("gestures") == 0
     harness.start("gestures", ready_made=False)
@@ -134,7 +137,8 @@ def held_up(process, seconds):
 
 def test_a_busy_computer_that_holds_a_node_up_in_mid_gesture_loses_nothing(harness, board):
     teach_offline(harness, "beckon")
-    radar, frames = RadarHarness(harness, board, ready_made=False), made("beckon")
+    radar = RadarHarness(harness, board, ready_made=False)
+    frames = made("beckon")
     for node, seconds in [("radar", 0.8), ("gestures", 3.5)]:
         threading.Timer(0.6, held_up, [harness.processes[node], seconds]).start()
         assert [event.name for event in radar.play(frames)] == ["beckon"]
@@ -144,22 +148,19 @@ def test_frames_that_wait_in_the_nodes_queue_are_not_taken_for_silence(harness, 
     """From a driver that sends no empty frames."""
     teach_offline(harness, "sweep")
     harness.start("gestures", ready_made=False)
-    events, radar = (
-        harness.collect(Gesture, "gesture"),
-        harness.publisher(PointCloud2, "radar/points"),
-    )
+    events = harness.collect(Gesture, "gesture")
+    radar = harness.publisher(PointCloud2, "radar/points")
     diagnosis("gestures", "is silent")
-    frames, node = (
-        [points for points in made("sweep") if len(points) >= 3],
-        harness.processes["gestures"],
-    )
+    frames = [points for points in made("sweep") if len(points) >= 3]
+    node = harness.processes["gestures"]
     node.send_signal(signal.SIGSTOP)
     publish(radar, frames, 100)
     for _ in range(5):  # between these it gets through a few frames
         held_up(node, 0.7)
         time.sleep(0.005)
     (event,) = harness.wait("the gesture", lambda: events)
-    assert (event.name, event.duration.sec) == ("sweep", 2)
+    assert event.name == "sweep"
+    assert event.duration.sec == 2
 
 
 def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(harness, diagnosis):
@@ -191,11 +192,9 @@ def test_a_real_recording_through_the_pty_gives_the_right_events(data, harness, 
     recordings = [
         one for one in read_recordings(data / "gestures/mhomeges-test.npz") if len(one.spans) >= 10
     ]
-    teacher, frames, names = (
-        GestureRecognizer(library=harness.folder / "library.db"),
-        [],
-        ["push", "circle", "up"],
-    )
+    teacher = GestureRecognizer(library=harness.library)
+    frames = []
+    names = ["push", "circle", "up"]
     for name in names:
         taught, played, *_ = (
             one for one in recordings if (one.person, one.gesture) == (recordings[0].person, name)

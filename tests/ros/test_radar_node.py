@@ -47,7 +47,8 @@ def test_sigterm_stops_the_sensor(harness, board, diagnosis):
         "radar", command_port=board.command_port, data_port=board.data_port, profile=PROFILE
     )
     diagnosis("radar", "SDK")
-    assert (harness.stop("radar", signal.SIGTERM), board.firmware.streaming) == (0, False)
+    assert harness.stop("radar", signal.SIGTERM) == 0
+    assert not board.firmware.streaming
 
 
 @pytest.mark.parametrize(
@@ -61,6 +62,7 @@ def test_sigterm_stops_the_sensor(harness, board, diagnosis):
 )
 def test_a_bad_parameter_stops_the_start_with_its_name(harness, parameters, cause):
     harness.start("radar", **parameters)
-    assert (harness.processes["radar"].wait(60), harness.stop("radar")) == (1, 1)
+    assert harness.processes["radar"].wait(60) == 1
+    assert harness.stop("radar") == 1
     assert cause in harness.log("radar")
     assert "Traceback" not in harness.log("radar")

@@ -26,7 +26,8 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 
-TAUGHT, NEW = furnished_room(1), furnished_room(3)
+TAUGHT = furnished_room(1)
+NEW = furnished_room(3)
 
 
 def as_points(camera, depth, colours, **more):
@@ -65,8 +66,10 @@ def test_teach_label_forget_and_restart(harness, diagnosis):
     assert harness.stop("segmentation") == 0
     harness.start("segmentation")
     points = scenes.show_cloud(as_points(CAMERA, NEW.depth, NEW.colours), "camera")
-    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "confidence")
-    assert (sofa.id, points.shape, points["label"].dtype) == (2, NEW.depth.shape, np.uint16)
+    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "confidence", "instance")
+    assert sofa.id == 2
+    assert points.shape == NEW.depth.shape
+    assert points["label"].dtype == np.uint16
     assert iou(points["label"] == 2, NEW.things == "sofa") > 0.7
     np.testing.assert_allclose(points["z"], NEW.depth, rtol=1e-6)
     colours = cloud_of(points)[..., 3:]
@@ -140,10 +143,8 @@ def test_max_range_and_max_rate_leave_room_for_the_robot(harness, diagnosis):
         CAMERA, TAUGHT.depth, TAUGHT.colours, label=(TAUGHT.things == "floor").astype(np.uint8)
     )
     assert scenes.teach("floor", cloud=cloud_message(scenes.header("camera"), points)).success
-    found, near = (
-        scenes.show_cloud(points),
-        np.linalg.norm(CAMERA.unproject(TAUGHT.depth), axis=2) < 3.001,
-    )
+    found = scenes.show_cloud(points)
+    near = np.linalg.norm(CAMERA.unproject(TAUGHT.depth), axis=2) < 3.001
     assert iou(found["label"] == 1, near & (TAUGHT.things == "floor")) > 0.85
     assert not found["label"][~near].any()
     for _ in range(3):
@@ -155,7 +156,8 @@ def test_max_range_and_max_rate_leave_room_for_the_robot(harness, diagnosis):
 def test_a_real_kinect_view_with_a_class_from_another_room(data, harness):
     folder = data / "views/test"
     index = json.loads((folder / "views.json").read_text())
-    camera, bed = Camera(**index["camera"]), index["classes"].index("bed")
+    camera = Camera(**index["camera"])
+    bed = index["classes"].index("bed")
 
     def read(name, kind):
         return np.asarray(Picture.open(folder / f"{name}.{kind}"))

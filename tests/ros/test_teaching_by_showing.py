@@ -16,19 +16,26 @@ from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
-from fewshot_msgs.msg import Gesture
+from fewshot_msgs.msg import Classes, Gesture
 from fewshot_msgs.srv import (
     ExportClasses,
     Forget,
     ImportClasses,
     ListClasses,
+    RemoveExamples,
     Rename,
     Restore,
     TeachObject,
     Undo,
 )
 from fewshot_ros.common.inputs import LATCHED
-from fewshot_ros.common.messages import cloud_message, point_message, stamp, transform_message
+from fewshot_ros.common.messages import (
+    cloud_message,
+    point_message,
+    stamp,
+    transform_message,
+    xyz_of,
+)
 from fewshot_ros.harness.sensors import SceneHarness
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import PointCloud2
@@ -37,7 +44,8 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-ROOM, NEW = furnished_room(1), furnished_room(3, ("sofa", "table"))
+ROOM = furnished_room(1)
+NEW = furnished_room(3, ("sofa", "table"))
 
 
 def on(name):
@@ -49,18 +57,12 @@ def count(*names, room=ROOM):
 
 
 def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harness, diagnosis, live):
-    scenes, floor = (
-        SceneHarness(harness, filter=["couch"]),
-        f"{harness.namespace[1:]}/fewshot_floor",
-    )
-    hints, markers = (
-        harness.collect(Marker, "segmentation/hint"),
-        harness.collect(MarkerArray, "segmentation/markers"),
-    )
-    filtered, frames = (
-        harness.collect(PointCloud2, "segmentation/filtered"),
-        harness.collect(TFMessage, "/tf_static", LATCHED),
-    )
+    scenes = SceneHarness(harness, filter=["couch"])
+    floor = f"{harness.namespace[1:]}/fewshot_floor"
+    hints = harness.collect(Marker, "segmentation/hint")
+    markers = harness.collect(MarkerArray, "segmentation/markers")
+    filtered = harness.collect(PointCloud2, "segmentation/filtered")
+    frames = harness.collect(TFMessage, "/tf_static", LATCHED)
     scenes.show_images(CAMERA, ROOM.depth, ROOM.colours)
     (level,) = harness.wait(
         "the floor's frame",
@@ -75,24 +77,16 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harnes
         (floor, [0, 0, 9], "Click on the cloud"),
         ("map", on("sofa"), "from 'map' to 'camera'"),
     ]:
-        scenes.publish(
-            {
-                "clicked_point": PointStamped(
-                    header=Header(frame_id=frame), point=point_message(point)
-                )
-            }
-        )
+        click = PointStamped(header=Header(frame_id=frame), point=point_message(point))
+        scenes.publish({"clicked_point": click})
         harness.wait(hint, lambda hint=hint: hints and hint in hints[-1].text)
     assert len(scenes.click(on("chair"), floor)) == count("chair")
-    scenes.show_images(
-        CAMERA, NEW.depth, NEW.colours
-    )  # the selection stays in the view of its first click
+    # The selection stays in the view of its first click.
+    scenes.show_images(CAMERA, NEW.depth, NEW.colours)
     assert len(scenes.click(on("sofa"), floor)) == count("chair", "sofa")
     preview = scenes.click(on("chair"), floor)
-    assert (len(preview), np.median(preview["x"])) == (
-        count("sofa"),
-        pytest.approx(on("sofa")[0], abs=0.5),
-    )
+    assert len(preview) == count("sofa")
+    assert np.median(preview["x"]) == pytest.approx(on("sofa")[0], abs=0.5)
     assert "Learned an example of 'sofa'" in live(
         "scenes", "teach", "sofa", "--node", harness.namespace
     )
@@ -101,10 +95,11 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harnes
     assert harness.call(Trigger, "segmentation/clear").success
     harness.wait("an empty preview", lambda: not scenes.previews[-1].width)
 
-    live("scenes", "rename", "sofa", "couch", "--library", harness.folder / "library.db")
-    assert scenes.show_images(CAMERA, NEW.depth, NEW.colours)["label"].sum() == count(
-        "sofa", room=NEW
-    )
+    classes = harness.collect(Classes, "segmentation/classes", LATCHED)
+    live("scenes", "rename", "sofa", "couch", "--library", harness.library)
+    harness.wait("the new name", lambda: classes and classes[-1].classes[0].name == "couch")
+    points = scenes.show_images(CAMERA, NEW.depth, NEW.colours)
+    assert points["label"].sum() == count("sofa", room=NEW)
     header = scenes.results[-1].header
     harness.wait(
         "the rest",
@@ -115,22 +110,22 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harnes
             == header
         ),
     )
-    couch, seen = scenes.objects[-1].objects[0], CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
-    assert (couch.name, couch.id, couch.confidence > 0.5) == ("couch", 1, True)
-    place = pose_of(
+    couch = scenes.objects[-1].objects[0]
+    seen = CAMERA.unproject(NEW.depth)[NEW.things == "sofa"]
+    assert couch.name == "couch"
+    assert couch.id == 1
+    assert couch.confidence > 0.5
+    assert (points["instance"] == couch.instance).sum() == count("sofa", room=NEW)
+    box = pose_of(
         SimpleNamespace(translation=couch.center.position, rotation=couch.center.orientation)
     )
-    assert (
-        abs(transform(np.linalg.inv(place), seen))
-        < np.array([couch.size.x, couch.size.y, couch.size.z]) / 2 + 0.1
-    ).all(1).mean() > 0.85
-    assert (MOUNT.to_level() @ place)[2, 2] == pytest.approx(1, abs=0.01)
+    from_centre = abs(transform(np.linalg.inv(box), seen))
+    assert (from_centre < xyz_of(couch.size) / 2 + 0.1).all(1).mean() > 0.85
+    assert (MOUNT.to_level() @ box)[2, 2] == pytest.approx(1, abs=0.01)
     drawn = {marker.ns: marker for marker in reversed(markers[-1].markers)}
-    assert (drawn["legend"].text, drawn["names"].text[:6], len(drawn["boxes"].points)) == (
-        "couch",
-        "couch ",
-        24,
-    )
+    assert drawn["legend"].text == "couch"
+    assert drawn["names"].text[:6] == "couch "
+    assert len(drawn["boxes"].points) == 24
     assert (decode_points(filtered[-1])["label"] == 1).all()
     assert filtered[-1].width == count("sofa", room=NEW)
     diagnosis("segmentation", "up from the floor in view")
@@ -138,21 +133,14 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harnes
 
 def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(harness):
     scenes = SceneHarness(harness, fixed_frame="odom", use_sim_time=True)
-    points, moves = (
-        cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2]),
-        harness.publisher(TFMessage, "/tf"),
-    )
+    points = cloud_fields(CAMERA.unproject(ROOM.depth)[::2, ::2])
+    moves = harness.publisher(TFMessage, "/tf")
 
     def show(time, x):
         header = Header(stamp=stamp(time), frame_id="eye")
-        place = pose([x, 0, 0], Rotation.identity()) @ MOUNT.to_level()
-        moves.publish(
-            TFMessage(
-                transforms=[
-                    transform_message(Header(stamp=header.stamp, frame_id="odom"), "eye", place)
-                ]
-            )
-        )
+        to_odom = pose([x, 0, 0], Rotation.identity()) @ MOUNT.to_level()
+        moved = transform_message(Header(stamp=header.stamp, frame_id="odom"), "eye", to_odom)
+        moves.publish(TFMessage(transforms=[moved]))
         return scenes.show(header, {"points": cloud_message(header, points)})
 
     show(50, x=7)
@@ -166,20 +154,14 @@ def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(harness):
 def test_the_command_line_teaches_and_edits_through_a_node(harness, live, tmp_path):
     harness.start("front/gestures", ready_made=False, allow_export=True)
     node = ["--node", f"{harness.namespace}/front/gestures"]
-    radar, events = (
-        harness.publisher(PointCloud2, "front/radar/points"),
-        harness.collect(Gesture, "front/gesture"),
-    )
+    radar = harness.publisher(PointCloud2, "front/radar/points")
+    events = harness.collect(Gesture, "front/gesture")
     markers = harness.collect(MarkerArray, "front/gesture/markers")
 
     def perform(times, start):
         for number, points in enumerate(made("hail", times, seed=start)):
-            radar.publish(
-                cloud_message(
-                    Header(stamp=stamp(start + number / 10), frame_id="r"),
-                    radar_fields(points, points[:, 0]),
-                )
-            )
+            header = Header(stamp=stamp(start + number / 10), frame_id="r")
+            radar.publish(cloud_message(header, radar_fields(points, points[:, 0])))
 
     def interrupt(process, said):
         harness.wait("the prompt", lambda: "Stand 1 to 4 m" in said())
@@ -202,7 +184,9 @@ def test_the_command_line_teaches_and_edits_through_a_node(harness, live, tmp_pa
     drawn = harness.wait(
         "its marker", lambda: markers and len(markers[-1].markers) == 3 and markers[-1].markers
     )
-    assert (event.name, drawn[2].text, drawn[1].ns) == ("hello", "hello", "trail")
+    assert event.name == "hello"
+    assert drawn[2].text == "hello"
+    assert drawn[1].ns == "trail"
     assert drawn[2].pose.position.x == pytest.approx(event.position.x)
 
     live("gestures", "export", "hello.db", *node)
@@ -211,10 +195,15 @@ def test_the_command_line_teaches_and_edits_through_a_node(harness, live, tmp_pa
     assert harness.call(Forget, "front/gesture/forget", name="hello").success
     assert live("gestures", "list", "--forgotten", *node) == "1\thello\t4 examples\n"
     assert "Restored 3" in harness.call(Restore, "front/gesture/restore", name="hello").message
-    assert (
-        "what was sent"
-        in harness.call(ImportClasses, "front/gesture/import", data=b"no library" * 99).message
-    )
+    refused = harness.call(ImportClasses, "front/gesture/import", data=b"no library" * 99)
+    assert "what was sent" in refused.message
+
+    live("gestures", "remove", "hello", 2, *node)
+    assert not harness.call(
+        RemoveExamples, "front/gesture/remove", name="hello", numbers=[9]
+    ).success
+    (hello,) = harness.call(ListClasses, "front/gesture/list").classes
+    assert hello.examples == 2
 
 
 def test_two_nodes_and_the_command_line_write_at_once(harness, live, tmp_path):
@@ -222,7 +211,8 @@ def test_two_nodes_and_the_command_line_write_at_once(harness, live, tmp_path):
     sofa = cloud_fields(
         ROOM.cloud()[::4, ::4, :3], label=(ROOM.things[::4, ::4] == "sofa").astype("u1")
     )
-    request, answers = TeachObject.Request(name="sofa", cloud=cloud_message(Header(), sofa)), []
+    request = TeachObject.Request(name="sofa", cloud=cloud_message(Header(), sofa))
+    answers = []
     for side in ("left", "right"):
         harness.start(f"{side}/segmentation")
 
@@ -241,14 +231,14 @@ def test_two_nodes_and_the_command_line_write_at_once(harness, live, tmp_path):
         "hail",
         "hail.dat",
         "--library",
-        harness.folder / "library.db",
+        harness.library,
         meanwhile=teach_on_both,
     )
     stored = [
-        len(Library(kind, harness.folder / "library.db").classes()[0].examples)
-        for kind in ("scenes", "gestures")
+        len(Library(kind, harness.library).classes()[0].examples) for kind in ("scenes", "gestures")
     ]
-    assert (set(answers), stored) == ({True}, [len(answers), 3])
+    assert set(answers) == {True}
+    assert stored == [len(answers), 3]
 
 
 def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(harness):
@@ -257,6 +247,7 @@ def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(har
         Forget: "forget",
         Rename: "rename",
         Undo: "undo",
+        RemoveExamples: "remove",
         Restore: "restore",
         ImportClasses: "import",
     }
@@ -264,10 +255,12 @@ def test_read_only_refuses_every_change_and_nothing_is_handed_out_by_default(har
         scenes.teach("chair"),
         *(harness.call(kind, f"segmentation/{name}") for kind, name in changes.items()),
     ]
-    assert [(answer.success, "read_only" in answer.message) for answer in answers] == [
-        (False, True)
-    ] * 6
+    for answer in answers:
+        assert not answer.success
+        assert "read_only" in answer.message
     export = harness.call(ExportClasses, "segmentation/export")
-    assert (export.success, len(export.data), "allow_export" in export.message) == (False, 0, True)
+    assert not export.success
+    assert len(export.data) == 0
+    assert "allow_export" in export.message
     assert harness.call(ListClasses, "segmentation/list").success
-    assert Library("scenes", harness.folder / "library.db").classes() == []
+    assert Library("scenes", harness.library).classes() == []

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Health(NamedTuple):
     message: str
 
     @classmethod
-    def unless(cls, warnings: list[str | None], all_is_well: str) -> "Health":
+    def unless(cls, warnings: Iterable[str | None], all_is_well: str) -> "Health":
         """OK, unless one of the warnings has something to say."""
         message = " ".join(filter(None, warnings))
         if message:

@@ -52,7 +52,7 @@ class FloorBroadcaster:
         self._floor_frame = in_namespace(node.get_namespace(), FLOOR_FRAME)
         self._publisher = node.create_publisher(TFMessage, "/tf_static", LATCHED)
         self._sensor_frame = ""
-        self._to_level = np.eye(4)
+        self._to_level: Floats = np.eye(4)
 
     def update(self, header: Header, to_level: Floats) -> None:
         if header.frame_id in ("", self._floor_frame):

@@ -108,7 +108,6 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
     def _label_views(self) -> None:
         while not self._stopping.is_set():
             arrival = self._next_view()
-            self._is_labelling = arrival is not None
             with self.diagnostics.surviving("segmentation"):
                 self._announce_classes()
                 if arrival:
@@ -125,6 +124,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
 
     def _label(self, arrival: Arrival) -> None:
         self._started_at = time.monotonic()
+        self._is_labelling = True
         self._segmenter.threshold = self.settings.threshold or None
         self._pipeline.max_range = self.settings.max_range
 
