@@ -104,10 +104,11 @@ def test_teach_recognise_restart_and_forget(harness, diagnosis):
     assert listed(harness) == {}
 
 
-def test_another_drivers_clouds(harness):
-    """Best effort, a `doppler` field among padding, no stamps and no empty frames."""
+@pytest.mark.parametrize(("field", "stamped"), [("doppler", 0), ("w", 1234)])
+def test_another_drivers_clouds(harness, field, stamped):
+    """Best effort, padding, no empty frames, and stamps that are zero or stand still."""
     teach_offline(harness, "hail")
-    harness.start("gestures", ready_made=False)
+    harness.start("gestures", ready_made=False, velocity_field="w" if field == "w" else "")
     events = harness.collect(Gesture, "gesture")
     radar = harness.publisher(
         PointCloud2, "radar/points", QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -116,17 +117,13 @@ def test_another_drivers_clouds(harness):
         for points in made("hail", seed=seed):
             x, y, z, velocity = points.astype(np.float32).T
             if len(points):
-                radar.publish(
-                    cloud_message(
-                        Header(),
-                        with_fields(x=x, y=y, z=z, flag=x.astype(np.uint8), doppler=velocity),
-                    )
-                )
+                cloud = with_fields(x=x, y=y, z=z, flag=x.astype(np.uint8), **{field: velocity})
+                radar.publish(cloud_message(Header(stamp=stamp(stamped)), cloud))
             harness.pause(0.1)
         if events:
             break
     assert {event.name for event in events} == {"hail"}
-    assert events[0].header.stamp.sec > 0
+    assert events[0].header.stamp.sec == pytest.approx(time.time(), abs=600)
 
 
 def held_up(process, seconds):

@@ -54,13 +54,18 @@ def teach_floor(library):
     Segmenter(library=library).teach("floor", ROOM.cloud()[::4, ::4, :3], is_floor)
 
 
+def keep_sending(harness, scenes, points):
+    clouds = harness.publisher(PointCloud2, "points")
+    harness.node.create_timer(
+        0.5, lambda: clouds.publish(cloud_message(scenes.header("sensor"), points))
+    )
+
+
 def test_the_status_follows_what_is_taught_and_what_is_published(harness, diagnosis, tmp_path):
     scenes = SceneHarness(harness, program=[sys.executable, "-c", HELD_UP_NODE, str(tmp_path)])
     points = cloud_fields(CLOUD)
     scenes.show_cloud(points)
-    harness.node.create_timer(
-        0.5, lambda: scenes.publish({"points": cloud_message(scenes.header("sensor"), points)})
-    )
+    keep_sending(harness, scenes, points)
     diagnosis("segmentation", "Nothing is taught yet")
 
     teach_floor(tmp_path / "taught.db")
@@ -100,9 +105,7 @@ def test_a_cloud_in_millimetres_is_refused_until_its_unit_is_given(harness, diag
     teach_floor(harness.library)
     points = cloud_fields(CLOUD * 1000)
     scenes = SceneHarness(harness)
-    harness.node.create_timer(
-        0.5, lambda: scenes.publish({"points": cloud_message(scenes.header("sensor"), points)})
-    )
+    keep_sending(harness, scenes, points)
     assert diagnosis("segmentation", "probably in millimetres").level == ERROR
     assert not scenes.results
 
@@ -135,3 +138,19 @@ def test_messages_are_checked_as_on_humble(harness):
 )
 def test_marker_text_has_only_letters_that_rviz2_can_draw(name, drawn):
     assert text_marker(Header(), "names", name, np.zeros(3), 0.1).text == drawn
+
+
+def test_a_wrong_mount_and_useless_colours_are_named(harness, diagnosis):
+    Segmenter(library=harness.library).teach("floor", ROOM.cloud(), ROOM.things == "floor")
+    mount = harness.folder / "mount.yaml"
+    mount.write_text(MOUNT.model_copy(update={"pitch": MOUNT.pitch + 30}).model_dump_json())
+    scenes = SceneHarness(harness, mount=mount)
+    dark = np.random.default_rng(0).uniform(0, 0.02, ROOM.colours.shape)
+    points = cloud_fields(np.dstack([CAMERA.unproject(ROOM.depth), dark]).astype(np.float32))
+    keep_sending(harness, scenes, points)
+
+    status = diagnosis("segmentation", "only the shape is used")
+    assert status.level == WARN
+    assert "disagree by" in diagnosis("segmentation", "disagree").message
+    labels = scenes.show_cloud(points)["label"]
+    assert ((labels == 1) == (ROOM.things == "floor")).mean() > 0.9

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import FewshotError
+from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.room import CAMERA, FURNITURE, furnished_room
@@ -63,7 +64,7 @@ def label_new_room(scenes: SceneHarness, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     picture = unused_picture_path(folder)
     title = "/segmentation of a simulated room, taught by clicks in two others"
-    draw_result(points, objects, names, title).savefig(picture)
+    draw_result(points, objects, names, title, GravityAligner()).savefig(picture)
     print(f"Its picture is {picture}.")
 
 

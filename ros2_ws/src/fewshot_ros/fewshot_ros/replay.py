@@ -76,6 +76,7 @@ def scenes(
     mount: Path | None = None,
     topic: str | None = None,
     unit: str = "",
+    up: str = "",
     picture: Annotated[Path | None, Option(show_default="segmentation.png")] = None,
 ) -> None:
     """Teach through segmentation/teach, publish a recording's first view, and draw the result."""
@@ -85,15 +86,17 @@ def scenes(
     shown = Recording(recording, topic, unit).view()
 
     with NodeHarness() as harness:
-        sensor = SceneHarness(harness, mount=mount.absolute() if mount else "")
+        sensor = SceneHarness(harness, mount=mount.absolute() if mount else "", up=up)
         for name, path in map(_parse_lesson, teach):
-            view = LevelView.by(GravityAligner(mount=mount), Recording(path, topic, unit).view())
+            aligner = GravityAligner(mount=mount, up=up)
+            view = LevelView.by(aligner, Recording(path, topic, unit).view())
             typer.echo(_teach_object(sensor, name, view, selection), err=True)
         points = sensor.show_cloud(cloud_fields(shown.cloud))
         objects = sensor.last_objects()
         names = sensor.names()
 
-    draw_result(points, objects, names, recording.name, mount).savefig(picture)
+    aligner = GravityAligner(mount=mount, up=up)
+    draw_result(points, objects, names, recording.name, aligner).savefig(picture)
     typer.echo(f"Its picture is {picture}.", err=True)
     counts = {name: int((points["label"] == number).sum()) for number, name in names.items()}
     print(json.dumps(counts))

@@ -51,7 +51,7 @@ class RecognizerSettings(NodeSettings):
         0.0, ge=0, le=1, description="Least confidence that is reported. 0: the model's own."
     )
     fixed_frame: str = Field(
-        "", description="A TF frame with z up from the floor, in which to level the input."
+        "", description="A TF frame with z up, such as odom, in which to level the input."
     )
     mount: str = Field(
         "", description="A mount file, to level the input by when there is no fixed_frame."
@@ -64,6 +64,9 @@ class RecognizerSettings(NodeSettings):
 class GestureSettings(RecognizerSettings):
     ready_made: bool = Field(True, description="Also recognise the ready-made gestures.")
     switched_off: list[str] = Field([], description="Ready-made gestures to leave out.")
+    velocity_field: str = Field(
+        "", description="The cloud's field with the radial velocity. Empty: known by its name."
+    )
     wake: str = Field(
         "", description="A gesture. If set, only what its performer does next is reported."
     )
@@ -74,6 +77,9 @@ class SegmentationSettings(RecognizerSettings):
 
     dinov2: str = Field(
         "", description="Folder with DINOv2-small's model.safetensors. Empty: the fetched copy."
+    )
+    up: str = Field(
+        "", description="The data's axis nearest to up, as +z or -y, if the view leaves doubt."
     )
     unit: str = Field(
         "",

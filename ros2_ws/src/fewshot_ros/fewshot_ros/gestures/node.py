@@ -20,6 +20,7 @@ from fewshot_core.gestures.editor import GestureEditor
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.radar.clouds import radar_points_of
+from fewshot_core.radar.frame_times import StampChooser
 from fewshot_core.viz.trail import Trail
 from fewshot_ros.common.diagnostics import MAX_SILENCE, OK, WARN, Health
 from fewshot_ros.common.frames import in_namespace, listen_to_tf
@@ -41,6 +42,8 @@ class GesturesNode(FewshotNode[GestureSettings]):
     def __init__(self) -> None:
         super().__init__("gestures", GestureSettings)
         self._headers = deque[Header](maxlen=RADAR_QUEUE_DEPTH)  # of the latest frames
+        self._stamps = StampChooser()
+        self._uses_stamps = True
         self._trail = Trail()
         self._silence = 0.0  # seconds since the last frame
         self._processed_at = -math.inf
@@ -96,10 +99,8 @@ class GesturesNode(FewshotNode[GestureSettings]):
         return super().on_cleanup(state)
 
     def _on_frame(self, message: PointCloud2) -> None:
-        points = radar_points_of(decode_points(message))
-        header = message.header
-        if not seconds(header.stamp):
-            header.stamp = self.get_clock().now().to_msg()
+        points = radar_points_of(decode_points(message), self.settings.velocity_field)
+        header = self._with_usable_stamp(message.header)
         self._headers.append(header)
         self._silence = 0.0
 
@@ -108,6 +109,13 @@ class GesturesNode(FewshotNode[GestureSettings]):
         events = self._pipeline.process(seconds(header.stamp), points, header.frame_id)
         self._publish(points, events)
         self._processed_at = time.monotonic()
+
+    def _with_usable_stamp(self, header: Header) -> Header:
+        """The time of arrival stands in for stamps that are zero, repeat or have whole seconds."""
+        now = self.get_clock().now().to_msg()
+        stated = seconds(header.stamp)
+        self._uses_stamps = self._stamps.time_of(stated, seconds(now)) == stated
+        return header if self._uses_stamps else Header(stamp=now, frame_id=header.frame_id)
 
     def _on_silence(self) -> None:
         """Counted in ticks, not read off a clock: while this node is held up, frames queue up."""
@@ -176,6 +184,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
             "events": self._event_count,
             "clutter": len(self._pipeline.clutter),
             "last_frame": seconds(self._headers[-1].stamp) if self._headers else 0.0,
+            "time": "stamps" if self._uses_stamps else "arrival",
             "up": self._up(),
         }
 

@@ -20,11 +20,11 @@ from fewshot_ros.common.messages import xyz_of
 
 
 def draw_result(
-    points: Array, objects: Objects, names: dict[int, str], title: str, mount: Path | None = None
+    points: Array, objects: Objects, names: dict[int, str], title: str, aligner: GravityAligner
 ) -> Figure:
     """`points` are those of /segmentation, and `names` the classes by label."""
     cloud = cloud_of(points)
-    to_level = GravityAligner(mount=mount).to_level(cloud)
+    to_level = aligner.to_level(cloud)
     boxes = [_level_object(one, points, to_level) for one in objects.objects]
     return draw_view(points, transform(to_level, cloud), names, boxes, title)
 

@@ -42,14 +42,16 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         self._published_at = -math.inf
         self._is_labelling = False
         self._view_count = 0
-        self._view_warning = ""
+        self._view_warnings: list[str] = []
         self._seconds_a_view = 0.0
 
     @reports_failure
     def on_configure(self, state: State) -> TransitionCallbackReturn:
         settings = self.settings
         transforms = listen_to_tf(self, moving_frames=bool(settings.fixed_frame))
-        self._aligner = GravityAligner(transforms, settings.fixed_frame, settings.mount, TF_TIMEOUT)
+        self._aligner = GravityAligner(
+            transforms, settings.fixed_frame, settings.mount, TF_TIMEOUT, settings.up
+        )
         self._segmenter = Segmenter(
             settings.model,
             settings.library_path(),
@@ -140,7 +142,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         self._published_at = time.monotonic()
         self._seconds_a_view = self._published_at - self._started_at
         self._view_count += 1
-        self._view_warning = view.raw.warning
+        self._view_warnings = [view.raw.warning, found.warning]
 
     def _announce_classes(self) -> None:
         self._outputs.announce(tuple(self._segmenter.prototypes.recall()))
@@ -167,7 +169,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
             return Health(WARN, input_warning)
         warnings = [
             self._output_warning(),
-            self._view_warning,
+            *self._view_warnings,
             self._aligner.warning,
             self._library.warning(bool(self._segmenter.classes), "Click something, then name it."),
             self._segmenter.encoders.warning,
