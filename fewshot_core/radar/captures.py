@@ -42,20 +42,20 @@ def capture_chunks(path: Path) -> Iterator[bytes]:
 def is_hex_text(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(SNIFFED_BYTES)
-    if MAGIC in start or not _HEX_MAGIC.search(start.decode("latin-1")):
+    text = start.decode("utf-8-sig", "replace")
+    if MAGIC in start or not _HEX_MAGIC.search(text):
         return False
-    lines = start.decode("utf-8-sig", "replace").splitlines()
-    return MAGIC in b"".join(map(_bytes_of_line, lines))
+    return MAGIC in b"".join(map(_bytes_of_line, text.splitlines()))
 
 
 def _bytes_of_line(line: str) -> bytes:
-    """Nothing for a line with other words, such as a title."""
-    words = re.split(_SEPARATORS, _TERMINAL_STAMP.sub("", line))
+    """Nothing for a line of mostly other words, such as a title."""
+    words = list(filter(None, re.split(_SEPARATORS, _TERMINAL_STAMP.sub("", line))))
+    matches = list(filter(None, map(_HEX_WORD.fullmatch, words)))
+    if 2 * len(matches) < len(words):
+        return b""
     data = bytearray()
-    for word in filter(None, words):
-        match = _HEX_WORD.fullmatch(word)
-        if match is None:
-            return b""
+    for match in matches:
         digits = match[1].zfill(2)
         whole_bytes = len(digits) // 2  # a file may be cut off in the middle of a byte
         data += bytes.fromhex(digits[: 2 * whole_bytes])

@@ -32,6 +32,7 @@ def in_lines(words):
 
 HEX_FORMS = {
     "spaces.dat": lambda data: data.hex(" "),
+    "labelled.txt": lambda data: "RX: " + data.hex(" ") + " (end)",
     "solid.log": lambda data: data.hex().upper(),
     "cut off.txt": lambda data: "Radar log\n" + data.hex(" ") + " 0",
     "c array.txt": lambda data: ", ".join(f"0x{byte:02X}" for byte in data),
