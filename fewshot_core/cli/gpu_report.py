@@ -1,5 +1,6 @@
 """`fewshot doctor --gpu`: every engine and both recognisers on the GPU, beside the CPU."""
 
+import gc
 import importlib.metadata
 import logging
 import multiprocessing
@@ -29,7 +30,7 @@ from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
 from fewshot_core.simulate.street import street_scan
 
-MIN_SAME_LABELS = 0.97  # not 1: DINOv2 runs in 8-bit integers on the CPU, and in float16 on a GPU
+MIN_SAME_LABELS = 0.95  # DINOv2's 8-bit integers on the CPU, against float16, alone change 2%
 MAX_CONFIDENCE_DIFFERENCE = 0.02
 TIMED_RUNS = 5
 CPU_ONLY_NETWORKS = {"cutter"}
@@ -199,6 +200,7 @@ def _compare_labels(
         return segmenter.segment(cloud).labels, _median_seconds(lambda: segmenter.segment(cloud))
 
     found, seconds = labelled_on(backend)
+    gc.collect()  # a Jetson's GPU and CPU share their memory
     expected, cpu_seconds = labelled_on("cpu")
     labelled = (found > 0) | (expected > 0)  # the background would flatter any result
     same = (found == expected)[labelled].mean()

@@ -102,6 +102,7 @@ def _frames(table: Table, ignore_times: bool, path: Path) -> tuple[Ints, Floats,
     frame = table.columns.get("frame")
     point = table.columns.get("point")
     time = table.columns.get("time")
+    starts: Ints
     if frame:
         starts = np.flatnonzero(np.diff(frame.values, prepend=-1))
         numbers = frame.values[starts]

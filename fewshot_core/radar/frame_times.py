@@ -84,7 +84,7 @@ def times_by_stamp(stamps: Floats, numbers: Sequence[int], period: float, path: 
 
 def _repeat(stamps: Floats) -> bool:
     repeats = np.count_nonzero(np.diff(stamps) == 0)
-    return repeats > max(1, MAX_REPEATED_SHARE * len(stamps))
+    return bool(repeats > max(1, MAX_REPEATED_SHARE * len(stamps)))
 
 
 def _periods_from_start(numbers: Sequence[int]) -> Floats:

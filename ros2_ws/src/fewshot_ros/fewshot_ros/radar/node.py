@@ -13,6 +13,7 @@ from fewshot_core.radar import read_profile
 from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.radar.decoder import RadarFrame
 from fewshot_core.radar.driver import RadarDriver
+from fewshot_core.radar.profile_check import describe, faults_for_gestures, overrun_warning
 from fewshot_core.radar.profile import Profile
 from fewshot_ros.common.diagnostics import ERROR, MAX_SILENCE, OK, WARN, Health
 from fewshot_ros.common.inputs import RADAR_QUEUE_DEPTH
@@ -89,9 +90,13 @@ class RadarNode(FewshotNode[RadarSettings]):
         if not self.settings.profile:
             return None
         profile = read_profile(self.settings.profile)
-        self.get_logger().info(f"The profile gives {'; '.join(profile.describe())}.")
-        for fault in profile.unfit_for_gestures():
+        baud = self.settings.data_baud
+        self.get_logger().info(f"The profile gives {'; '.join(describe(profile, baud))}.")
+        for fault in faults_for_gestures(profile):
             self.get_logger().warning(f"The profile is unfit for gestures: {fault}.")
+        overrun = overrun_warning(profile, baud)
+        if overrun:
+            self.get_logger().warning(overrun)
         return profile
 
     def _now(self) -> float:
