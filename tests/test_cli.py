@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -14,16 +15,35 @@ from typer.testing import CliRunner
 
 from fewshot_core.cli import doctor
 from fewshot_core.cli.main import app
+from fewshot_core.errors import InputError
 from fewshot_core.geometry.poses import pose
 from fewshot_core.io.bag_writer import new_bag
-from fewshot_core.io.fields import cloud_fields, radar_fields, with_fields
+from fewshot_core.io.fields import cloud_fields, with_fields
 from fewshot_core.io.files import write_points
 from fewshot_core.io.recordings import Recording
+from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.scenes.offline import LevelRecording
-from fewshot_core.scenes.selection import middle_of
+from fewshot_core.scenes.selection import Selection, middle_of
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 LEVEL = ["--mount", CALIBRATION / "level-mount.yaml"]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    """Like the `fewshot` fixture, but in this process, which saves each start."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, fails=None):
+        if fails:
+            with pytest.raises(InputError, match=re.escape(fails)):
+                run(*words)
+            return None
+        result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return run
 
 
 def test_gestures_from_a_recording_to_events(fewshot, tmp_path):
@@ -39,13 +59,13 @@ def test_gestures_from_a_recording_to_events(fewshot, tmp_path):
         for line in fewshot("gestures", "run", "hail.dat", "--library", "l.db").splitlines()
     ]
     assert [event["name"] for event in events] == ["hail"] * 4
-    assert events[0].keys() == {"name", "confidence", "time", "duration", "position"}
+    assert events[0].keys() == {"name", "confidence", "time", "duration", "position", "performer"}
     assert fewshot("gestures", "list", "--library", "l.db") == "1\thail\t4 examples\n"
     fewshot("gestures", "forget", "hail", "--library", "l.db")
     assert fewshot("gestures", "list", "--library", "l.db") == ""
 
 
-def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
+def test_scenes_from_a_labelled_file_to_a_labelled_file(command, tmp_path):
     rooms = {"taught": furnished_room(1), "new": furnished_room(3)}
     for name, room in rooms.items():
         x, y, z = room.cloud()[..., :3].reshape(-1, 3).T
@@ -55,11 +75,11 @@ def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
                 x=x, y=y, z=z, label=np.where(room.things.ravel() == "sofa", 6, 1).astype(np.uint8)
             ),
         )
-    fewshot("scenes", "teach", "sofa", "taught.ply", "--label", 9, *LEVEL, fails="selects no point")
-    fewshot("scenes", "teach", "$ofa_$", "taught.ply", "--label", 6, *LEVEL)
-    fewshot("scenes", "run", "new.ply", "--out", "new.ply", *LEVEL, fails="would be overwritten")
+    command("scenes", "teach", "sofa", "taught.ply", "--label", 9, *LEVEL, fails="selects no point")
+    command("scenes", "teach", "$ofa_$", "taught.ply", "--label", 6, *LEVEL)
+    command("scenes", "run", "new.ply", "--out", "new.ply", *LEVEL, fails="would be overwritten")
     summary = json.loads(
-        fewshot("scenes", "run", "new.ply", "--out", "out.ply", "--picture", "out.png", *LEVEL)
+        command("scenes", "run", "new.ply", "--out", "out.ply", "--picture", "out.png", *LEVEL)
     )
     labels = PlyData.read(tmp_path / "out.ply")["vertex"]["label"]
     assert summary == {"name": "$ofa_$", "label": 1, "points": labels.sum()}
@@ -67,8 +87,8 @@ def test_scenes_from_a_labelled_file_to_a_labelled_file(fewshot, tmp_path):
     assert Image.open(tmp_path / "out.png").size == (800, 600)
 
 
-def test_ready_made_gestures_in_a_real_log_need_no_library(fewshot, data, tmp_path):
-    printed = fewshot(
+def test_ready_made_gestures_in_a_real_log_need_no_library(command, data, tmp_path):
+    printed = command(
         "gestures", "run", data / "radar/csv/mhomeges-push.csv", "--library", "new.db"
     )
     assert {json.loads(line)["name"] for line in printed.splitlines()} == {"push"}
@@ -78,26 +98,27 @@ def test_ready_made_gestures_in_a_real_log_need_no_library(fewshot, data, tmp_pa
 def test_the_core_needs_neither_torch_nor_ros():
     program = (
         "import sys; sys.modules.update(torch=None, rclpy=None); import fewshot_core.cli.main;"
-        "print(len(fewshot_core.GestureRecognizer(builtin=True).classes), fewshot_core.Segmenter().classes)"
+        "from fewshot_core import GestureRecognizer, Segmenter;"
+        "print(len(GestureRecognizer(builtin=True).classes), Segmenter().classes)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "10 []\n"
 
 
-def test_editing_a_library_file(fewshot, tmp_path):
+def test_editing_a_library_file(command, tmp_path):
     (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
     name = "=1+2 \"é/../x\", 'y'"
-    fewshot("gestures", "teach", "hail", "hail.dat")
-    fewshot("gestures", "rename", "hail", name)
-    assert "example 3" in fewshot("gestures", "undo")
-    fewshot("gestures", "export", "out.db")
-    fewshot("gestures", "export", "out.db", fails="exists already")
-    fewshot("gestures", "forget", name)
-    assert fewshot("gestures", "list", "--forgotten") == f"1\t{name}\t3 examples\n"
-    assert "2 examples" in fewshot("gestures", "restore", name)
-    assert "Deleted 1" in fewshot("gestures", "purge")
-    fewshot("gestures", "import", "out.db", "--library", "other.db")
+    command("gestures", "teach", "hail", "hail.dat")
+    command("gestures", "rename", "hail", name)
+    assert "example 3" in command("gestures", "undo")
+    command("gestures", "export", "out.db")
+    command("gestures", "export", "out.db", fails="exists already")
+    command("gestures", "forget", name)
+    assert command("gestures", "list", "--forgotten") == f"1\t{name}\t3 examples\n"
+    assert "2 examples" in command("gestures", "restore", name)
+    assert "Deleted 1" in command("gestures", "purge")
+    command("gestures", "import", "out.db", "--library", "other.db")
 
-    printed = fewshot(
+    printed = command(
         "gestures",
         "run",
         "hail.dat",
@@ -116,7 +137,7 @@ def test_editing_a_library_file(fewshot, tmp_path):
     assert Image.open(tmp_path / "e.gif").n_frames > 20
 
 
-def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_path):
+def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(command, tmp_path):
     rooms = [furnished_room(seed, ("sofa", "table")) for seed in (1, 1, 3)]
     with new_bag(tmp_path / "drive") as bag:
         for time, room in enumerate(rooms, 100):
@@ -136,8 +157,8 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
             )
             bag.add_cloud("/radar/points", time, "radar", radar_fields(np.ones((1, 4)), np.ones(1)))
     row, column = middle_of(rooms[1].things == "sofa")
-    fewshot("scenes", "teach", "sofa", "drive", "--click", "1,2,3,4", fails="A click is x,y,z")
-    fewshot(
+    command("scenes", "teach", "sofa", "drive", "--click", "1,2,3,4", fails="A click is x,y,z")
+    command(
         "scenes",
         "teach",
         "sofa",
@@ -149,7 +170,7 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
         "--picture",
         "a.png",
     )
-    fewshot(
+    command(
         "scenes",
         "run",
         "drive",
@@ -160,11 +181,11 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
         fails="from 'eye' to 'map'",
     )
     outputs = ["--out", "out.mcap", "--events", "objects.jsonl", "--picture", "out.gif"]
-    fewshot("scenes", "run", "drive", "--fixed-frame", "odom", *outputs)
+    command("scenes", "run", "drive", "--fixed-frame", "odom", *outputs)
 
     *_, last = views = list(LevelRecording(tmp_path / "out.mcap", fixed_frame="odom"))
     assert [view.raw.time for view in views] == [101, 102]
-    assert (last.labelled() == (rooms[2].things == "sofa")).mean() > 0.95
+    assert (Selection().marked(last)[0] == (rooms[2].things == "sofa")).mean() > 0.95
     np.testing.assert_allclose(
         last.cloud[..., :3], rooms[2].cloud()[..., :3] + [102, 0, 0], atol=1e-3
     )
@@ -175,21 +196,20 @@ def test_a_bag_is_taught_by_a_click_and_labelled_whole_by_its_tf(fewshot, tmp_pa
     assert Image.open(tmp_path / "out.gif").n_frames == 2
 
 
-def test_every_real_file_goes_through(data, tmp_path):
-    def run(*words):
-        return CliRunner().invoke(app, ["scenes", *map(str, words)], catch_exceptions=False).stdout
-
-    run("teach", "bowl", data / "sensors/pcd/mosd_learn34.pcd", "--click", "370,360")
+def test_every_real_file_goes_through(command, data, tmp_path):
+    command("scenes", "teach", "bowl", data / "sensors/pcd/mosd_learn34.pcd", "--click", "370,360")
     files = sorted(path for path in data.glob("sensors/*/*") if path.name != "vlp16_packets")
     for path in files:
-        printed = json.loads(run("run", path, "--out", tmp_path / "out.pcd"))
-        written, given = (Recording(one).view() for one in (tmp_path / "out.pcd", path))
+        out = tmp_path / f"{path.stem}.pcd"
+        printed = json.loads(command("scenes", "run", path, "--out", out))
+        written = Recording(out).view()
+        given = Recording(path).view()
         np.testing.assert_array_equal(written.cloud[..., :3], given.cloud[..., :3])
         assert printed["points"] == written.fields["label"].sum()
     assert len(files) == 18
 
 
-def test_the_doctor_names_a_remedy_for_what_it_finds(fewshot, tmp_path, monkeypatch):
+def test_the_doctor_names_a_remedy_for_what_it_finds(tmp_path, monkeypatch):
     (tmp_path / "notes.db").write_text("my notes " * 100)
     monkeypatch.setattr(
         doctor,
@@ -200,7 +220,7 @@ def test_the_doctor_names_a_remedy_for_what_it_finds(fewshot, tmp_path, monkeypa
     lines = {line.split()[0]: line for line in found.stdout.splitlines()}
     assert (found.exit_code, list(lines)) == (
         1,
-        ["ROS", "serial", "GPU", "TensorRT", "models", "library"],
+        ["cores", "ROS", "serial", "GPU", "TensorRT", "models", "library"],
     )
     assert [name for name, line in lines.items() if "FAILED" in line] == ["serial", "library"]
     assert ("dialout" in lines["serial"], "Restore a copy" in lines["library"]) == (True, True)

@@ -57,8 +57,9 @@ def capped(*arguments):
 def test_a_file_that_claims_too_much(tmp_path, name):
     content, cause = FILES[name]
     (tmp_path / name).write_bytes(content)
-    refused = capped("-m", "fewshot_core", "scenes", "run", tmp_path / name)
-    assert cause in refused.stderr
+    program = "import pathlib, sys; from fewshot_core.io.files import read_points;"
+    program += "read_points(pathlib.Path(sys.argv[1]))"
+    assert cause in capped("-c", program, tmp_path / name).stderr
 
 
 @pytest.mark.parametrize("kind", ["mcap chunk", "sqlite3 message", "ROS 1 chunk"])

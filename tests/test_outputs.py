@@ -54,6 +54,8 @@ def run(command):
 )
 def test_no_command_overwrites_a_file(tmp_path, command):
     (tmp_path / "hail.dat").write_bytes(capture(made("hail", 1)))
+    default_library().parent.mkdir(parents=True)
+    default_library().touch()
     mine = tmp_path / command.split()[-1]
     mine.write_text("my work")
     with pytest.raises(InputError, match="exists already"):

@@ -25,9 +25,18 @@ Rate = Annotated[
 ]
 Axes = Annotated[
     Literal["ti", "ros"] | None,
-    Option(help="Of a CSV log. ti: x right, y forward.", show_default="ti"),
+    Option(
+        help="Of a CSV log. ti: x right, y forward.",
+        show_default="ti; ros for a table exported from a ROS topic",
+    ),
 ]
-Columns = Annotated[str, Option(help="Of a CSV log without a header, as in frame,x,y,z,velocity.")]
+Columns = Annotated[
+    str,
+    Option(
+        help="All columns of a CSV log in order (frame,x,y,z,velocity), "
+        "or one column or bag field by name (velocity=Doppler)."
+    ),
+]
 
 Mount = Annotated[
     Path | None, Option(help="A mount file.", show_default="level by the floor in view")
