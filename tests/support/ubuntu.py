@@ -30,10 +30,10 @@ UBUNTU_22_04 = Release(  # its PyYAML is 5.4.1, which pip cannot build
     packages="numpy==1.21.5 scipy==1.8.0 matplotlib==3.5.1 pillow==9.0.1 pyyaml==5.3.1 "
     "packaging==21.3 pyparsing==2.4.7 pytest==6.2.5 empy==3.3.4",
 )
-UBUNTU_24_04 = Release(
+UBUNTU_24_04 = Release(  # its matplotlib is 3.6.3, which has no wheel for Python 3.12
     python="3.12",
     ros="jazzy",
-    packages="numpy==1.26.4 scipy==1.11.4 matplotlib==3.6.3 pillow==10.2.0 pyyaml==6.0.1 "
+    packages="numpy==1.26.4 scipy==1.11.4 matplotlib==3.7.3 pillow==10.2.0 pyyaml==6.0.1 "
     "packaging==24.0 pyparsing==3.1.1 pytest==7.4.4 empy==3.3.4",
 )
 
