@@ -133,9 +133,10 @@ def test_ubuntu_22_04_and_the_lower_bounds(tmp_path):
     # The package is now built and installed for good, so its files must be complete.
     oldest = [f"{name}=={bound}" for name, bound in LOWER_BOUNDS.items() if name != "torch"]
     pip = "fewshot/.venv/bin/pip install --quiet"
-    ubuntu.run(f"{pip} {' '.join(oldest)} 'packaging>=24.2'")
+    ubuntu.run(f"{pip} {' '.join(oldest)} 'packaging>=24.2' 'pytest>=8' hypothesis")
     ubuntu.run(f"{pip} --no-build-isolation --no-deps ./fewshot && rm -r fewshot/fewshot_core")
     check_both_jobs_on_files(ubuntu)
+    ubuntu.run("fewshot/.venv/bin/python -m pytest --quiet fewshot/tests/io")  # the file formats
 
 
 def test_ubuntu_24_04_and_a_users_own_workspace(tmp_path):

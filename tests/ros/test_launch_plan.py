@@ -8,7 +8,8 @@ import yaml
 
 from fewshot_core.errors import InputError
 from fewshot_core.io.bag_writer import new_bag
-from fewshot_core.io.fields import cloud_fields, radar_fields
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.radar.clouds import radar_fields
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_ros.common.settings import SETTINGS

@@ -59,11 +59,13 @@ ARGUMENTS = [
     Argument("radar_mount", GESTURES, "The radar's mount file.", parameter="mount"),
     Argument("radar_points", GESTURES, "Another radar driver's cloud.", topic="radar/points"),
     Argument("odom", GESTURES, "The robot's odometry.", topic="odom"),
+    _parameter("velocity_field", GESTURES, "The name of the velocity in another driver's cloud."),
     _parameter("wake", GESTURES, "A gesture. Only what its performer does next is reported."),
     # Segmentation
     Argument("sensor", SEGMENTATION, f"A driver's default topics: {', '.join(PRESETS)}."),
     _parameter("mount", SEGMENTATION, "The camera's or the LiDAR's mount file."),
     _parameter("unit", SEGMENTATION, "Of the cloud or the depth: m, cm, mm, ft, or in metres."),
+    _parameter("up", SEGMENTATION, "The data's axis that is nearest to up, such as +z or -y."),
     Argument("points", SEGMENTATION, "The cloud.", topic="points"),
     Argument("depth", SEGMENTATION, "The depth image.", topic="depth/image"),
     Argument("camera_info", SEGMENTATION, "The depth's CameraInfo.", topic="depth/camera_info"),
