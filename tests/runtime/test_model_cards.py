@@ -15,6 +15,7 @@ from fewshot_core.scenes.card import SceneCard
 from fewshot_core.training.recipe import CONFIGS
 from fewshot_core.training.scenes.datasets import NYU_40
 
+SHIPPED_MODELS = sorted({graph.parent for graph in SHIPPED.glob("*/*.onnx")})
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
 CARDS = {"gestures": GestureCard, "scenes": SceneCard}
 MAX_FOLDER_BYTES = 15_000_000
@@ -30,7 +31,7 @@ class Model:
         self.left_out = set(self.config["folds"][self.fold]) if self.fold else set()
 
 
-@pytest.fixture(params=[*sorted(SHIPPED.iterdir()), *FOLD_MODELS], ids=lambda path: path.name)
+@pytest.fixture(params=SHIPPED_MODELS + FOLD_MODELS, ids=lambda path: path.name)
 def model(request):
     return Model(request.param)
 
