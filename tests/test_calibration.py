@@ -7,7 +7,8 @@ from fewshot_core.errors import InputError
 from fewshot_core.geometry.mount import Mount, read_mount
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.bag_writer import new_bag
-from fewshot_core.io.fields import cloud_fields, radar_fields
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.simulate.room import MOUNT, furnished_room
 
 ROOM = furnished_room(0, ("sofa",))

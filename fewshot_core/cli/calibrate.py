@@ -15,10 +15,11 @@ from fewshot_core.errors import InputError
 from fewshot_core.geometry.mount import Mount, read_mount
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.bags import is_bag
-from fewshot_core.io.fields import cloud_of, radar_points_of
+from fewshot_core.io.fields import cloud_of
 from fewshot_core.io.recordings import Recording
 from fewshot_core.paths import check_new
-from fewshot_core.radar.recordings import Reading, read_recording
+from fewshot_core.radar.clouds import radar_points_of
+from fewshot_core.radar.recordings import ReadOptions, read_recording
 
 GLANCE_SECONDS = 2.0
 
@@ -98,7 +99,7 @@ def _recorded_radar_frames(file: Path, topic: str | None) -> list[Timed]:
             f"--radar needs a bag with both sensors, and {file} is one cloud."
             " Record the walk with 'ros2 bag record'."
         )
-    return [(time, frame.points) for time, frame in read_recording(file, Reading(topic=topic))]
+    return [(time, frame.points) for time, frame in read_recording(file, ReadOptions(topic=topic))]
 
 
 def _glance(node: str | None, unit: str, topic: str) -> list[Timed]:

@@ -61,6 +61,10 @@ class ViewLevelling:
         if surfaces.is_too_few:
             return self._without_a_look(cloud, surfaces)
         sighting = Sighting.of(cloud, surfaces, self._hint())
+        if self._is_unsupported(sighting):
+            usual = Sighting.of(cloud, surfaces, Hint.given(usual_attitude(cloud, surfaces).up))
+            if usual.plane is None:
+                return _in_level_frame(surfaces, usual) or _by_walls(surfaces, usual)
         alignment = (
             _in_level_frame(surfaces, sighting)
             or self._by_last_plane(surfaces, sighting)
@@ -78,6 +82,10 @@ class ViewLevelling:
         if self._last:
             return Hint(self._last.plane.up, LAST_UP_ODDS)
         return None
+
+    def _is_unsupported(self, sighting: Sighting) -> bool:
+        """Doubt that no floor backs is no reason to refuse the usual way up, with a warning."""
+        return self._hint() is None and not sighting.estimate.is_clear and sighting.plane is None
 
     def _by_last_plane(self, surfaces: Surfaces, sighting: Sighting) -> Alignment | None:
         """While the floor is hidden, the sensor is taken to be as high as it was."""

@@ -18,11 +18,13 @@ PLAIN_NOISE_RATIO = 0.1  # of a lit, plain surface's noise to its brightness
 FILLERS = (0, 127, 128, 255)  # greys given to points that no camera saw
 MAX_FILLER_SHARE = 0.4
 
-COLOUR_STEP = 8  # of 255
+COLOUR_STEP = 4  # of 255
 CLIPPED_COLOURS = 2  # the ends of a colour map take all that is out of its range
 MIN_MAP_COLOURS = 8
-MAX_UNEXPLAINED_SHARE = 0.025  # of a distance's variance, once the colour is known
-MAP_BANDS = 16
+MAX_UNEXPLAINED_SHARE = 0.03  # of a distance's variance, once the colour is known
+MAP_BANDS = 32
+MIN_FILLED_BANDS = 20
+MAX_SCATTER_SHARE = 0.1  # of the colours' variance, once the distance is known
 
 FALLBACK = "so only the shape is used."
 TOO_DARK = f"The picture is too dark, {FALLBACK} Light the scene for better labels."
@@ -96,10 +98,19 @@ def _is_colour_map(xyz: Floats, colours: Floats) -> bool:
     jitter = 1e-6 * np.eye(4)  # a flat cloud has no variance across itself
     within = _covariance_within(groups[kept], terms) + jitter
     unexplained, sums = eigh(within, np.cov(terms.T) + jitter)
-    # A few plain surfaces at different heights fit too, but they leave most bands empty.
-    band_counts, _ = np.histogram(terms @ sums[:, 0], MAP_BANDS)
-    is_gradual = np.count_nonzero(band_counts) > MAP_BANDS * 3 / 4
-    return bool(unexplained[0] < MAX_UNEXPLAINED_SHARE and is_gradual)
+    if unexplained[0] > MAX_UNEXPLAINED_SHARE:
+        return False
+    return _changes_gradually(terms @ sums[:, 0], colours[kept])
+
+
+def _changes_gradually(distances: Floats, colours: Floats) -> bool:
+    """A table and the boxes on it tell height by colour too, but not colour by height."""
+    edges = np.histogram_bin_edges(distances, MAP_BANDS)[1:-1]
+    bands = np.digitize(distances, edges)
+    if len(np.unique(bands)) < MIN_FILLED_BANDS:
+        return False
+    scatter = np.trace(_covariance_within(bands, colours))
+    return bool(scatter < MAX_SCATTER_SHARE * colours.var(0).sum())
 
 
 def _groups(cells: Floats) -> Ints:

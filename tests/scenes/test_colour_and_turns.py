@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from matplotlib import colormaps
+from PIL import Image
 
 from fewshot_core import Segmenter
 from fewshot_core.scenes.colour_check import colour_fault
+from fewshot_core.geometry.depth import Camera
 from fewshot_core.scenes.patches import lifting, turns_to_upright
 from fewshot_core.simulate.room import furnished_room
 
@@ -57,6 +59,14 @@ def test_useless_colours_are_named(name):
 )
 def test_ordinary_rooms_keep_their_colours(colours):
     assert not colour_fault(recoloured(colours).reshape(-1, 6))
+
+
+@pytest.mark.parametrize("name", ["0062", "0067", "0068", "0069", "0072"])
+def test_boxes_on_a_real_plain_table_are_no_colour_map(data, name):
+    depth = np.asarray(Image.open(data / f"objects/val/{name}.depth.png")) / 1000
+    colours = np.asarray(Image.open(data / f"objects/val/{name}.jpg")) / 255
+    cloud = np.dstack([Camera(525, 525, 319.5, 239.5).unproject(depth), colours])
+    assert not colour_fault(cloud[depth > 0])
 
 
 def test_in_the_dark_the_labels_are_those_of_the_shape_and_a_warning_says_so(segmenter):

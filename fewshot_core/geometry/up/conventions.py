@@ -23,7 +23,7 @@ AXES = {
 # A cloud in a sensor's own frame.
 LOOKING_DOWN_ODDS = -2.5
 TURNED_OVER_ODDS = -4.5  # on its side, or upside down
-HANGING_LIDAR_ODDS = -9.0  # it is rare, and a bare ceiling is much like a floor
+HANGING_LIDAR_ODDS = -5.5  # it is rare, and a bare ceiling is much like a floor
 LOOKING_UP_ODDS = -6.0
 BELOW_ALL_ODDS = -5.0  # the sensor sees nothing lower than itself
 HIGH_UP_ODDS = -2.0
@@ -35,8 +35,8 @@ MAX_USUAL_HEIGHT_METRES = 3.0
 MIN_CONE_LENGTH = 0.7  # of the mean unit ray; a spinning LiDAR's rays cancel
 
 # A cloud whose frame is level already: z up in ROS and surveying, y up in graphics and on phones.
-LEVEL_FRAME_ODDS = {"+z": 0.0, "+y": -1.5, "-y": -6.0}
-OTHER_AXIS_ODDS = -9.0
+LEVEL_FRAME_ODDS = {"+z": 0.0, "+y": -1.5, "-y": -5.0}
+OTHER_AXIS_ODDS = -6.0
 OFF_AXIS_ODDS = -8.0
 CAMERA_LIKE_ODDS = -4.0  # it lies in a cone along z, as a map seldom does
 ON_AXIS_COSINE = np.cos(np.radians(8))
