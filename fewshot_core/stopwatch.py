@@ -1,14 +1,16 @@
 """Times the stages of a pipeline."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Stopwatch:
     def __init__(self) -> None:
-        self.laps: dict[str, float] = {}
-        self._last = time.perf_counter()
+        self.seconds: dict[str, float] = {}
 
-    def lap(self, stage: str) -> None:
-        """The stage has just ended."""
-        now = time.perf_counter()
-        self.laps[stage], self._last = now - self._last, now
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds[name] = time.perf_counter() - began

@@ -24,14 +24,15 @@ def agreements(segmenter: Segmenter, plain: PlainSegmenter) -> dict[str, float]:
 
 
 def _labels(segmenter: Segmenter, cloud: Floats) -> Array:
-    """As the classifier gives them. The reference has no later step that finds objects."""
+    """As DENet's head gives them. The reference has no later step that finds objects."""
     classes = segmenter.learned_classes()
     scene = segmenter.encoders.prepare(cloud, STREAM_PATCHES)
     assert scene is not None
     features = segmenter.classifier.extract_features(scene, classes)
-    scores = segmenter.classifier.classify(scene, features, classes)
-    labels, _ = choose_labels(expit(scene.voxels.to_cells(scores.logits)), scores.thresholds)
-    return labels[scene.voxels.cell_of_point]
+    logits = segmenter.classifier.voxel_logits(features, classes)
+    thresholds = segmenter.classifier.thresholds(scene, classes, None)
+    labels, _ = choose_labels(expit(logits), thresholds)
+    return labels[scene.voxels.of_point]
 
 
 def _percent_equal(first: Array, second: Array) -> float:

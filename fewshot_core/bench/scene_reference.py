@@ -74,8 +74,8 @@ class PlainSegmenter:
         with patch.object(denet, "propagate", propagate_by_inverse):
             predictions = head(query, classes or self.learn(), head.parts.purification_rounds)
         logits = cut_blocks(voxels.positions).merge(predictions[-1].numpy())
-        labels, _ = choose_labels(expit(voxels.to_cells(logits)), self._thresholds)
-        return labels[voxels.cell_of_point]
+        labels, _ = choose_labels(expit(logits), self._thresholds)
+        return labels[voxels.of_point]
 
     @torch.no_grad()
     def learn(self) -> ClassModels:

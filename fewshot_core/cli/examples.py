@@ -1,17 +1,24 @@
 """The commands that show a class's examples, with the numbers that 'remove' takes."""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from typer import Option
 
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
 from fewshot_core.gestures.clips import TIME
 from fewshot_core.library.packing import Example
 from fewshot_core.library.store import Library
+from fewshot_core.paths import check_new
 from fewshot_core.scenes.examples import MaskKind, meaning_of
 from fewshot_core.scenes.inputs import has_return
+from fewshot_core.viz.contact_sheet import draw_contact_sheet
+from fewshot_core.viz.film import Film
 
+Sheet = Annotated[Path | None, Option(help="Draw them side by side, with their numbers.")]
 MASK_WORDS = {
     MaskKind.ALL: "all of the class in view",
     MaskKind.SOME: "some of the class",
@@ -24,9 +31,15 @@ def gesture_examples(name: str, library: options.Library = None) -> None:
     _print_examples(Library("gestures", existing(library)), name, _describe_clip)
 
 
-def scene_examples(name: str, library: options.Library = None) -> None:
+def scene_examples(name: str, picture: Sheet = None, library: options.Library = None) -> None:
     """Show the examples of a class by number, oldest first."""
-    _print_examples(Library("scenes", existing(library)), name, _describe_view)
+    check_new(picture)
+    sheet = Film(picture) if picture else None
+    stored = Library("scenes", existing(library))
+    _print_examples(stored, name, _describe_view)
+    if sheet is not None:
+        sheet.add(draw_contact_sheet(name, stored.examples_of(name)))
+        sheet.save()
 
 
 LIST_COMMANDS: dict[str, Callable[..., None]] = {

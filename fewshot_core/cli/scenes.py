@@ -33,6 +33,17 @@ from fewshot_core.viz.scenes import draw_segmentation
 NotThis = Annotated[
     bool, Option("--not-this", help="The selection is a false detection of the class.")
 ]
+ThisOne = Annotated[
+    bool, Option("--this-one", help="The class is this particular object, and not its kind.")
+]
+Surface = Annotated[
+    bool | None,
+    Option(
+        "--surface/--object",
+        help="Whether the class goes without boxes, as a floor does.",
+        show_default="as the examples show",
+    ),
+]
 SelectionPicture = Annotated[Path | None, Option(help="Draw the selection to this image.")]
 ResultPicture = Annotated[Path | None, Option(help="Draw one view (.png), or all (.gif).")]
 Out = Annotated[
@@ -56,6 +67,8 @@ def teach(
     label: options.Label = None,
     label_field: options.LabelField = "",
     not_this: NotThis = False,
+    this_one: ThisOne = False,
+    surface: Surface = None,
     picture: SelectionPicture = None,
     node: options.Node = None,
     library: options.Library = None,
@@ -77,6 +90,8 @@ def teach(
         labels=label or None,
         label_field=label_field,
         not_this=not_this,
+        this_one=this_one,
+        surface=surface,
     )
     if options.is_live(file, node) or file is None:
         for_files_only = {
@@ -152,7 +167,15 @@ def _teach_live(
         is_by_clicks = selection.box is None and selection.mask is None
         if is_by_clicks and sys.stdin.isatty():
             input(CLICK_PROMPT)
-        print(remote.teach_object(name, selection.not_this, selection.box, selection.mask))
+        answer = remote.teach_object(
+            name,
+            selection.not_this,
+            selection.box,
+            selection.mask,
+            selection.this_one,
+            selection.surface,
+        )
+        print(answer)
 
 
 def _views_to_label(

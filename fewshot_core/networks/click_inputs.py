@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fewshot_core.networks.graphs import gather
-from fewshot_core.scenes.click_graph import (
+from fewshot_core.scenes.cell_graph import (
     COLOUR,
     HAS_COLOUR,
     HEIGHT,

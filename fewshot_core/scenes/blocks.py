@@ -1,5 +1,6 @@
 """Voxels cut into overlapping blocks of one size, which the networks take as a batch."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,11 @@ from fewshot_core.arrays import Array, Bools, Floats, Ints
 from fewshot_core.runtime.engine import Engine
 
 Features = dict[str, Array]  # named [B, N, ...] arrays
-SMALLEST_BLOCK, LARGEST_BLOCK = 192, 2304
+SMALLEST_BLOCK = 192  # voxels
+LARGEST_BLOCK = 2304
 BLOCKS_AT_ONCE = 8
-LARGEST_CORE = (
-    1600  # the rest of a block is context borrowed from its neighbours, so borders leave no seam
-)
+LARGEST_CORE = 1600  # the rest of a block is context from its neighbours, so borders leave no seam
+CONTEXT_CANDIDATES = 3 * LARGEST_BLOCK  # voxels around a core's middle
 
 
 @dataclass(frozen=True)
@@ -28,37 +29,35 @@ class Blocks:
 
 def cut_blocks(positions: Floats) -> Blocks:
     """One block for a camera's view; as many as it takes for a LiDAR's."""
-    everything = np.arange(len(positions))
     if len(positions) <= LARGEST_BLOCK:
         members = np.resize(spatial_order(positions), max(len(positions), SMALLEST_BLOCK))
-        return Blocks(members[None], np.arange(len(members))[None] < len(positions))
-    tree, cores = KDTree(positions), _split(positions, everything)
+        is_first_copy = np.arange(len(members)) < len(positions)
+        return Blocks(members[None], is_first_copy[None])
+    tree = KDTree(positions)
+    cores = _split(positions, np.arange(len(positions)))
     blocks = [_with_context(tree, positions, core) for core in cores]
-    return Blocks(
-        np.stack(blocks), np.stack([np.isin(*pair) for pair in zip(blocks, cores, strict=True)])
-    )
+    owned = [np.isin(block, core) for block, core in zip(blocks, cores, strict=True)]
+    return Blocks(np.stack(blocks), np.stack(owned))
 
 
 def run_on_blocks(engine: Engine, blocks: Features, **shared: Array) -> Features:
     """A few blocks at a time, which bounds the memory of a run however large the cloud."""
-    starts = range(0, len(next(iter(blocks.values()))), BLOCKS_AT_ONCE)
-    runs = [
-        engine.run(
-            **{name: array[start : start + BLOCKS_AT_ONCE] for name, array in blocks.items()},
-            **shared,
-        )
-        for start in starts
-    ]
+    block_count = len(next(iter(blocks.values())))
+    runs = []
+    for start in range(0, block_count, BLOCKS_AT_ONCE):
+        batch = {name: array[start : start + BLOCKS_AT_ONCE] for name, array in blocks.items()}
+        runs.append(engine.run(**batch, **shared))
     return {name: np.concatenate([outputs[name] for outputs in runs]) for name in runs[0]}
 
 
 def spatial_order(positions: Floats) -> Ints:
-    """An order in which every n-th position makes an even sample; the point network relies on it."""
+    """An order in which every n-th position makes an even sample, as the point network needs."""
     return np.asarray(KDTree(positions, leafsize=4).indices)
 
 
 def _split(positions: Floats, indices: Ints) -> list[Ints]:
-    parts = -(-len(indices) // LARGEST_CORE)
+    """Into equal cores, across the longest side."""
+    parts = math.ceil(len(indices) / LARGEST_CORE)
     if parts == 1:
         return [indices]
     along = positions[indices, np.ptp(positions[indices], axis=0).argmax()]
@@ -68,8 +67,8 @@ def _split(positions: Floats, indices: Ints) -> list[Ints]:
 
 
 def _with_context(tree: KDTree, positions: Floats, core: Ints) -> Ints:
-    around = tree.query(positions[core].mean(0), k=min(3 * LARGEST_BLOCK, len(positions)))[1]
+    _, around = tree.query(positions[core].mean(0), k=min(CONTEXT_CANDIDATES, len(positions)))
     others = np.setdiff1d(around, core)
-    gap = KDTree(positions[core]).query(positions[others])[0]
+    gap, _ = KDTree(positions[core]).query(positions[others])
     members = np.r_[core, others[np.argsort(gap)[: LARGEST_BLOCK - len(core)]]]
     return members[spatial_order(positions[members])]

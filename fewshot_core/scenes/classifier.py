@@ -1,8 +1,9 @@
-"""Scores every voxel of a scene for every taught class."""
+"""Scores every supervoxel of a view for every taught class."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.library.store import TaughtClass
@@ -10,20 +11,62 @@ from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import Features
 from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.class_profile import ClassProfile
 from fewshot_core.scenes.encoders import Encoders, Modality, Scene
 from fewshot_core.scenes.heads import HeadEngines, Prototypes
+from fewshot_core.scenes.kernel_ridge import KernelRidge
+from fewshot_core.scenes.partition import Partition
+from fewshot_core.scenes.patches import Picture
+from fewshot_core.scenes.support import unit_rows
 
-LearnedClass = dict[Modality, Prototypes]
+# A supervoxel's logit is a weighted sum. The weights were chosen on NYU's validation views.
+HEAD_WEIGHT = 0.4  # of the logit of DENet's mean probability
+RIDGE_WEIGHT = 3.4  # of the kernel ridge's score
+BIAS = -1.5
+BIAS_PER_EXAMPLES = -0.4  # for each factor of e in their number, as more examples match more
+SUREST_HEAD = 0.999
+REGION_SHARE = 0.2  # of a logit that comes from its whole region, which keeps a leg with its chair
+
+RIVAL_WEIGHT = 4.0  # per unit of cosine by which another class's example is nearer
+RIVAL_MARGIN = 0.1  # cosine; a rival that is this much farther does not count
+CORRECTION_WEIGHT = 3.0  # for each factor of e by which a correction is nearer than any example
+NEAREST_DISTANCE = 0.01  # one minus the cosine
+
+
+@dataclass(frozen=True)
+class ClassModel:
+    """A class in one modality."""
+
+    prototypes: Prototypes
+    ridge: KernelRidge
+    corrections: Floats  # [M, D] features of the supervoxels that were said not to be of the class
+    examples: int
+
+
+@dataclass(frozen=True)
+class LearnedClass:
+    models: dict[Modality, ClassModel]
+    profile: ClassProfile
+
+    def modality_for(self, scene: Scene) -> Modality:
+        """The richest that both the scene and the class's examples have."""
+        return min(scene.richest, max(self.models))
+
+
 LearnedClasses = dict[TaughtClass, LearnedClass]
 
 
 @dataclass(frozen=True)
-class VoxelScores:
-    logits: Floats  # [V, C]
-    thresholds: Floats  # [C] the least probability at which a class labels a point
+class ViewFeatures:
+    scene: Scene
+    picture: Picture | None
+    of_blocks: dict[Modality, Features]
+
+    def of_voxels(self, modality: Modality) -> Floats:
+        return self.scene.blocks.merge(self.of_blocks[modality]["features"])
 
 
-class VoxelClassifier:
+class Classifier:
     def __init__(
         self, folder: ModelFolder[SceneCard], encoders: Encoders, backend: Backend, threads: int
     ) -> None:
@@ -32,42 +75,49 @@ class VoxelClassifier:
         names = {modality.head for modality in Modality if modality <= encoders.richest}
         self.heads = {name: HeadEngines(folder, name, backend, threads) for name in sorted(names)}
 
-    def extract_features(self, scene: Scene, classes: LearnedClasses) -> dict[Modality, Features]:
+    def extract_features(self, scene: Scene, classes: LearnedClasses) -> ViewFeatures:
         """Only in the modalities that some class needs."""
-        modalities = {_shared_modality(scene, learned) for learned in classes.values()}
+        modalities = {learned.modality_for(scene) for learned in classes.values()}
         return self.features_in(scene, modalities)
 
-    def features_in(self, scene: Scene, modalities: set[Modality]) -> dict[Modality, Features]:
+    def features_in(self, scene: Scene, modalities: set[Modality]) -> ViewFeatures:
         picture = self._encoders.picture(scene) if Modality.CAMERA in modalities else None
         encoded = self._encoders.encode(scene, modalities, picture)
-        return {
+        refined = {
             modality: self.heads[modality.head].refine(features)
             for modality, features in encoded.items()
         }
+        return ViewFeatures(scene, picture, refined)
 
-    def classify(
-        self,
-        scene: Scene,
-        features: dict[Modality, Features],
-        classes: LearnedClasses,
-        threshold: float | None = None,
-    ) -> VoxelScores:
-        """`threshold` replaces the model's own."""
-        learned = list(classes.values())
-        modalities = np.array([_shared_modality(scene, one) for one in learned])
-        logits = np.empty((len(scene.voxels), len(learned)), np.float32)
-        thresholds = np.empty(len(learned))
-        for modality, refined in features.items():
-            columns = np.flatnonzero(modalities == modality)
-            prototypes = [learned[column][modality] for column in columns]
-            block_logits = self.heads[modality.head].predict(refined, prototypes)
-            logits[:, columns] = scene.blocks.merge(block_logits)
-            thresholds[columns] = threshold or self._thresholds[modality.name.lower()]
-        return VoxelScores(logits, thresholds)
+    def thresholds(self, scene: Scene, classes: LearnedClasses, chosen: float | None) -> Floats:
+        """[C] the least probability of each class's label: `chosen`, or else the model's."""
+        modalities = [learned.modality_for(scene) for learned in classes.values()]
+        return np.array([chosen or self._thresholds[one.name.lower()] for one in modalities])
+
+    def voxel_logits(self, view: ViewFeatures, classes: LearnedClasses) -> Floats:
+        """[V, C] from DENet's head."""
+        logits = np.empty((len(view.scene.voxels), len(classes)), np.float32)
+        for modality, features in view.of_blocks.items():
+            readers = _read_in(modality, view.scene, classes)
+            prototypes = [learned.models[modality].prototypes for learned in readers.values()]
+            of_blocks = self.heads[modality.head].predict(features, prototypes)
+            logits[:, list(readers)] = view.scene.blocks.merge(of_blocks)
+        return logits
+
+    def classify(self, view: ViewFeatures, partition: Partition, classes: LearnedClasses) -> Floats:
+        """[S, C] logits."""
+        head_probabilities = partition.from_voxels @ expit(self.voxel_logits(view, classes))
+        logits = HEAD_WEIGHT * logit(head_probabilities.clip(1 - SUREST_HEAD, SUREST_HEAD))
+        for modality in view.of_blocks:
+            readers = _read_in(modality, view.scene, classes)
+            features = unit_rows(partition.from_voxels @ view.of_voxels(modality))
+            logits[:, list(readers)] += _example_votes(features, modality, list(readers.values()))
+        of_regions = partition.mean_within(partition.region_of_supervoxel, logits)
+        return logits + REGION_SHARE * (of_regions[partition.region_of_supervoxel] - logits)
 
 
 def choose_labels(probabilities: Floats, thresholds: Floats) -> tuple[Array, Floats]:
-    """For [N, C] probabilities: the likeliest class that reaches its threshold, or 0; and how sure."""
+    """From [N, C] probabilities: the likeliest class that passes, or 0; and its confidence."""
     passing = np.where(probabilities >= thresholds, probabilities, 0)
     labelled = passing.any(1)
     labels = np.where(labelled, passing.argmax(1) + 1, 0)
@@ -75,6 +125,38 @@ def choose_labels(probabilities: Floats, thresholds: Floats) -> tuple[Array, Flo
     return labels, confidence
 
 
-def _shared_modality(scene: Scene, learned: LearnedClass) -> Modality:
-    """The richest that both the scene and the class's examples have."""
-    return min(scene.richest, max(learned))
+def _read_in(modality: Modality, scene: Scene, classes: LearnedClasses) -> dict[int, LearnedClass]:
+    """The classes for which the scene is read in this modality, by their column."""
+    return {
+        column: learned
+        for column, learned in enumerate(classes.values())
+        if learned.modality_for(scene) is modality
+    }
+
+
+def _example_votes(features: Floats, modality: Modality, classes: list[LearnedClass]) -> Floats:
+    """[S, C] the kernel ridge's part of the logits, less what speaks against each class."""
+    models = [learned.models[modality] for learned in classes]
+    scored = [model.ridge.score(features) for model in models]
+    votes = RIDGE_WEIGHT * np.column_stack([scores for scores, _ in scored])
+    nearest = np.column_stack([cosines for _, cosines in scored])
+    votes += BIAS + BIAS_PER_EXAMPLES * np.log([model.examples for model in models])
+
+    # One particular box is still a box, so it is no rival to a kind.
+    is_kind = np.array([not learned.profile.is_particular for learned in classes])
+    votes -= RIVAL_WEIGHT * (_best_of_others(nearest, is_kind) - nearest + RIVAL_MARGIN).clip(0)
+    for column, model in enumerate(models):
+        to_example = 1 - nearest[:, column]
+        to_correction = 1 - (features @ model.corrections.T).max(1, initial=-1)
+        ratio = to_example.clip(NEAREST_DISTANCE) / to_correction.clip(NEAREST_DISTANCE)
+        votes[:, column] -= CORRECTION_WEIGHT * np.log(ratio).clip(0)
+    return votes
+
+
+def _best_of_others(cosines: Floats, counted: Array) -> Floats:
+    """For each entry of [S, C], the highest in its row among the other counted columns."""
+    rivals = np.where(counted, cosines, -np.inf)
+    ranked = np.sort(np.pad(rivals, [(0, 0), (1, 0)], constant_values=-np.inf), axis=1)
+    best = ranked[:, -1:]
+    second = ranked[:, -2:-1]
+    return np.where(rivals == best, second, best)

@@ -5,49 +5,52 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewshot_core.arrays import Bools, Floats, as_floats
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.runtime.engine import Engine
-from fewshot_core.scenes.click_graph import cutter_inputs, look_at
-from fewshot_core.scenes.encoders import Encoders
+from fewshot_core.scenes.cell_graph import USUAL_EYE, network_inputs
+from fewshot_core.scenes.click_graph import look_at, point_logits
+from fewshot_core.scenes.encoders import Encoders, Modality
+from fewshot_core.scenes.examples import NO_VALID_POINT, checked_point
 from fewshot_core.scenes.inputs import checked_cloud
 from fewshot_core.scenes.patches import PATCHES
 
-USUAL_EYE = (0.0, 0.0, 1.3)
-MOST_CLICKS, REMOVAL_HANDICAP = 30, 2.0
-SAME_THING = 0.7  # IoU
-REACH = 4.0  # of a click that adds, in its distances from the selection
-NEAREST_MISS, NEAREST_MISS_ANGLE = (
-    0.15,
-    0.03,
-)  # how far from the cloud a click may land: metres; radians
+MOST_CLICKS = 30
+REMOVAL_HANDICAP = 2.0  # a click that removes must be this many times nearer than one that adds
+SAME_THING_IOU = 0.7
+ADDING_REACH = 4.0  # of a click that adds, in its distances from the selection
+MAX_MISS = 0.15  # metres from the cloud that a click may land
+MAX_MISS_ANGLE = 0.03  # radians, if that is more
+MAX_MISS_RANGE = 50.0  # metres, beyond which the angle allows no more
 
 
 class _Click(NamedTuple):
     adds: bool
     thing: Bools
     within_reach: Bools
-    cost: Floats  # of the way from the click to each point: 0 on its spot, and high across a border
+    cost: Floats  # of the path from the click to each point: 0 on its spot, high across a border
 
 
 class ClickSelection:
     """A click beside the selection adds the thing under it, and one on it removes that part.
 
-    A second click on the same spot takes the first back. So does one anywhere on what a later click added or removed.
+    A second click on the same spot takes the first back. So does one anywhere on what a later click
+    added or removed.
     """
 
     def __init__(
-        self, cutter: Engine, encoders: Encoders, cloud: ArrayLike, eye: ArrayLike = USUAL_EYE
+        self, network: Engine, encoders: Encoders, cloud: ArrayLike, eye: ArrayLike = USUAL_EYE
     ) -> None:
         self.cloud = checked_cloud(cloud)
-        self._cutter = cutter
-        self._eye = _checked_point(eye, "The eye")
-        if (scene := encoders.prepare(self.cloud, PATCHES)) is None:
-            raise InputError(
-                "The cloud has no valid point. Check the sensor, and stand within its range."
-            )
-        self._picture, self._valid = encoders.picture(scene), scene.valid
-        self._points = self.cloud[self._valid][:, : 6 if scene.richest else 3]
+        self._network = network
+        self._eye = checked_point(eye, "The eye")
+        scene = encoders.prepare(self.cloud, PATCHES)
+        if scene is None:
+            raise InputError(NO_VALID_POINT)
+        self._picture = encoders.picture(scene)
+        self._valid = scene.valid
+        columns = 3 if scene.richest is Modality.SHAPE else 6
+        self._points = self.cloud[self._valid][:, :columns]
         self._clicks: list[_Click] = []
 
     @property
@@ -57,7 +60,7 @@ class ClickSelection:
         return mask
 
     def click(self, point: ArrayLike) -> None:
-        clicked = self._nearest(_checked_point(point, "A click"))
+        clicked = self._nearest(checked_point(point, "A click"))
         elsewhere = [click for click in self._clicks if click.cost[clicked] > 0]
         if len(elsewhere) < len(self._clicks):
             self._clicks = elsewhere
@@ -71,63 +74,54 @@ class ClickSelection:
         self._clicks = clicks
 
     def _click_at(self, clicked: int) -> _Click:
-        """A click just beside the selection mends its edge. It must not bring in the table that begins there."""
+        """A click just beside the selection mends its edge, and must not bring in the table."""
         chosen = self._chosen(self._clicks)
+        adds = not chosen[clicked]
         thing, cost = self._thing_at(clicked)
         distances = np.linalg.norm(self._points[:, :3] - self._points[clicked, :3], axis=1)
-        reach = np.inf if chosen[clicked] else REACH * distances[chosen].min(initial=np.inf)
-        return _Click(not chosen[clicked], thing, distances <= reach, cost)
+        reach = ADDING_REACH * distances[chosen].min(initial=np.inf) if adds else np.inf
+        return _Click(adds, thing, distances <= reach, cost)
 
     def _without_mistake(self, clicked: int, new: _Click) -> list[_Click]:
-        """The clicks but the one that the new click contradicts, or none. The first says what is taught, and stays."""
-        for number, click in reversed(list(enumerate(self._clicks))[1:]):
+        """The clicks but the one that the new click contradicts, or none. The first one stays."""
+        for number in range(len(self._clicks) - 1, 0, -1):
+            thing = self._clicks[number].thing
             others = self._clicks[:number] + self._clicks[number + 1 :]
-            same_thing = (click.thing & new.thing).sum() > SAME_THING * (
-                click.thing | new.thing
-            ).sum()
-            if same_thing and self._chosen(others)[clicked] == new.adds:
+            is_same_thing = (thing & new.thing).sum() > SAME_THING_IOU * (thing | new.thing).sum()
+            if is_same_thing and self._chosen(others)[clicked] == new.adds:
                 return others
         return []
 
     def _chosen(self, clicks: list[_Click]) -> Bools:
-        """Where a click adds and another removes the same thing, it parts along the strongest border between them."""
+        """A thing that one click adds and another removes parts along the border between them."""
         chosen = np.zeros(len(self._points), bool)
-        added, removed = np.full(
-            (2, len(chosen)), np.inf, np.float32
-        )  # the cost from the nearest such click
+        cost_from_adding = np.full(len(chosen), np.inf, np.float32)
+        cost_from_removing = np.full(len(chosen), np.inf, np.float32)
         for adds, thing, within_reach, cost in clicks:
             if adds:
-                taken = thing & within_reach & (cost <= removed)
+                taken = thing & within_reach & (cost <= cost_from_removing)
                 chosen |= taken
-                added[taken] = np.minimum(added, cost)[taken]
+                cost_from_adding[taken] = np.minimum(cost_from_adding, cost)[taken]
             else:
-                chosen &= ~(thing & (REMOVAL_HANDICAP * cost <= added))
-                removed[thing], added[~chosen] = np.minimum(removed, cost)[thing], np.inf
+                chosen &= ~(thing & (REMOVAL_HANDICAP * cost <= cost_from_adding))
+                cost_from_removing[thing] = np.minimum(cost_from_removing, cost)[thing]
+                cost_from_adding[~chosen] = np.inf
         return chosen
 
     def _thing_at(self, clicked: int) -> tuple[Bools, Floats]:
-        fovea = look_at(self._points, clicked, self._eye)
-        looks = self._picture.lifted(fovea.of_point) if self._picture else None
-        outputs = self._cutter.run(**cutter_inputs(fovea.nodes, fovea.graph, looks))
-        logits = outputs["logits"][: len(fovea.nodes)]
-        return (fovea.to_points(logits) > 0) | (fovea.of_point == 0), outputs["cost"][
-            fovea.of_point
-        ]
+        cells = look_at(self._points, clicked, self._eye)
+        image_features = self._picture.lifted(cells.of_point) if self._picture else None
+        outputs = self._network.run(**network_inputs(cells.nodes, cells.graph, image_features))
+        is_inside = point_logits(cells, outputs["logits"][: len(cells)]) > 0
+        return is_inside | (cells.of_point == 0), outputs["cost"][cells.of_point]
 
     def _nearest(self, click: Floats) -> int:
         distances = np.linalg.norm(self._points[:, :3] - click, axis=1)
-        miss, sensor_range = distances.min(), float(np.linalg.norm(click - self._eye))
-        if miss > max(NEAREST_MISS, NEAREST_MISS_ANGLE * min(sensor_range, 50)):
+        miss = distances.min()
+        sensor_range = float(np.linalg.norm(click - self._eye))
+        if miss > max(MAX_MISS, MAX_MISS_ANGLE * min(sensor_range, MAX_MISS_RANGE)):
             raise InputError(
-                f"The click is {miss:.2f} m from the nearest point of the view. Click on the cloud itself."
+                f"The click is {miss:.2f} m from the nearest point of the view."
+                " Click on the cloud itself."
             )
         return int(distances.argmin())
-
-
-def _checked_point(point: ArrayLike, what: str) -> Floats:
-    xyz = as_floats(point, what).astype(np.float64)
-    if xyz.shape != (3,) or not np.isfinite(xyz).all():
-        raise InputError(
-            f"{what} must be three numbers, x, y and z. Choose a spot where the sensor has a return."
-        )
-    return xyz

@@ -1,17 +1,23 @@
 """An example of a class as the library keeps it: a whole view, a mask, and what the mask means."""
 
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewshot_core.arrays import Bools, Floats
+from fewshot_core.arrays import Bools, Floats, as_floats
 from fewshot_core.errors import InputError
+from fewshot_core.io.units import check_scale
 from fewshot_core.library.packing import Example
+from fewshot_core.scenes.cell_graph import USUAL_EYE
+from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import checked_cloud, has_return
 from fewshot_core.scenes.voxels import voxelise
 
-FEW_POINTS, NEARLY_ALL = 100, 0.98
+FEW_POINTS = 100
+NEARLY_ALL_SHARE = 0.98
+NO_VALID_POINT = "The cloud has no valid point. Check the sensor, and stand within its range."
 
 
 class MaskKind(IntEnum):
@@ -20,61 +26,118 @@ class MaskKind(IntEnum):
     NOT = 2  # not of the class; the rest is unknown
 
 
-def as_example(cloud: ArrayLike, mask: ArrayLike, meaning: MaskKind) -> Example:
-    points, selected = checked_cloud(cloud), np.asarray(mask)
-    if selected.shape != points.shape[:-1] or selected.dtype.kind not in "buif":
+@dataclass(frozen=True)
+class Statement:
+    """What the user said with an example."""
+
+    kind: MaskKind = MaskKind.ALL
+    this_one: bool = False  # the class is this particular object, and not its kind
+    surface: bool | None = None  # the class gets no boxes; None leaves that to the examples
+
+
+def as_example(
+    cloud: ArrayLike, mask: ArrayLike, statement: Statement, eye: ArrayLike = USUAL_EYE
+) -> Example:
+    """What is as usual is left out, so an example is stored as it always was."""
+    points = checked_cloud(cloud)
+    selected = _checked_mask(mask, points)
+    check_scale(points, strict=True)
+    if statement.kind is MaskKind.NOT and (statement.this_one or statement.surface is not None):
         raise InputError(
-            f"The mask must be {list(points.shape[:-1])} booleans, like the cloud. It is {list(selected.shape)}."
-        )
-    if not (valid := has_return(points)).any():
-        raise InputError(
-            "The cloud has no valid point. Check the sensor, and stand within its range."
-        )
-    if not ((selected > 0) & valid).any():
-        raise InputError(
-            "The mask selects no point that has a position. Select part of the object that the sensor sees."
+            "A correction only says what the class is not. Say that it is one particular object,"
+            " or a surface, with an example that shows it."
         )
     colours = (np.nan_to_num(points[..., 3:]).clip(0, 1) * 255).round().astype(np.uint8)
-    stated = {} if meaning is MaskKind.ALL else {"meaning": np.array(meaning, np.uint8)}
-    return {"xyz": points[..., :3], "colours": colours, "mask": selected > 0, **stated}
+    example = {"xyz": points[..., :3], "colours": colours, "mask": selected}
+    if statement.kind is not MaskKind.ALL:
+        example["meaning"] = np.array(statement.kind, np.uint8)
+    if statement.this_one:
+        example["this_one"] = np.array(True)
+    if statement.surface is not None:
+        example["surface"] = np.array(statement.surface, bool)
+    sensor = checked_point(eye, "The eye")
+    if tuple(sensor) != USUAL_EYE:
+        example["eye"] = sensor
+    return example
+
+
+def checked_point(point: ArrayLike, what: str) -> Floats:
+    xyz = as_floats(point, what).astype(np.float64)
+    if xyz.shape != (3,) or not np.isfinite(xyz).all():
+        raise InputError(
+            f"{what} must be three numbers, x, y and z."
+            " Choose a spot where the sensor has a return."
+        )
+    return xyz
+
+
+def _checked_mask(mask: ArrayLike, points: Floats) -> Bools:
+    values = np.asarray(mask)
+    if values.shape != points.shape[:-1] or values.dtype.kind not in "buif":
+        raise InputError(
+            f"The mask must be {list(points.shape[:-1])} booleans, like the cloud."
+            f" It is {list(values.shape)}."
+        )
+    valid = has_return(points)
+    if not valid.any():
+        raise InputError(NO_VALID_POINT)
+    selected = values > 0
+    if not (selected & valid).any():
+        raise InputError(
+            "The mask selects no point that has a position."
+            " Select part of the object that the sensor sees."
+        )
+    return selected
 
 
 def check_example(example: Example) -> None:
     """For one that came from elsewhere: it must be what teaching would have stored."""
     try:
-        sound = as_example(cloud_in(example), example["mask"], meaning_of(example))
+        cloud = cloud_in(example)
+        sound = as_example(cloud, example["mask"], statement_of(example), eye_of(example))
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"An example is not a view with a mask: {error}") from error
-    if any(
-        (example[name].shape, example[name].dtype) != (array.shape, array.dtype)
-        for name, array in sound.items()
-    ):
-        raise InputError("An example's arrays are not of the documented types.")
-    voxelise(
-        cloud_in(sound)[has_return(sound["xyz"])]
-    )  # refuses a view that is too large to learn from
+    for name, array in sound.items():
+        if example[name].shape != array.shape or example[name].dtype != array.dtype:
+            raise InputError("An example's arrays are not of the documented types.")
+    voxelise(cloud[has_return(cloud)])  # refuses a view that is too large to learn from
 
 
 def cloud_in(example: Example) -> Floats:
     return np.concatenate([example["xyz"], example["colours"] / np.float32(255)], -1)
 
 
+def eye_of(example: Example) -> Floats:
+    return np.asarray(example.get("eye", USUAL_EYE))
+
+
 def meaning_of(example: Example) -> MaskKind:
     return MaskKind(int(example.get("meaning", MaskKind.ALL)))
 
 
-def verdict(name: str, mask: Bools, meaning: MaskKind) -> str:
-    if meaning is MaskKind.NOT:
+def statement_of(example: Example) -> Statement:
+    surface = bool(example["surface"]) if "surface" in example else None
+    return Statement(meaning_of(example), bool(example.get("this_one", False)), surface)
+
+
+def verdict(name: str, mask: Bools, kind: MaskKind) -> str:
+    if kind is MaskKind.NOT:
         return f"Learned that these {mask.sum()} points are not {name!r}."
     return f"Learned an example of {name!r} from {mask.sum()} points."
 
 
 def advise(example: Example) -> list[str]:
-    marked, advice = example["mask"][has_return(example["xyz"])], []
+    valid = has_return(example["xyz"])
+    marked = example["mask"][valid]
+    advice = []
     if marked.sum() < FEW_POINTS:
         advice.append(f"Only {marked.sum()} points are marked. Add an example from closer up.")
-    if marked.mean() > NEARLY_ALL:
+    if marked.mean() > NEARLY_ALL_SHARE:
         advice.append(
             "Nearly every point is marked. Add an example that also shows what surrounds it."
         )
+    points = cloud_in(example)[valid]
+    fault = colour_fault(points) if has_colours(points) else ""
+    if fault:
+        advice.append(fault)
     return advice

@@ -1,4 +1,4 @@
-"""DENet's heads at work: the support network once for each class, the query network for every cloud."""
+"""Runs a DENet head: its support network once for each class, its query network for each view."""
 
 from collections.abc import Sequence
 
@@ -20,10 +20,9 @@ class HeadEngines:
     def __init__(
         self, folder: ModelFolder[SceneCard], name: str, backend: Backend, threads: int
     ) -> None:
-        self._refiner, self._support, self._query = (
-            open_engine(folder.network(f"{name}_{part}"), backend, threads)
-            for part in ("refiner", "support", "query")
-        )
+        self._refiner = open_engine(folder.network(f"{name}_refiner"), backend, threads)
+        self._support = open_engine(folder.network(f"{name}_support"), backend, threads)
+        self._query = open_engine(folder.network(f"{name}_query"), backend, threads)
 
     def refine(self, encoded: Features) -> Features:
         return run_on_blocks(self._refiner, encoded) | {"graph": encoded["graph"]}
@@ -33,14 +32,9 @@ class HeadEngines:
 
     def predict(self, refined: Features, classes: Sequence[Prototypes]) -> Floats:
         """[B, N, C] logits."""
-        groups = (
-            classes[start : start + CLASSES_AT_ONCE]
-            for start in range(0, len(classes), CLASSES_AT_ONCE)
-        )
-        stacked = (
-            {name: np.concatenate([one[name] for one in group]) for name in group[0]}
-            for group in groups
-        )
-        return np.concatenate(
-            [run_on_blocks(self._query, refined, **taught)["logits"] for taught in stacked], 2
-        )
+        logits = []
+        for start in range(0, len(classes), CLASSES_AT_ONCE):
+            batch = classes[start : start + CLASSES_AT_ONCE]
+            stacked = {name: np.concatenate([one[name] for one in batch]) for name in batch[0]}
+            logits.append(run_on_blocks(self._query, refined, **stacked)["logits"])
+        return np.concatenate(logits, 2)

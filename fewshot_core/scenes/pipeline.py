@@ -10,11 +10,12 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.io.views import View
-from fewshot_core.scenes.classifier import LearnedClasses, VoxelScores
-from fewshot_core.scenes.encoders import Scene
+from fewshot_core.scenes.classifier import LearnedClasses
 from fewshot_core.scenes.instances import find_objects
 from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.partition import Partition
 from fewshot_core.scenes.patches import STREAM_PATCHES
+from fewshot_core.scenes.recognition import Verdicts, judge_small_objects
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.temporal_filter import TemporalFilter
 from fewshot_core.stopwatch import Stopwatch
@@ -44,27 +45,33 @@ class ScenePipeline:
         self._in_fixed_frame = in_fixed_frame
         self._temporal_filter = TemporalFilter()
 
-    def process(self, view: View | LevelView) -> tuple[LevelView, Segmentation]:
-        """Raises InputError if the view cannot be levelled. A LevelView is not levelled again."""
-        classes = self._segmenter.learned_classes()
-        classifier = self._segmenter.classifier
+    def process(
+        self, view: View | LevelView, classes: LearnedClasses | None = None
+    ) -> tuple[LevelView, Segmentation]:
+        """Raises InputError if the view cannot be levelled. `classes` replace the taught ones."""
+        segmenter = self._segmenter
+        classes = classes or segmenter.learned_classes()
         watch = Stopwatch()
 
-        level = self._level(view, required=bool(classes))
-        cloud = self._limit_range(level)
-        watch.lap("level")
-        scene = self._segmenter.encoders.prepare(cloud, STREAM_PATCHES) if classes else None
+        with watch.stage("level"):
+            level = self._level(view, required=bool(classes))
+            cloud = self._limit_range(level)
+        with watch.stage("voxels"):
+            scene = segmenter.encoders.prepare(cloud, STREAM_PATCHES) if classes else None
         if scene is None:
             return level, Segmentation.background(cloud.shape[:-1], tuple(classes))
-        watch.lap("voxels")
-        features = classifier.extract_features(scene, classes)
-        watch.lap("features")
-        scores = classifier.classify(scene, features, classes, self._segmenter.threshold)
-        watch.lap("head")
-        scores = self._smooth(level, scene, classes, scores)
-        found = find_objects(scene, scores, tuple(classes))
-        watch.lap("objects")
-        return level, replace(found, seconds=watch.laps, warning=scene.warning)
+        with watch.stage("features"):
+            features = segmenter.classifier.extract_features(scene, classes)
+        with watch.stage("borders"):
+            partition = segmenter.partitioner.cut(scene, features.picture, level.eye)
+        with watch.stage("head"):
+            logits = segmenter.classifier.classify(features, partition, classes)
+        with watch.stage("objects"):
+            verdicts = judge_small_objects(partition, logits, classes)
+            verdicts = self._smooth(level, partition, classes, verdicts)
+            thresholds = segmenter.classifier.thresholds(scene, classes, segmenter.threshold)
+            found = find_objects(partition, verdicts, thresholds, classes)
+        return level, replace(found, seconds=watch.seconds, warning=scene.warning)
 
     def _level(self, view: View | LevelView, required: bool) -> LevelView:
         """Before anything is taught, a view that cannot be levelled is still shown."""
@@ -88,13 +95,13 @@ class ScenePipeline:
         return level.cloud
 
     def _smooth(
-        self, level: LevelView, scene: Scene, classes: LearnedClasses, scores: VoxelScores
-    ) -> VoxelScores:
+        self, level: LevelView, partition: Partition, classes: LearnedClasses, verdicts: Verdicts
+    ) -> Verdicts:
         if self._in_fixed_frame:
             time = level.raw.time
         elif level.to_fixed is not None:
             time = level.raw.time or monotonic()  # some drivers leave the stamp at zero
         else:
-            return scores
-        logits = self._temporal_filter.blend(time, list(classes), scene.voxels, scores.logits)
-        return replace(scores, logits=logits)
+            return verdicts
+        logits = self._temporal_filter.blend(time, list(classes), partition, verdicts.logits)
+        return replace(verdicts, logits=logits)

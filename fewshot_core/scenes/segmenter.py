@@ -1,31 +1,37 @@
 """Classes of things that are taught by example and labelled in point clouds."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from fewshot_core.errors import ModelError
 from fewshot_core.io.views import View
+from fewshot_core.library.packing import Example
 from fewshot_core.library.prototype_cache import PrototypeCache
-from fewshot_core.library.store import Library
+from fewshot_core.library.store import Library, TaughtClass, checked_name
 from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
 from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.classifier import LearnedClasses, VoxelClassifier
-from fewshot_core.scenes.classifier import choose_labels as choose_labels
-from fewshot_core.scenes.click_selection import USUAL_EYE, ClickSelection
+from fewshot_core.scenes.cell_graph import USUAL_EYE
+from fewshot_core.scenes.classifier import Classifier, LearnedClass, LearnedClasses
+from fewshot_core.scenes.click_selection import ClickSelection
+from fewshot_core.scenes.corrections import check_correction
 from fewshot_core.scenes.encoders import Encoders
-from fewshot_core.scenes.examples import MaskKind, advise, as_example
+from fewshot_core.scenes.examples import MaskKind, Statement, advise, as_example, cloud_in
 from fewshot_core.scenes.inputs import checked_cloud
+from fewshot_core.scenes.partition import Partitioner
 from fewshot_core.scenes.pipeline import ScenePipeline
 from fewshot_core.scenes.segmentation import Segmentation
-from fewshot_core.scenes.support_encoder import SupportEncoder
+from fewshot_core.scenes.support_encoder import EncodedExample, SupportEncoder
 
 
 class Segmenter:
-    """`dinov2` is a folder with DINOv2-small's weights. `threshold` is the least confidence of a label."""
+    """Clouds are level: [H, W, 6], [N, 6] or [N, 3], with z up from the floor.
+
+    `dinov2` is a folder with DINOv2-small's weights. `threshold` is a label's least confidence.
+    """
 
     def __init__(
         self,
@@ -36,17 +42,16 @@ class Segmenter:
         threads: int = 0,
         threshold: float | None = None,
     ) -> None:
-        folder = ModelFolder(SceneCard, model)
-        self.encoders = Encoders(
-            folder, backend, threads, Path(dinov2).expanduser() if dinov2 else None
-        )
-        self.classifier = VoxelClassifier(folder, self.encoders, backend, threads)
-        self._folder = folder
-        self._threads = threads
         self.threshold = threshold
+        self._folder = ModelFolder(SceneCard, model)
+        self._threads = threads
+        weights_folder = Path(dinov2).expanduser() if dinov2 else None
+        self.encoders = Encoders(self._folder, backend, threads, weights_folder)
+        self.partitioner = Partitioner(self._folder, backend, threads)
+        self.classifier = Classifier(self._folder, self.encoders, backend, threads)
+        self._support = SupportEncoder(self.encoders, self.classifier, self.partitioner)
         self.library = Library("scenes", library)
-        support = SupportEncoder(self.encoders, self.classifier)
-        self.prototypes = PrototypeCache(self.library, support.embed, support.learn)
+        self.prototypes = PrototypeCache(self.library, self._support.embed, self._support.learn)
         self._single_views = ScenePipeline(self)
         self._stream = ScenePipeline(self, in_fixed_frame=True)
 
@@ -58,58 +63,103 @@ class Segmenter:
         """Those that have an example to show them; corrections alone make no class."""
         return {taught: learned for taught, learned in self.prototypes.recall().items() if learned}
 
-    def teach(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
-        """Add an example in which `mask` marks every point of the class. Returns advice, if there is any."""
-        return self.add_example(name, cloud, mask, MaskKind.ALL)
+    def summary(self, name: str) -> str:
+        """A sentence on what the examples so far make of a class."""
+        for taught, learned in self.learned_classes().items():
+            if taught.name == checked_name(name):
+                return learned.profile.summary
+        return "No example shows it yet."
+
+    def teach(
+        self,
+        name: str,
+        cloud: ArrayLike,
+        mask: ArrayLike,
+        this_one: bool = False,
+        surface: bool | None = None,
+    ) -> list[str]:
+        """Add an example in which `mask` marks every point of the class. Returns any advice.
+
+        With `this_one` the class is this particular object, and not its kind. `surface` says
+        whether it goes without boxes; None leaves that to the examples.
+        """
+        return self.add_example(name, cloud, mask, MaskKind.ALL, this_one, surface)
 
     def teach_click(
-        self, name: str, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE
+        self,
+        name: str,
+        cloud: ArrayLike,
+        *clicks: ArrayLike,
+        eye: ArrayLike = USUAL_EYE,
+        this_one: bool = False,
+        surface: bool | None = None,
     ) -> list[str]:
-        """Add the thing under a click, x, y, z, as an example. Others of its kind may be in view."""
-        return self.add_example(
-            name, cloud, self.cut_out(cloud, *clicks, eye=eye).mask, MaskKind.SOME
-        )
+        """Add the thing under a click, x, y, z, as an example. Others like it may be in view."""
+        mask = self.cut_out(cloud, *clicks, eye=eye).mask
+        return self.add_example(name, cloud, mask, MaskKind.SOME, this_one, surface, eye)
 
     def teach_not(self, name: str, cloud: ArrayLike, mask: ArrayLike) -> list[str]:
-        """Correct a false detection: what `mask` marks is not of the class."""
+        """Correct a false detection. Raises InputError if an example would be lost by that."""
         return self.add_example(name, cloud, mask, MaskKind.NOT)
 
     def add_example(
-        self, name: str, cloud: ArrayLike, mask: ArrayLike, meaning: MaskKind
+        self,
+        name: str,
+        cloud: ArrayLike,
+        mask: ArrayLike,
+        kind: MaskKind,
+        this_one: bool = False,
+        surface: bool | None = None,
+        eye: ArrayLike = USUAL_EYE,
     ) -> list[str]:
-        example = as_example(cloud, mask, meaning)
-        if meaning is MaskKind.NOT:
-            self.library.find(name)
-        self.prototypes.add(name, [example])
+        example = as_example(cloud, mask, Statement(kind, this_one, surface), eye)
+        check = None
+        if kind is MaskKind.NOT:
+            check = partial(self._check_correction, self.library.find(name))
+        self.prototypes.add(name, [example], check)
         return advise(example)
 
     def cut_out(
         self, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE
     ) -> ClickSelection:
-        """What the clicks select in a level cloud, without what it stands on. `eye` is where the sensor is."""
-        cutout = ClickSelection(self._cutter, self.encoders, cloud, eye)
+        """What the clicks select, without what it stands on. `eye` is where the sensor is."""
+        selection = ClickSelection(self._click_network, self.encoders, cloud, eye)
         for click in clicks:
-            cutout.click(click)
-        return cutout
+            selection.click(click)
+        return selection
 
     def forget(self, name: str) -> None:
         self.library.forget(name)
 
     def segment(self, cloud: ArrayLike) -> Segmentation:
-        """Label a level cloud, [H, W, 6], [N, 6] or [N, 3], with z up from the floor."""
+        """Label a cloud, and find its objects."""
         _, found = self._single_views.process(View(0.0, "", checked_cloud(cloud)))
         return found
 
     def push(self, t: float, cloud: ArrayLike) -> Segmentation:
-        """Like `segment`, for a stream of clouds in one fixed frame: labels are steadied over time."""
+        """Like `segment`, for a stream in one fixed frame: labels are smoothed over time."""
         _, found = self._stream.process(View(t, "", checked_cloud(cloud)))
         return found
 
     @cached_property
-    def _cutter(self) -> Engine:
+    def _click_network(self) -> Engine:
         """On the CPU, as clicks are few and the first should not wait for TensorRT to build."""
         if "cutter" not in self._folder.card.networks:
             raise ModelError(
-                f"{self._folder.path} was trained without a cutter. Teach by a box or a mask instead."
+                f"{self._folder.path} was trained without a cutter."
+                " Teach by a box or a mask instead."
             )
         return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self._threads)
+
+    def _check_correction(
+        self, taught: TaughtClass, earlier: list[EncodedExample], new: list[EncodedExample]
+    ) -> None:
+        def segment(example: Example, learned: LearnedClass) -> Segmentation:
+            view = View(0.0, "", cloud_in(example))
+            return self._single_views.process(view, {taught: learned})[1]
+
+        before = self._support.learn(earlier)
+        after = self._support.learn(earlier + new)
+        if before and after:
+            examples = self.library.examples_of(taught.name)
+            check_correction(taught.name, examples, before, after, segment)

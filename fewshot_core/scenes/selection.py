@@ -36,6 +36,8 @@ class Selection:
     label_field: str = ""  # its name, if it has an unusual one
     points: Bools | None = None  # shaped like the view: what a series of live clicks has selected
     not_this: bool = False  # the selection is a false detection of the class
+    this_one: bool = False  # the class is this particular object, and not its kind
+    surface: bool | None = None  # the class gets no boxes; None leaves that to the examples
 
     def __post_init__(self) -> None:
         given = [self.clicks, self.box, self.mask, self.labels, self.points]
@@ -47,8 +49,10 @@ class Selection:
         mask, kind = self.select(view, segmenter)
         if self.not_this:
             kind = MaskKind.NOT
-        advice = segmenter.add_example(name, view.cloud, mask, kind)
-        return Taught(mask, [verdict(name, mask, kind), *advice])
+        advice = segmenter.add_example(
+            name, view.cloud, mask, kind, self.this_one, self.surface, view.eye
+        )
+        return Taught(mask, [verdict(name, mask, kind), segmenter.summary(name), *advice])
 
     def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, MaskKind]:
         if not self.clicks:

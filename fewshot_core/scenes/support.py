@@ -1,4 +1,4 @@
-"""The support set of a class: a sample of its examples' voxels, grouped around seeds into prototypes."""
+"""A class's support set: a weighted sample of its examples, grouped into DENet's prototypes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,94 +7,119 @@ import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
 
-FOREGROUND_PROTOTYPES, BACKGROUND_PROTOTYPES = 24, 48
+FOREGROUND_PROTOTYPES = 24
+BACKGROUND_PROTOTYPES = 48
 PROTOTYPES = FOREGROUND_PROTOTYPES + BACKGROUND_PROTOTYPES
-FOREGROUND_VOXELS, BACKGROUND_VOXELS = 128, 320  # kept of each example
-LARGEST_SUPPORT = 8192
+FOREGROUND_VOXELS = 128  # kept of each example
+BACKGROUND_VOXELS = 320
+FOREGROUND_SUPERVOXELS = 32
+BACKGROUND_SUPERVOXELS = 64
+LARGEST_SUPPORT = 8192  # voxels, of all of a class's examples
 METRIC = 64  # the leading channels, in which prototypes are compared
-COUNTER_WEIGHT = 0.3  # of "not this", beside 1 for a whole example
-SUSPECT, CERTAIN = (
-    0.6,
-    0.8,
-)  # likeness to the marked part, from which a voxel may be, and is, of its class
 USUAL_SHARE = 0.15  # of a view that one class fills
+
+# Where only one thing is marked, the rest counts as the class by its cosine to that thing.
+MIN_SAME_CLASS_COSINE = 0.8
+SURE_SAME_CLASS_COSINE = 0.95
 
 
 @dataclass(frozen=True)
 class Shot:
+    """The voxels, or the supervoxels, that stand for one example."""
+
     features: Floats  # [S, D]
-    shares: Floats  # [S] how much of each voxel is of the class
+    shares: Floats  # [S] how much of each is of the class
     weights: Floats  # [S] how much of the example each stands for
 
 
 def choose_voxels(shares: Floats, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
-    """The indices, shares and weights of a Shot. A small object weighs more than its size, so that it is learned."""
+    """The indices, shares and weights of a Shot."""
     shares = shares / shares.max()  # an object may be smaller than any voxel
-    inside, outside = np.flatnonzero(shares >= 0.5), np.flatnonzero(shares < 0.5)
+    inside = np.flatnonzero(shares >= 0.5)
+    outside = np.flatnonzero(shares < 0.5)
     filled = len(inside) / len(shares)
-    sides = [
-        (inside, FOREGROUND_VOXELS, np.sqrt(filled * USUAL_SHARE)),
-        (outside, BACKGROUND_VOXELS, 1 - filled),
+    inside = rng.permutation(inside)[:FOREGROUND_VOXELS]
+    outside = rng.permutation(outside)[:BACKGROUND_VOXELS]
+    weights = np.r_[
+        np.full(len(inside), _foreground_weight(filled) / len(inside)),
+        np.full(len(outside), (1 - filled) / max(len(outside), 1)),
     ]
-    chosen = [rng.permutation(side)[:most] for side, most, _ in sides]
-    weights = [
-        np.full(len(some), weight / max(len(some), 1))
-        for some, (*_, weight) in zip(chosen, sides, strict=True)
+    indices = np.r_[inside, outside]
+    return indices, shares[indices].astype(np.float32), weights.astype(np.float32)
+
+
+def choose_supervoxels(shares: Floats, points: Floats) -> tuple[Ints, Floats, Floats]:
+    """As `choose_voxels`: the largest on each side, weighted by the root of their points."""
+    sizes = np.sqrt(points)
+    is_inside = shares >= 0.5
+    filled = sizes[is_inside].sum() / sizes.sum()
+    largest_first = np.argsort(-sizes)
+    inside = largest_first[is_inside[largest_first]][:FOREGROUND_SUPERVOXELS]
+    outside = largest_first[~is_inside[largest_first]][:BACKGROUND_SUPERVOXELS]
+    weights = np.r_[
+        _foreground_weight(filled) * sizes[inside] / sizes[inside].sum(),
+        (1 - filled) * sizes[outside] / max(sizes[outside].sum(), 1),
     ]
-    indices = np.concatenate(chosen)
-    return indices, shares[indices].astype(np.float32), np.concatenate(weights).astype(np.float32)
+    indices = np.r_[inside, outside]
+    return indices, shares[indices].astype(np.float32), weights.astype(np.float32)
 
 
-def choose_counter_voxels(marked: Floats, rng: np.random.Generator) -> tuple[Ints, Floats, Floats]:
-    """As `choose_voxels`, for a Shot that shows only what is not of the class."""
-    indices = rng.permutation(np.flatnonzero(marked >= marked.max() / 2))[:FOREGROUND_VOXELS]
-    return (
-        indices,
-        np.zeros(len(indices), np.float32),
-        np.full(len(indices), COUNTER_WEIGHT / len(indices), np.float32),
-    )
+def _foreground_weight(filled: float) -> float:
+    """A small object weighs more than its share of the view, so that it is learned."""
+    return float(np.sqrt(filled * USUAL_SHARE))
 
 
-def completed(marked: Floats, features: Floats) -> Floats:
-    """The shares of a view in which only one thing is marked: the rest counts as far as it resembles that."""
+def with_lookalikes(marked: Floats, features: Floats, sizes: Floats | float = 1.0) -> Floats:
+    """Shares for a view in which only one thing is marked, so a second chair is no background."""
     shares = marked / marked.max()
-    typical = shares @ features
-    likeness = features @ typical / np.linalg.norm(typical)
-    return np.maximum(shares, np.interp(likeness, [SUSPECT, CERTAIN], [0, 1]))
+    typical = (shares * sizes) @ features
+    cosines = features @ typical / (np.linalg.norm(typical) + 1e-9)
+    alike = np.interp(cosines, [MIN_SAME_CLASS_COSINE, SURE_SAME_CLASS_COSINE], [0, 1])
+    return np.maximum(shares, alike)
+
+
+def joined_shots(shots: Sequence[Shot], most: int) -> Shot:
+    """All shots as one, thinned evenly to at most `most` rows."""
+    stride = sum(len(shot.shares) for shot in shots) // (most - len(shots)) + 1
+    return Shot(
+        np.concatenate([shot.features[::stride] for shot in shots]),
+        np.concatenate([shot.shares[::stride] for shot in shots]),
+        np.concatenate([shot.weights[::stride] for shot in shots]) * stride,
+    )
 
 
 def support_inputs(shots: Sequence[Shot]) -> dict[str, Array]:
     """The support network's inputs."""
-    stride = sum(len(shot.shares) for shot in shots) // (LARGEST_SUPPORT - len(shots)) + 1
-    features = np.concatenate([shot.features[::stride] for shot in shots])
-    shares = np.concatenate([shot.shares[::stride] for shot in shots])
-    weights = np.concatenate([shot.weights[::stride] for shot in shots]) * stride
+    shot = joined_shots(shots, LARGEST_SUPPORT)
     return {
-        "features": features,
-        "shares": shares,
-        "weights": weights,
-        "groups": prototype_groups(features, shares),
+        "features": shot.features,
+        "shares": shot.shares,
+        "weights": shot.weights,
+        "groups": prototype_groups(shot.features, shot.shares),
     }
 
 
 def prototype_groups(features: Floats, shares: Floats) -> Floats:
-    """The [PROTOTYPES, S] matrix that averages each prototype's voxels; the foreground's rows come first."""
-    metric = features[:, :METRIC] / (
-        np.linalg.norm(features[:, :METRIC], axis=1, keepdims=True) + 1e-9
-    )
+    """The [PROTOTYPES, S] matrix that averages each prototype's voxels, the foreground's first."""
+    metric = unit_rows(features[:, :METRIC])
     groups = np.zeros((PROTOTYPES, len(features)), np.float32)
-    for rows, side in zip(
-        np.split(groups, [FOREGROUND_PROTOTYPES]), [shares >= 0.5, shares < 0.5], strict=True
-    ):
+    foreground = (groups[:FOREGROUND_PROTOTYPES], shares >= 0.5)
+    background = (groups[FOREGROUND_PROTOTYPES:], shares < 0.5)
+    for rows, side in (foreground, background):
         if side.any():
             similarity = _similarity_to_seeds(metric[side], len(rows))
             rows[:, side] = similarity >= similarity.max(0) - 1e-6
     return groups / groups.sum(1, keepdims=True).clip(1)
 
 
+def unit_rows(features: Floats) -> Floats:
+    return features / (np.linalg.norm(features, axis=1, keepdims=True) + 1e-9)
+
+
 def _similarity_to_seeds(features: Floats, seeds: int) -> Floats:
     """Farthest-point sampling, from the most typical voxel."""
-    rows = [features @ features[(features @ features.mean(0)).argmax()]]
+    most_typical = (features @ features.mean(0)).argmax()
+    rows = [features @ features[most_typical]]
     nearest = rows[0]
     for _ in range(seeds - 1):
         rows.append(features @ features[nearest.argmin()])

@@ -1,45 +1,118 @@
-"""From a class's examples to its prototypes, in every form in which they can be read."""
+"""Learning: each example is encoded once, and a class is fitted to its encoded examples."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from fewshot_core.arrays import Bools, Floats
+from fewshot_core.errors import InputError
+from fewshot_core.io.units import check_scale
 from fewshot_core.library.packing import Example
-from fewshot_core.scenes.classifier import LearnedClass, VoxelClassifier
-from fewshot_core.scenes.encoders import Encoders, Modality
-from fewshot_core.scenes.examples import MaskKind, cloud_in, meaning_of
+from fewshot_core.scenes.class_profile import ExampleObjects, class_profile, example_objects
+from fewshot_core.scenes.classifier import Classifier, ClassModel, LearnedClass
+from fewshot_core.scenes.encoders import Encoders, Modality, Scene
+from fewshot_core.scenes.examples import NO_VALID_POINT, MaskKind, cloud_in, eye_of, statement_of
+from fewshot_core.scenes.kernel_ridge import KernelRidge
+from fewshot_core.scenes.partition import Partition, Partitioner, averaging
 from fewshot_core.scenes.patches import PATCHES
-from fewshot_core.scenes.support import Shot, choose_counter_voxels, choose_voxels, completed
+from fewshot_core.scenes.support import (
+    Shot,
+    choose_supervoxels,
+    choose_voxels,
+    unit_rows,
+    with_lookalikes,
+)
+
+Shots = dict[Modality, Shot]
+
+
+@dataclass(frozen=True)
+class EncodedExample:
+    voxels: Shots  # for DENet's head
+    supervoxels: Shots  # for the kernel ridge
+    objects: ExampleObjects
+
+    @property
+    def is_correction(self) -> bool:
+        return self.objects.statement.kind is MaskKind.NOT
 
 
 class SupportEncoder:
-    def __init__(self, encoders: Encoders, classifier: VoxelClassifier) -> None:
+    def __init__(
+        self, encoders: Encoders, classifier: Classifier, partitioner: Partitioner
+    ) -> None:
         self._encoders = encoders
         self._classifier = classifier
+        self._partitioner = partitioner
 
-    def embed(self, example: Example) -> dict[Modality, Shot]:
-        scene, meaning = self._encoders.prepare(cloud_in(example), PATCHES), meaning_of(example)
-        assert scene is not None  # as_example saw to that
-        refined = self._classifier.features_in(
-            scene, {form for form in Modality if form <= scene.richest}
+    def embed(self, example: Example) -> EncodedExample:
+        """In every modality in which the example can be read."""
+        check_scale(example["xyz"])  # an earlier version stored views in millimetres
+        scene = self._encoders.prepare(cloud_in(example), PATCHES)
+        if scene is None:
+            raise InputError(NO_VALID_POINT)
+        modalities = {modality for modality in Modality if modality <= scene.richest}
+        view = self._classifier.features_in(scene, modalities)
+        partition = self._partitioner.cut(scene, view.picture, eye_of(example))
+        features = {modality: view.of_voxels(modality) for modality in modalities}
+        marked = example["mask"][scene.valid]
+        statement = statement_of(example)
+        return EncodedExample(
+            _voxel_shots(scene, features, marked, statement.kind),
+            _supervoxel_shots(partition, features, marked, statement.kind),
+            example_objects(partition, marked, statement),
         )
-        features = {
-            form: scene.blocks.merge(outputs["features"]) for form, outputs in refined.items()
-        }
-        marked = scene.voxels.mean(example["mask"][scene.valid])
-        if meaning is MaskKind.SOME:
-            marked = completed(marked, features[scene.richest])
-        choose = choose_counter_voxels if meaning is MaskKind.NOT else choose_voxels
-        chosen, shares, weights = choose(marked, np.random.default_rng(0))
-        return {form: Shot(features[form][chosen], shares, weights) for form in features}
 
-    def learn(self, examples: Sequence[dict[Modality, Shot]]) -> LearnedClass:
-        """A class is known in every form in which at least half of the examples that show it can be read."""
-        showing = [example for example in examples if example[Modality.SHAPE].shares.any()]
-        return {
-            form: self._classifier.heads[form.head].learn(
-                [example[form] for example in examples if form in example]
-            )
-            for form in Modality
-            if 2 * sum(form in example for example in showing) >= len(showing) > 0
-        }
+    def learn(self, examples: Sequence[EncodedExample]) -> LearnedClass | None:
+        """In each modality that half of the examples have. None if they are all corrections."""
+        showing = [example for example in examples if not example.is_correction]
+        corrections = [example for example in examples if example.is_correction]
+        if not showing:
+            return None
+        models = {}
+        for modality in Modality:
+            readable = [example for example in showing if modality in example.voxels]
+            if 2 * len(readable) >= len(showing):
+                models[modality] = self._fit(modality, readable, corrections)
+        return LearnedClass(models, class_profile([example.objects for example in examples]))
+
+    def _fit(
+        self, modality: Modality, showing: list[EncodedExample], corrections: list[EncodedExample]
+    ) -> ClassModel:
+        head = self._classifier.heads[modality.head]
+        prototypes = head.learn([example.voxels[modality] for example in showing])
+        ridge = KernelRidge.fit([example.supervoxels[modality] for example in showing])
+        counter_examples = [ridge.support[:0]]
+        for correction in corrections:
+            if modality in correction.supervoxels:
+                shot = correction.supervoxels[modality]
+                counter_examples.append(shot.features[shot.shares > 0])
+        return ClassModel(prototypes, ridge, np.concatenate(counter_examples), len(showing))
+
+
+def _voxel_shots(
+    scene: Scene, features: dict[Modality, Floats], marked: Bools, kind: MaskKind
+) -> Shots:
+    shares = scene.voxels.mean(marked)
+    if kind is MaskKind.SOME:
+        shares = with_lookalikes(shares, features[scene.richest])
+    chosen, shares, weights = choose_voxels(shares, np.random.default_rng(0))
+    return {modality: Shot(features[modality][chosen], shares, weights) for modality in features}
+
+
+def _supervoxel_shots(
+    partition: Partition, features: dict[Modality, Floats], marked: Bools, kind: MaskKind
+) -> Shots:
+    """A supervoxel that the mask's edge crosses counts as two."""
+    scene = partition.scene
+    supervoxel = partition.supervoxel_of_cell[partition.cells.of_point]
+    keys, part = np.unique(2 * supervoxel + marked, return_inverse=True)
+    from_voxels = averaging(part, scene.voxels.of_point, len(scene.voxels))
+    pooled = {modality: unit_rows(from_voxels @ features[modality]) for modality in features}
+    points = np.bincount(part).astype(float)
+    shares = keys % 2.0
+    if kind is MaskKind.SOME:
+        shares = with_lookalikes(shares, pooled[scene.richest], np.sqrt(points))
+    chosen, shares, weights = choose_supervoxels(shares, points)
+    return {modality: Shot(pooled[modality][chosen], shares, weights) for modality in pooled}

@@ -4,41 +4,37 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.errors import InputError
 
-SIZES = 0.02 * 2 ** (
-    np.arange(13) / 4
-)  # a ladder up to 16 cm, so that a steady scene keeps its grid
+# Metres, from 2 to 16 cm. A ladder, so that a steady scene keeps its grid.
+SIZES = 0.02 * 2 ** (np.arange(13) / 4)
 WANTED_VOXELS = 2048
 FEWEST_POINTS_PER_VOXEL = 3
 MOST_VOXELS = 400_000  # of the largest size they cover 10,000 square metres
 SAMPLED_POINTS = 65_536  # enough to describe the wanted voxels
-CELLS_PER_EDGE = 3  # labels return to the points through cells this much finer than voxels
-GRID_REACH = 2**20 - 1  # three axes of 21 bits make one key
+ORIGIN_DIGITS = -2  # an origin is rounded to hundreds of metres
+KEY_BITS = 21  # for each of a key's three axes
+GRID_REACH = 2 ** (KEY_BITS - 1) - 1  # cells from the origin
+THINNEST_PATCH = 1e-3  # the variance across a flat patch, in square voxels
 
 # The columns of `Voxels.descriptors`.
-POSITION, NORMAL, COLOUR, TEXTURE, HAS_COLOUR, SIZE = (
-    slice(0, 3),
-    slice(3, 12),
-    slice(12, 15),
-    15,
-    16,
-    17,
-)
+POSITION = slice(0, 3)  # metres from the origin
+NORMAL = slice(3, 12)  # its outer product with itself
+COLOUR = slice(12, 15)
+TEXTURE = 15  # the standard deviation of the colour
+HAS_COLOUR = 16
+SIZE = 17  # metres
 DESCRIPTOR_WIDTH = 18
 
 
 @dataclass(frozen=True)
 class Voxels:
-    size: float
+    size: float  # metres
     origin: Floats  # [3] from which positions are measured
     descriptors: Floats  # [V, DESCRIPTOR_WIDTH]
     of_point: Ints  # [N] each point's voxel
-    cell_of_point: Ints  # [N]
-    cells: Floats  # [C, 6] mean position and colour
 
     def __len__(self) -> int:
         return len(self.descriptors)
@@ -51,122 +47,119 @@ class Voxels:
         """Average [N] values of the points within each voxel."""
         return np.bincount(self.of_point, values, len(self)) / np.bincount(self.of_point)
 
-    def to_cells(self, values: Floats) -> Floats:
-        """Interpolate [V, K] values at the cells, favouring voxels of the cell's own colour."""
-        distance, nearest = KDTree(self.positions).query(
-            self.cells[:, :3], k=range(1, min(4, len(self)) + 1)
-        )
-        contrast = np.square(self.descriptors[nearest, COLOUR] - self.cells[:, None, 3:]).sum(-1)
-        closeness = -2 * np.square(distance / self.size) - 25 * contrast
-        weights = np.exp(closeness - closeness.max(1, keepdims=True))
-        return np.einsum(
-            "cn,cnk->ck",
-            (weights / weights.sum(1, keepdims=True)).astype(np.float32),
-            values[nearest],
-        )
-
 
 def voxelise(points: Floats, size: float | None = None) -> Voxels:
     """Describe finite points, [N, 3] or [N, 6] with colour, by the voxels that they fill."""
     stride = len(points) // SAMPLED_POINTS + 1
-    sample = points[::stride, :3]
-    origin = _origin(sample)
-    size = size or _size_for(sample - origin)
-    xyz = np.empty((3, len(points)), np.float32)
-    np.subtract(points[:, :3].T, origin[:, None].astype(points.dtype), out=xyz)
-    cell_of_point, member = group_keys(grid_keys(xyz, size / CELLS_PER_EDGE))
-    of_point = group_keys(grid_keys(xyz[:, member], size / CELLS_PER_EDGE, CELLS_PER_EDGE))[0][
-        cell_of_point
-    ]
-    if of_point.max() >= MOST_VOXELS:
+    origin = _origin(points[::stride, :3])
+    columns = centred_columns(points, origin)
+    size = size or _size_for(np.ascontiguousarray(columns[:3, ::stride]))
+    of_point, member = group_keys(grid_keys(columns[:3], size))
+    if len(member) > MOST_VOXELS:
         raise InputError(
-            f"The cloud fills {of_point.max() + 1:,} voxels; the limit is {MOST_VOXELS:,}, or 10,000 square metres of"
-            " surface. Cut it or set max_range, and check that it is in metres."
+            f"The cloud fills {len(member):,} voxels; the limit is {MOST_VOXELS:,}, or 10,000"
+            " square metres of surface. Cut it or set max_range, and check that it is in metres."
         )
-
-    described = np.zeros(len(points), bool)
-    described[::stride] = described[member] = True  # and so no cell is left without a point
-    columns = np.zeros((6, np.count_nonzero(described)), np.float32)
-    columns[:3] = np.compress(described, xyz, axis=1)
-    columns[3 : points.shape[1]] = np.nan_to_num(points[described, 3:].T.copy()).clip(0, 1)
-    descriptors = _describe(columns, of_point[described], size, coloured=points.shape[1] == 6)
-    cells = group_means(columns, cell_of_point[described]).astype(np.float32)
-    return Voxels(size, origin, descriptors, of_point, cell_of_point, cells)
+    sample = sample_of_groups(len(points), stride, member)
+    coloured = points.shape[1] == 6
+    descriptors = _describe(columns.take(sample, axis=1), of_point[sample], size, coloured)
+    return Voxels(size, origin, descriptors, of_point)
 
 
 def colourless(descriptors: Floats) -> Floats:
     changed = descriptors.copy()
-    changed[:, COLOUR], changed[:, [TEXTURE, HAS_COLOUR]] = 0, 0
+    changed[:, COLOUR] = 0
+    changed[:, [TEXTURE, HAS_COLOUR]] = 0
     return changed
 
 
-def _origin(xyz: Floats) -> Floats:
-    """A round spot on the floor near the cloud, as float32 cannot hold map coordinates."""
-    return np.append(np.round(np.median(xyz[::16, :2].astype(np.float64), axis=0), -2), 0.0)
+def centred_columns(points: Floats, origin: Floats) -> Floats:
+    """[N, 3] or [N, 6] points as [6, N] float32: positions from the origin, then colours."""
+    columns = np.zeros((6, len(points)), np.float32)
+    np.subtract(points[:, :3].T, origin[:, None].astype(points.dtype), out=columns[:3])
+    if points.shape[1] == 6:
+        np.fmax(points[:, 3:].T, 0, out=columns[3:])  # NaN becomes black
+        np.minimum(columns[3:], 1, out=columns[3:])
+    return columns
 
 
-def _size_for(xyz: Floats) -> float:
-    most = min(WANTED_VOXELS, len(xyz) / FEWEST_POINTS_PER_VOXEL)
-
-    columns = np.ascontiguousarray(xyz.T)
-
-    def fits(size: float) -> bool:
-        return bool(np.count_nonzero(np.diff(np.sort(grid_keys(columns, size)))) < most)
-
-    return float(SIZES[bisect_left(SIZES[:-1].tolist(), True, key=fits)])
-
-
-def grid_keys(xyz: Floats, size: float, merged: int = 1) -> Ints:
-    """One number for each place on a grid of `size`, taken `merged` by `merged` by `merged`."""
+def grid_keys(xyz: Floats, size: float) -> Ints:
+    """One number for each cell of a grid, for [3, N] positions."""
     keys = np.zeros(xyz.shape[1], np.int64)
     for axis in xyz:
-        steps = np.floor(axis / size).clip(-GRID_REACH, GRID_REACH).astype(np.int64)
-        keys <<= 21
-        keys += steps if merged == 1 else steps // merged
+        keys <<= KEY_BITS
+        keys += np.floor(axis / size).clip(-GRID_REACH, GRID_REACH).astype(np.int64)
     return keys
+
+
+def count_distinct(keys: Ints) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
 
 
 def group_keys(keys: Ints) -> tuple[Ints, Ints]:
     """Number the distinct keys: each one's group, and one member of each group."""
-    starts = np.flatnonzero(
-        np.r_[True, keys[1:] != keys[:-1]]
-    )  # a sensor's neighbouring points mostly share a cell
-    distinct, group = np.unique(keys[starts], return_inverse=True)
+    # A sensor's neighbouring points mostly share a cell, so only each run's first is sorted.
+    run_starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    distinct, group = np.unique(keys[run_starts], return_inverse=True)
     member = np.empty(len(distinct), np.intp)
-    member[group] = starts
-    return np.repeat(group, np.diff(starts, append=len(keys))), member
+    member[group] = run_starts
+    return np.repeat(group, np.diff(run_starts, append=len(keys))), member
+
+
+def sample_of_groups(points: int, stride: int, member: Ints) -> Ints:
+    """Every `stride`-th point, and the `member` of each group so that none is left empty."""
+    is_sampled = np.zeros(points, bool)
+    is_sampled[::stride] = True
+    is_sampled[member] = True
+    return np.flatnonzero(is_sampled)
 
 
 def group_means(columns: Floats, group: Ints) -> Floats:
-    return (
-        np.stack([np.bincount(group, column) for column in columns], 1)
-        / np.bincount(group)[:, None]
-    )
+    """[groups, C] from [C, N]."""
+    sums = np.stack([np.bincount(group, column) for column in columns], 1)
+    return sums / np.bincount(group)[:, None]
 
 
 def scatter_of(columns: Floats, means: Floats, group: Ints) -> tuple[Floats, Floats]:
-    """Each group's [3, 3] covariance of position, and the spread of its colour."""
-    x, y, z, *colour = columns - means.T.astype(np.float32)[:, group]
-    moments = group_means(
-        np.stack([x * x, x * y, x * z, y * y, y * z, z * z, np.square(colour).sum(0)]), group
-    )
-    return moments[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].reshape(-1, 3, 3), np.sqrt(moments[:, 6])
+    """Each group's [3, 3] covariance of position, and the standard deviation of its colour."""
+    x, y, z, *colour = columns - means.T.astype(np.float32).take(group, axis=1)
+    products = np.stack([x * x, x * y, x * z, y * y, y * z, z * z, np.square(colour).sum(0)])
+    moments = group_means(products, group)
+    covariance = moments[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].reshape(-1, 3, 3)
+    return covariance, np.sqrt(moments[:, 6])
+
+
+def _origin(xyz: Floats) -> Floats:
+    """A round spot on the floor near the cloud, as float32 cannot hold map coordinates."""
+    middle = np.median(xyz[::16, :2].astype(np.float64), axis=0)
+    return np.append(np.round(middle, ORIGIN_DIGITS), 0.0)
+
+
+def _size_for(xyz: Floats) -> float:
+    """The smallest of SIZES that gives few enough voxels."""
+    most = min(WANTED_VOXELS, xyz.shape[1] / FEWEST_POINTS_PER_VOXEL)
+
+    def fits(size: float) -> bool:
+        return count_distinct(grid_keys(xyz, size)) < most + 1
+
+    return float(SIZES[bisect_left(SIZES[:-1].tolist(), True, key=fits)])
 
 
 def _describe(columns: Floats, voxel: Ints, size: float, coloured: bool) -> Floats:
     means = group_means(columns, voxel)
     scatter, texture = scatter_of(columns, means, voxel)
-
     descriptors = np.empty((len(means), DESCRIPTOR_WIDTH), np.float32)
-    descriptors[:, POSITION], descriptors[:, COLOUR] = means[:, :3], means[:, 3:]
+    descriptors[:, POSITION] = means[:, :3]
     descriptors[:, NORMAL] = _normal_tensor(scatter / size**2).reshape(-1, 9)
+    descriptors[:, COLOUR] = means[:, 3:]
     descriptors[:, TEXTURE] = texture
-    descriptors[:, HAS_COLOUR], descriptors[:, SIZE] = coloured, size
+    descriptors[:, HAS_COLOUR] = coloured
+    descriptors[:, SIZE] = size
     return descriptors
 
 
 def _normal_tensor(scatter: Floats) -> Floats:
-    """The outer product of a flat patch's normal, which has no sign to guess; a third of I for a lone point."""
-    padded = scatter + 1e-3 * np.eye(3)
+    """The normal's outer product, which has no sign to guess; a third of I for a lone point."""
+    padded = scatter + THINNEST_PATCH * np.eye(3)
     adjugate = np.cross(padded[:, [1, 2, 0]], padded[:, [2, 0, 1]])
     return adjugate / np.trace(adjugate, axis1=1, axis2=2)[:, None, None]

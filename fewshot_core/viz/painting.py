@@ -9,24 +9,31 @@ from fewshot_core.io.fields import packed_rgb, with_fields
 from fewshot_core.scenes.segmentation import Segmentation
 
 GOLDEN_TURN = 0.381966  # of the colour wheel: each new hue falls in the widest gap
-DIMMED, GREY = 0.4, 0.6
+HUES_PER_SATURATION = 8
+SATURATIONS = (0.9, 0.5)
+DIMMED = 0.4  # of the background's own brightness
+GREY = 0.6  # for points without a colour
 
 
 def class_colour(label: int) -> tuple[int, ...]:
     """Red, green and blue in 0..255. It follows from the label alone, so it never changes."""
-    colour = colorsys.hsv_to_rgb(
-        (label - 1) * GOLDEN_TURN % 1, 0.9 if (label - 1) % 16 < 8 else 0.5, 1.0
-    )
-    return tuple(round(255 * channel) for channel in colour)
+    hue = (label - 1) * GOLDEN_TURN % 1
+    saturation = SATURATIONS[(label - 1) // HUES_PER_SATURATION % len(SATURATIONS)]
+    return tuple(round(255 * channel) for channel in colorsys.hsv_to_rgb(hue, saturation, 1.0))
 
 
 def labelled_points(cloud: Floats, found: Segmentation) -> Array:
-    """x, y, z, rgb, label and confidence. The labels are the library's, which never change."""
+    """x, y, z, rgb, label, instance and confidence. The labels are the library's."""
     labels = np.array([0, *(taught.label for taught in found.classes)], np.uint16)
     palette = packed_rgb(np.array([class_colour(label) for label in labels.tolist()]))
-    own = cloud[..., 3:] if cloud.shape[-1] == 6 else np.full(3, GREY)
-    rgb = np.where(found.labels > 0, palette.take(found.labels), packed_rgb(own * (255 * DIMMED)))
-    x, y, z = np.moveaxis(cloud[..., :3], -1, 0)
+    own_colours = cloud[..., 3:] if cloud.shape[-1] == 6 else np.full(3, GREY)
+    background = packed_rgb(own_colours * (255 * DIMMED))
     return with_fields(
-        x=x, y=y, z=z, rgb=rgb, label=labels.take(found.labels), confidence=found.confidence
+        x=cloud[..., 0],
+        y=cloud[..., 1],
+        z=cloud[..., 2],
+        rgb=np.where(found.labels > 0, palette.take(found.labels), background),
+        label=labels.take(found.labels),
+        instance=found.instances,
+        confidence=found.confidence,
     )

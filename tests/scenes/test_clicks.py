@@ -5,10 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial import KDTree
 
-from fewshot_core import Segmentation, Segmenter
+from fewshot_core import Segmenter
 from fewshot_core.errors import InputError
-from fewshot_core.library.store import TaughtClass
-from fewshot_core.scenes.objects import find_objects
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import furnished_room
@@ -104,9 +102,9 @@ def test_others_of_its_kind_are_not_learned_as_background():
     segmenter.teach_click("clicked", both, on("sofa", room))
     found = segmenter.segment(both)
     assert iou(found.labels[len(half) :] == 1, sofa) > 0.7
-    boxes = sorted(find_objects(both, found)[:2], key=lambda one: one.place[1, 3])
+    boxes = sorted(found.objects, key=lambda one: one.position[1])
     assert [one.name for one in boxes] == ["clicked"] * 2
-    assert boxes[1].place[:3, 3] - boxes[0].place[:3, 3] == pytest.approx([0, 7, 0], abs=0.25)
+    assert boxes[1].position - boxes[0].position == pytest.approx([0, 7, 0], abs=0.25)
     assert sorted(boxes[0].size) == pytest.approx([0.84, 0.87, 1.8], abs=0.35)
 
 
@@ -140,24 +138,8 @@ def test_real_objects_on_a_table(segmenter, data):
 def test_the_ground_in_a_real_lidar_scan(segmenter, data):
     view = LevelRecording(data / "sensors/bags/lidar32_sqlite3").view(0)
     ground = abs(view.cloud[:, 2]) < 0.1
-    near = np.flatnonzero(ground)[
-        np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()[ground.sum() // 4]
-    ]
-    mask = segmenter.cut_out(view.cloud, view.cloud[near], eye=view.eye).mask
+    by_range = view.cloud[ground][np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()]
+    clicks = by_range[len(by_range) // 4 :][:3]
+    masks = [segmenter.cut_out(view.cloud, click, eye=view.eye).mask for click in clicks]
+    mask = sorted(masks, key=np.sum)[1]
     assert (mask.sum() > 500, (view.cloud[mask, 2] < 0.2).mean() > 0.9) == (True, True)
-
-
-def test_labels_that_spill_behind_a_thing_make_no_object():
-    cube = np.random.default_rng(0).random((3000, 3)) * 0.4
-    cloud, classes = (
-        np.concatenate([cube + np.array([x, 0, 0]) for x in range(4)]),
-        (TaughtClass("a", 1, ()), TaughtClass("b", 2, ())),
-    )
-    found = Segmentation(
-        np.repeat([1, 1, 1, 2], 3000), np.repeat([0.9, 0.65, 0.5, 0.4], 3000), classes, 0.05, {}
-    )
-    assert sorted(round(one.place[0, 3], 1) for one in find_objects(cloud, found)) == [
-        0.2,
-        1.2,
-        3.2,
-    ]

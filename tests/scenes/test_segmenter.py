@@ -127,7 +127,7 @@ def test_what_is_taught_survives_a_restart_and_forgetting_renumbers_the_rest(tmp
 
 
 def test_without_dinov2_the_point_model_runs_and_says_so(monkeypatch, caplog):
-    monkeypatch.setattr(encoders, "find_weights", lambda _: None)
+    monkeypatch.setattr(encoders, "find_weights", lambda *_: None)
     with caplog.at_level(logging.WARNING):
         segmenter = Segmenter()
     segmenter.teach("chair", CLOUD, ROOM.things == "chair")

@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.networks.readout import PrincipalAxes
-from fewshot_core.scenes import click_graph
+from fewshot_core.scenes import cell_graph, click_graph
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import lifting
 from fewshot_core.scenes.selection import depth_within
@@ -120,7 +120,7 @@ class ClickSamples:
     @torch.no_grad()
     def _patch_features(self, cloud: Floats) -> Floats:
         raw = torch.from_numpy(self._images.of(cloud[..., 3:])).float()
-        return self._image_axes(raw).numpy()[:, : click_graph.LOOK_WIDTH]
+        return self._image_axes(raw).numpy()[:, : cell_graph.IMAGE_WIDTH]
 
     def _view(self, number: int, rng: np.random.Generator) -> _TrainingView:
         """The real views come first, then the simulated ones."""

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
 from fewshot_core.networks.click_net import ClickNet
-from fewshot_core.scenes import click_graph
+from fewshot_core.scenes import cell_graph
 from fewshot_core.training.loop import Schedule, device, fit
 from fewshot_core.training.scenes.click_samples import SIMULATED_CLASSES
 
@@ -87,12 +87,12 @@ def _augmented_inputs(sample: dict[str, Array], rng: np.random.Generator) -> dic
     richness = 0.0 if sample["on_lidar"][0] else rng.random()
     nodes = sample["nodes"]
     if richness < COLOURLESS_CHANCE:
-        nodes[:, click_graph.COLOUR] = 0
-        nodes[:, click_graph.TEXTURE] = 0
-        nodes[:, click_graph.HAS_COLOUR] = 0
-    nodes[:, click_graph.COLOUR] *= np.exp(rng.normal(0, LOG_EXPOSURE_STD))
+        nodes[:, cell_graph.COLOUR] = 0
+        nodes[:, cell_graph.TEXTURE] = 0
+        nodes[:, cell_graph.HAS_COLOUR] = 0
+    nodes[:, cell_graph.COLOUR] *= np.exp(rng.normal(0, LOG_EXPOSURE_STD))
     image_features = sample["looks"].astype(np.float32) if richness > IMAGELESS_CHANCE else None
-    return click_graph.cutter_inputs(nodes, sample["graph"], image_features)
+    return cell_graph.network_inputs(nodes, sample["graph"], image_features)
 
 
 def _mask_loss(logits: Tensor, inside: Tensor, known: Tensor) -> Tensor:

@@ -10,9 +10,10 @@ from fewshot_core.networks.click_net import ClickNet
 from fewshot_core.networks.denet import ClassModels, DenetHead, RefinedBlocks
 from fewshot_core.networks.readout import IMAGE_FEATURES, POINT_FEATURES, ImageEncoder
 from fewshot_core.networks.refiner import Refiner
-from fewshot_core.scenes import click_graph, patches
+from fewshot_core.scenes import cell_graph, click_graph, patches
 from fewshot_core.scenes.blocks import BLOCKS_AT_ONCE, LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
 from fewshot_core.scenes.heads import CLASSES_AT_ONCE
+from fewshot_core.scenes.partition import MOST_NODES_AT_ONCE, USUAL_NODES_AT_ONCE
 from fewshot_core.scenes.support import LARGEST_SUPPORT, Shot, support_inputs
 from fewshot_core.scenes.voxels import WANTED_VOXELS, voxelise
 from fewshot_core.training.export import Axis, Graph
@@ -23,9 +24,9 @@ VOXELS = Axis("voxels", SMALLEST_BLOCK, WANTED_VOXELS, LARGEST_BLOCK)
 CLASSES = Axis("classes", 1, 5, CLASSES_AT_ONCE)
 SUPPORT = Axis("support", 1, 2048, LARGEST_SUPPORT)
 CLICK_NODES = Axis(
-    "nodes", click_graph.FEWEST_NODES, click_graph.USUAL_NODES, click_graph.MOST_NODES
+    "nodes", cell_graph.FEWEST_NODES, click_graph.USUAL_NODES, click_graph.MOST_NODES
 )
-VIEW_NODES = Axis("nodes", click_graph.FEWEST_NODES, 10_000, 16_384)
+VIEW_NODES = Axis("nodes", cell_graph.FEWEST_NODES, USUAL_NODES_AT_ONCE, MOST_NODES_AT_ONCE)
 USUAL_IMAGE_SHAPE = (480, 640)  # pixels
 
 SAMPLE_POINTS = 700
@@ -133,8 +134,8 @@ def _image_graph(model: SceneModel, rng: np.random.Generator) -> Graph:
 
 def _click_graphs(network: ClickNet, rng: np.random.Generator) -> dict[str, Graph]:
     clicked = click_graph.look_at(_sample_points(rng), 0, SAMPLE_EYE)
-    image_features = clicked.nodes[:, click_graph.OFFSET] @ rng.random((3, IMAGE_FEATURES))
-    sample = click_graph.cutter_inputs(clicked.nodes, clicked.graph, image_features)
+    image_features = clicked.nodes[:, cell_graph.OFFSET] @ rng.random((3, IMAGE_FEATURES))
+    sample = cell_graph.network_inputs(clicked.nodes, clicked.graph, image_features)
     return {
         "cutter": Graph(network, sample, dict.fromkeys(sample, (CLICK_NODES,)), ["logits", "cost"]),
         "borders": Graph(

@@ -39,6 +39,8 @@ class TeachService:
         selection = replace(
             selection,
             not_this=request.not_this,
+            this_one=request.this_one,
+            surface=IS_SURFACE[request.shape],
         )
         taught = selection.teach(self._segmenter, request.name, view)
         if selection.points is not None:

@@ -1,0 +1,173 @@
+"""What a class's examples say about its objects: their size, and whether they are all one thing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from fewshot_core.arrays import Bools
+from fewshot_core.scenes.appearance import (
+    Appearance,
+    best_match,
+    describe,
+    match_logits,
+    white_balance,
+)
+from fewshot_core.scenes.cell_graph import NORMAL
+from fewshot_core.scenes.examples import MaskKind, Statement
+from fewshot_core.scenes.grouping import Size, group_of, pieces_of
+from fewshot_core.scenes.partition import Partition
+from fewshot_core.scenes.small_objects import LONGEST_SIDE, find_small_objects
+from fewshot_core.scenes.surfaces import is_surface
+
+MARKED_SHARE = 0.6  # of a small object's points, from which it is marked
+UNMARKED_SHARE = 0.2  # below which it is not
+COVERED_SHARE = 0.7  # of a mask that small objects must fill, for the example to be of small ones
+MINOR_SHARE = 0.2  # of the largest marked object's points, below which one is only a scrap
+MOST_OBJECTS = 12  # kept of an example, of the marked ones and of the others each
+MOST_KNOWN = 300  # kept of a class, likewise
+SAME_OBJECT_LOGIT = 0.0
+PARTICULAR_NEAREST_LOGIT = -1.8  # examples that match each other better show one particular object
+PARTICULAR_MEAN_LOGIT = -4.2
+MIXED_EXAMPLES_SHARE = 0.4  # fewer may show one object that was cut in two
+SIZE_PERCENTILE = 75  # of the examples' sizes, as most examples are partly hidden
+SMALLEST_WIDTH = 0.1  # metres
+
+
+class Form(Enum):
+    SMALL = "small objects"  # that one could pick up, each one region or so
+    LARGE = "large objects"  # which are put together from pieces
+    SURFACE = "a surface"  # which gets no boxes
+
+
+@dataclass(frozen=True)
+class ExampleObjects:
+    statement: Statement
+    form: Form
+    size: Size  # of its largest object
+    marked: list[Appearance]
+    unmarked: list[Appearance]  # the other small objects in view
+
+
+@dataclass(frozen=True)
+class ClassProfile:
+    form: Form
+    is_particular: bool  # "this cereal box", and not "any box"
+    is_stated_particular: bool  # by the user
+    size: Size
+    least_area: float  # square metres in view, of the smallest example
+    examples: list[Appearance]
+    bystanders: list[Appearance]  # other objects in the taught views
+    corrections: list[Appearance]
+
+    @property
+    def summary(self) -> str:
+        if self.form is Form.SURFACE:
+            return "It is taken as a surface, so it gets no boxes; --object changes that."
+        if self.is_stated_particular:
+            return "It is taken as this particular object."
+        if self.is_particular:
+            return (
+                "It is taken as this particular object. For any of its kind, teach a different one."
+            )
+        return "It is taken as a kind of object; --this-one would find this one alone."
+
+
+def example_objects(partition: Partition, marked: Bools, statement: Statement) -> ExampleObjects:
+    """`marked` is [N], for the points that have a return."""
+    cells = partition.cells
+    cell_shares = np.bincount(cells.of_point, marked) / partition.points_in_cell
+    nodes = cells.nodes[cell_shares >= cell_shares.max() / 2]
+    whole = describe(cells.points[marked], nodes[:, NORMAL], white_balance(partition.scene))
+
+    supervoxel_points = np.bincount(partition.supervoxel_of_cell[cells.of_point], marked)
+    shares = supervoxel_points / partition.points_in_supervoxel
+    chosen = shares >= shares.max() / 2
+    largest_piece = pieces_of(partition, chosen)[0].size
+    is_one_object = statement.kind is not MaskKind.ALL or statement.this_one
+    size = group_of(partition, np.flatnonzero(chosen)).size if is_one_object else largest_piece
+
+    small = find_small_objects(partition)
+    count = len(small.appearances)
+    inside = np.bincount(small.of_supervoxel + 1, supervoxel_points, count + 1)[1:]
+    total = np.bincount(small.of_supervoxel + 1, partition.points_in_supervoxel, count + 1)[1:]
+    is_marked = inside > MARKED_SHARE * total
+    is_major = is_marked & (inside >= MINOR_SHARE * inside.max(initial=0))
+    majors = [small.appearances[number] for number in np.flatnonzero(is_major)]
+    others = [
+        small.appearances[number] for number in np.flatnonzero(inside < UNMARKED_SHARE * total)
+    ]
+
+    fits_a_hand = whole.sides[0] <= LONGEST_SIDE
+    covered = inside.sum() if fits_a_hand else inside[is_marked].sum()
+    if covered > COVERED_SHARE * marked.sum() or (fits_a_hand and statement.this_one):
+        form = Form.SMALL
+    elif is_surface(nodes, largest_piece):
+        form = Form.SURFACE
+    else:
+        form = Form.LARGE
+    is_several = form is Form.SMALL and len(majors) > 1 and not (statement.this_one and fits_a_hand)
+    objects = majors if is_several else [whole]
+    return ExampleObjects(statement, form, size, objects[:MOST_OBJECTS], others[:MOST_OBJECTS])
+
+
+def class_profile(examples: Sequence[ExampleObjects]) -> ClassProfile:
+    """At least one of the examples must show the class."""
+    showing = [one for one in examples if one.statement.kind is not MaskKind.NOT]
+    correcting = [one for one in examples if one.statement.kind is MaskKind.NOT]
+    form = _form(showing)
+    known = _newest([one.marked for one in showing])
+    width, height, area = np.percentile([one.size for one in showing], SIZE_PERCENTILE, axis=0)
+    bystanders = _newest([one.unmarked for one in showing]) if form is Form.SMALL else []
+    is_twin = best_match(bystanders, known) > SAME_OBJECT_LOGIT
+    return ClassProfile(
+        form,
+        _is_particular(showing, form),
+        any(one.statement.this_one for one in showing),
+        Size(max(width, SMALLEST_WIDTH), height, area),
+        min(one.size.area for one in showing),
+        known,
+        [one for one, twin in zip(bystanders, is_twin, strict=True) if not twin],
+        _newest([one.marked for one in correcting]),
+    )
+
+
+def _newest(lists: list[list[Appearance]]) -> list[Appearance]:
+    return [one for some in lists for one in some][-MOST_KNOWN:]
+
+
+def _form(examples: Sequence[ExampleObjects]) -> Form:
+    """The user's last word, or else the examples' vote."""
+    stated = [one.statement.surface for one in examples if one.statement.surface is not None]
+    forms = [one.form for one in examples]
+    surface = stated[-1] if stated else 2 * forms.count(Form.SURFACE) >= len(forms)
+    if surface:
+        return Form.SURFACE
+    return Form.SMALL if 2 * forms.count(Form.SMALL) > len(forms) else Form.LARGE
+
+
+def _is_particular(examples: Sequence[ExampleObjects], form: Form) -> bool:
+    """Small objects are, until the examples differ. Large ones only if the user says so."""
+    if form is Form.SURFACE:
+        return False
+    if any(one.statement.this_one for one in examples):
+        return True
+    objects = _newest([one.marked for one in examples])
+    if form is Form.LARGE or any(one.colours is None for one in objects):
+        return False
+    # Two objects in one view are not the same one. Unless they look it, the class is a kind.
+    shows_two = [_mutual_matches(one.marked)[0] < SAME_OBJECT_LOGIT for one in examples]
+    if np.mean(shows_two) >= MIXED_EXAMPLES_SHARE:
+        return False
+    to_nearest, to_all = _mutual_matches(objects)
+    return to_nearest > PARTICULAR_NEAREST_LOGIT and to_all > PARTICULAR_MEAN_LOGIT
+
+
+def _mutual_matches(objects: list[Appearance]) -> tuple[float, float]:
+    """The median logit that an object is the same as its best match, and the mean of all pairs."""
+    if len(objects) == 1:
+        return np.inf, np.inf
+    others = ~np.eye(len(objects), dtype=bool)
+    logits = match_logits(objects, objects)[others].reshape(len(objects), -1)
+    return float(np.median(logits.max(1))), float(logits.mean())

@@ -1,0 +1,113 @@
+"""Groups the pieces of a class of large objects, such as a chair's back and legs, into objects."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.scenes.cell_graph import OFFSET
+from fewshot_core.scenes.partition import Partition, members_of
+
+_YAWS = np.radians(np.arange(0, 180, 22.5))
+DIRECTIONS = np.vstack([np.column_stack([np.cos(_YAWS), np.sin(_YAWS), 0 * _YAWS]), [0, 0, 1]])
+STRAY_SHARE = 0.02  # of a piece's cells, on each side
+LARGEST_OBJECT = 1.25  # times the examples' width and height
+MOST_GROWTH = 1.15  # of an object that is already larger, by taking in a piece
+SPLIT_WIDTH = 1.35  # times the examples' width, from which a piece may be several objects
+SPLIT_AREA_SHARE = 0.5  # of its largest part, that the other parts must have together
+WIDEST_GAP = 0.3  # times the examples' width, between pieces of one object
+
+
+class Size(NamedTuple):
+    width: float  # metres, in the horizontal direction in which it is widest
+    height: float  # metres
+    area: float  # square metres of the surface in view
+
+
+@dataclass
+class Group:
+    supervoxels: Ints
+    low: Floats  # how far it reaches along DIRECTIONS
+    high: Floats
+    area: float
+    first_size: Size = field(init=False)  # before it took in other pieces
+
+    def __post_init__(self) -> None:
+        self.first_size = self.size
+
+    @property
+    def size(self) -> Size:
+        extents = self.high - self.low
+        return Size(float(extents[:-1].max()), float(extents[-1]), self.area)
+
+
+def group_of(partition: Partition, supervoxels: Ints) -> Group:
+    cells = partition.cells_of(supervoxels)
+    reach = np.sort(DIRECTIONS @ partition.cells.nodes[cells, OFFSET].T, axis=1)
+    strays = int(STRAY_SHARE * len(cells))
+    area = float(partition.area_of_cell[cells].sum())
+    return Group(supervoxels, reach[:, strays], reach[:, -1 - strays], area)
+
+
+def pieces_of(partition: Partition, chosen: Bools) -> list[Group]:
+    """The chosen supervoxels, in parts that hang together and cross no border. Largest first."""
+    links = partition.links
+    region = partition.region_of_supervoxel
+    holding = chosen[links.first] & chosen[links.second]
+    holding &= region[links.first] == region[links.second]
+    supervoxels = np.flatnonzero(chosen)
+    _, piece = np.unique(links.components(holding)[supervoxels], return_inverse=True)
+    pieces = [group_of(partition, supervoxels[members]) for members in members_of(piece)]
+    return sorted(pieces, key=lambda one: -one.area)
+
+
+def group_objects(partition: Partition, chosen: Bools, usual: Size) -> list[Group]:
+    pieces = []
+    for piece in pieces_of(partition, chosen):
+        pieces += _split(partition, piece, usual)
+    return _assemble(pieces, usual)
+
+
+def _split(partition: Partition, piece: Group, usual: Size) -> list[Group]:
+    """A piece that is too wide is several objects that touch, if it falls into like parts."""
+    if piece.size.width <= SPLIT_WIDTH * usual.width or len(piece.supervoxels) == 1:
+        return [piece]
+    parts = _assemble([group_of(partition, one) for one in piece.supervoxels[:, None]], usual)
+    largest, *others = sorted((part.area for part in parts), reverse=True)
+    return parts if sum(others) > SPLIT_AREA_SHARE * largest else [piece]
+
+
+def _assemble(pieces: list[Group], usual: Size) -> list[Group]:
+    """Each piece joins the object that grows least by it, unless that outgrows the examples."""
+    objects: list[Group] = []
+    for piece in sorted(pieces, key=lambda one: -one.area):
+        home = _best_home(piece, objects, usual)
+        if home is None:
+            objects.append(piece)
+            continue
+        home.supervoxels = np.r_[home.supervoxels, piece.supervoxels]
+        home.low = np.minimum(home.low, piece.low)
+        home.high = np.maximum(home.high, piece.high)
+        home.area += piece.area
+    return objects
+
+
+def _best_home(piece: Group, objects: list[Group], usual: Size) -> Group | None:
+    if not objects:
+        return None
+    low = np.array([one.low for one in objects])
+    high = np.array([one.high for one in objects])
+    gaps = np.maximum(low - piece.high, piece.low - high).max(1)
+    before = high - low
+    after = np.maximum(high, piece.high) - np.minimum(low, piece.low)
+    first_widths, first_heights, _ = np.transpose([one.first_size for one in objects])
+    widest = np.maximum(LARGEST_OBJECT * usual.width, MOST_GROWTH * first_widths)
+    usual_height = max(usual.height, usual.width)  # an example's lower half is often hidden
+    tallest = np.maximum(LARGEST_OBJECT * usual_height, MOST_GROWTH * first_heights)
+    fits = (after[:, :-1].max(1) <= widest) & (after[:, -1] <= tallest)
+    fits &= gaps <= WIDEST_GAP * usual.width
+    if not fits.any():
+        return None
+    growth = (after - before)[:, :-1].mean(1) + gaps.clip(0)
+    return objects[np.where(fits, growth, np.inf).argmin()]
