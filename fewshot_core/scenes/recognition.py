@@ -18,6 +18,7 @@ BYSTANDER_SLACK = 1.0  # by which another object of a taught view may match bett
 RUNNER_UP_SLACK = 1.0  # by which another object of this view may match better
 SURE_MATCH = -0.5  # from which an object counts beside a better one, as it may be a twin
 CERTAIN_MATCH = 1.5  # from which a match overrules the evidence for a kind
+IDENTICAL_MATCH = 8.0  # beyond which a better match says no more
 WHOLE_OBJECT_BIAS = -0.4  # for a kind, as no background dilutes an object's evidence
 COLOURLESS_KIND_LOGIT = -1.0  # that an object must reach, where its size is all there is to match
 LARGE_MATCH_BONUS = 1.5  # as the part of a large object that is in view varies more
@@ -63,7 +64,7 @@ def judge_small_objects(partition: Partition, logits: Floats, classes: LearnedCl
 def particular_logits(seen: Sequence[Appearance], of_kind: Floats, profile: ClassProfile) -> Floats:
     """That each object is the one that was taught. `of_kind` are their logits for its kind."""
     match = best_match(seen, profile.examples)
-    allowed = match > best_match(seen, profile.corrections)
+    allowed = best_match(seen, profile.corrections) < np.minimum(match, IDENTICAL_MATCH)
     allowed &= match > best_match(seen, profile.bystanders) - BYSTANDER_SLACK
     is_colourless = np.array([one.colours is None for one in seen], bool)
     is_colourless |= all(one.colours is None for one in profile.examples)
@@ -77,7 +78,7 @@ def particular_logits(seen: Sequence[Appearance], of_kind: Floats, profile: Clas
 def _kind_logits(seen: Sequence[Appearance], of_kind: Floats, profile: ClassProfile) -> Floats:
     """An object that is recognised as an example, a bystander or a correction is judged as that."""
     match = best_match(seen, profile.examples)
-    is_excluded = best_match(seen, profile.corrections) > np.maximum(match, SURE_MATCH)
+    is_excluded = best_match(seen, profile.corrections) > match.clip(SURE_MATCH, IDENTICAL_MATCH)
     is_excluded |= best_match(seen, profile.bystanders) > np.maximum(match, CERTAIN_MATCH)
     logits = of_kind + WHOLE_OBJECT_BIAS
     logits = np.where(match > CERTAIN_MATCH, np.maximum(logits, match), logits)

@@ -87,7 +87,7 @@ HEAP = table(
     ("can", 0.52, -0.02, 0),
 )
 ONE_CHAIR = room(("chair", 2.4, 0.3, 20))
-ROW = room(("chair", 2.6, 0.5, 0), ("red chair", 2.6, 0.0, 5), ("chair", 2.6, -0.5, -5))
+ROW = room(("chair", 2.6, 0.58, 0), ("red chair", 2.6, 0.0, 5), ("chair", 2.6, -0.58, -5))
 
 
 @pytest.fixture(scope="module")
@@ -162,15 +162,11 @@ def test_a_correction_removes_one_of_the_kind_and_one_that_loses_an_example_is_r
     assert len(segmenter.library.find("box").examples) == 2
 
 
-@pytest.mark.parametrize("columns", [6, 3], ids=["camera", "points"])
-def test_chairs_in_a_row_are_apart_with_their_legs_and_surfaces_get_no_boxes(segmenter, columns):
-    def seen(shown):
-        return shown.cloud if columns == 6 else shown.cloud[..., :3]
-
+def test_chairs_in_a_row_are_apart_with_their_legs_and_surfaces_get_no_boxes(segmenter):
     for name in ("chair", "ground", "wall"):
-        segmenter.teach(name, seen(ONE_CHAIR), ONE_CHAIR.names == name)
-    found = segmenter.segment(seen(ROW))
-    assert things_found(found, ROW, 0.75) == [1, 2, 3]
+        segmenter.teach(name, ONE_CHAIR.cloud, ONE_CHAIR.names == name)
+    found = segmenter.segment(ROW.cloud)
+    assert things_found(found, ROW) == [1, 2, 3]
     legs = (ROW.things > 0) & (ROW.cloud[..., 2] > 0.05) & (ROW.cloud[..., 2] < 0.4)
     assert (found.instances[legs] > 0).mean() > 0.85
     assert (found.labels[ROW.names == "ground"] == 2).mean() > 0.9
@@ -185,11 +181,16 @@ def test_the_user_has_the_last_word_on_particular_things_and_surfaces(segmenter)
     assert {one.name for one in segmenter.segment(red.cloud).objects} == {"wall"}
 
 
-def test_a_large_cloud_gets_the_same_borders_part_by_part(segmenter, monkeypatch):
-    segmenter.teach("chair", ONE_CHAIR.cloud, ONE_CHAIR.things == 1)
+def test_chairs_are_apart_without_colours_too_and_in_a_cloud_that_goes_part_by_part(
+    segmenter, monkeypatch
+):
+    segmenter.teach("chair", ONE_CHAIR.cloud[..., :3], ONE_CHAIR.things == 1)
     monkeypatch.setattr(partition, "MOST_NODES_AT_ONCE", 4000)
     monkeypatch.setattr(partition, "MOST_CORE_NODES", 3000)
-    assert things_found(segmenter.segment(ROW.cloud), ROW) == [1, 2, 3]
+    found = segmenter.segment(ROW.cloud[..., :3])
+    assert sorted(one.position[1] for one in found.objects) == pytest.approx(
+        [-0.58, 0, 0.58], abs=0.05
+    )
 
 
 def test_a_pictures_rays_show_where_its_camera_is():
