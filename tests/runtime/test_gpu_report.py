@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from fewshot_core.cli import gpu_report
+from fewshot_core.runtime.model_folder import SHIPPED
 from fewshot_core.simulate import street
 
 
@@ -14,8 +15,7 @@ def report(trt, monkeypatch, capsys):
     """Its verdict, and its lines by name. In this process, which has the stand-in GPU."""
     monkeypatch.setattr(gpu_report, "_new_child", partial(ThreadPoolExecutor, 1))
     monkeypatch.setattr(gpu_report, "TIMED_RUNS", 1)
-    monkeypatch.setattr(street, "MAX_RANGE_M", 7.0)
-    monkeypatch.setattr(street, "BUILDING_SETBACK_M", (5.5, 6.0))
+    monkeypatch.setattr(street, "COLUMNS", 24)
     for module in ("fewshot_core.cli.gpu_report", "fewshot_core.scenes.encoders"):
         monkeypatch.setattr(f"{module}.find_weights", lambda *_: None)
 
@@ -32,7 +32,9 @@ def test_the_report_covers_every_engine_and_sensor_and_goes_on_past_a_failure(re
     assert not passed
     assert lines.pop("tensorrt: image").startswith("FAILED  DINOv2's weights are missing")
     checks = {name: line for name, line in lines.items() if name.startswith("tensorrt: ")}
-    assert len(checks) == 11
+    networks = {path.stem for path in SHIPPED.glob("*/*.onnx")} - {"image", "cutter"}
+    expected = networks | {"gesture", "camera view", "LiDAR scan"}
+    assert checks.keys() == {f"tensorrt: {name}" for name in expected}
     assert all(line.startswith("ok") for line in checks.values()), checks
     for sensor in ("camera view", "LiDAR scan"):
         assert "100.0% of" in checks[f"tensorrt: {sensor}"]
