@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from fewshot_core.arrays import Bools
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.scenes.appearance import (
     Appearance,
     best_match,
@@ -16,7 +18,7 @@ from fewshot_core.scenes.appearance import (
 )
 from fewshot_core.scenes.cell_graph import NORMAL
 from fewshot_core.scenes.examples import MaskKind, Statement
-from fewshot_core.scenes.grouping import Size, group_of, pieces_of
+from fewshot_core.scenes.grouping import Size, group_of, largest_object, pieces_of
 from fewshot_core.scenes.partition import Partition
 from fewshot_core.scenes.small_objects import LONGEST_SIDE, find_small_objects
 from fewshot_core.scenes.surfaces import is_surface
@@ -81,35 +83,53 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
     nodes = cells.nodes[cell_shares >= cell_shares.max() / 2]
     whole = describe(cells.points[marked], nodes[:, NORMAL], white_balance(partition.scene))
 
-    supervoxel_points = np.bincount(partition.supervoxel_of_cell[cells.of_point], marked)
-    shares = supervoxel_points / partition.points_in_supervoxel
+    marked_points = np.bincount(partition.supervoxel_of_cell[cells.of_point], marked)
+    shares = marked_points / partition.points_in_supervoxel
     chosen = shares >= shares.max() / 2
-    largest_piece = pieces_of(partition, chosen)[0].size
-    is_one_object = statement.kind is not MaskKind.ALL or statement.this_one
-    size = group_of(partition, np.flatnonzero(chosen)).size if is_one_object else largest_piece
+    pieces = pieces_of(partition, chosen)
+    if statement.kind is MaskKind.ALL and not statement.this_one:
+        size = largest_object(pieces)
+    else:
+        size = group_of(partition, np.flatnonzero(chosen)).size
 
-    small = find_small_objects(partition)
-    count = len(small.appearances)
-    inside = np.bincount(small.of_supervoxel + 1, supervoxel_points, count + 1)[1:]
-    total = np.bincount(small.of_supervoxel + 1, partition.points_in_supervoxel, count + 1)[1:]
-    is_marked = inside > MARKED_SHARE * total
-    is_major = is_marked & (inside >= MINOR_SHARE * inside.max(initial=0))
-    majors = [small.appearances[number] for number in np.flatnonzero(is_major)]
-    others = [
-        small.appearances[number] for number in np.flatnonzero(inside < UNMARKED_SHARE * total)
-    ]
-
+    small = _SmallObjectsInMask.of(partition, marked_points)
+    shows_surface = is_surface(nodes, pieces[0].size)
     fits_a_hand = whole.sides[0] <= LONGEST_SIDE
-    covered = inside.sum() if fits_a_hand else inside[is_marked].sum()
-    if covered > COVERED_SHARE * marked.sum() or (fits_a_hand and statement.this_one):
+    is_one_small_object = fits_a_hand and (statement.this_one or small.touched > COVERED_SHARE)
+    is_one_in_pieces = statement.this_one and len(small.marked) > 1
+    if small.covered > COVERED_SHARE and not is_one_in_pieces and not shows_surface:
+        return ExampleObjects(statement, Form.SMALL, size, small.marked, small.unmarked)
+    if is_one_small_object:
         form = Form.SMALL
-    elif is_surface(nodes, largest_piece):
+    elif shows_surface:
         form = Form.SURFACE
     else:
         form = Form.LARGE
-    is_several = form is Form.SMALL and len(majors) > 1 and not (statement.this_one and fits_a_hand)
-    objects = majors if is_several else [whole]
-    return ExampleObjects(statement, form, size, objects[:MOST_OBJECTS], others[:MOST_OBJECTS])
+    return ExampleObjects(statement, form, size, [whole], small.unmarked)
+
+
+class _SmallObjectsInMask(NamedTuple):
+    marked: list[Appearance]
+    unmarked: list[Appearance]
+    covered: float  # the share of the mask that lies in the marked ones
+    touched: float  # the share that lies in any
+
+    @classmethod
+    def of(cls, partition: Partition, marked_points: Floats) -> "_SmallObjectsInMask":
+        """`marked_points` is their number in each supervoxel."""
+        small = find_small_objects(partition)
+        owner = small.of_supervoxel + 1
+        inside = np.bincount(owner, marked_points)[1:]
+        total = np.bincount(owner, partition.points_in_supervoxel)[1:]
+        is_marked = inside > MARKED_SHARE * total
+        is_major = is_marked & (inside >= MINOR_SHARE * inside[is_marked].max(initial=0))
+        is_unmarked = inside < UNMARKED_SHARE * total
+        return cls(
+            list(compress(small.appearances, is_major))[:MOST_OBJECTS],
+            list(compress(small.appearances, is_unmarked))[:MOST_OBJECTS],
+            inside[is_marked].sum() / marked_points.sum(),
+            inside.sum() / marked_points.sum(),
+        )
 
 
 def class_profile(examples: Sequence[ExampleObjects]) -> ClassProfile:
@@ -128,7 +148,7 @@ def class_profile(examples: Sequence[ExampleObjects]) -> ClassProfile:
         Size(max(width, SMALLEST_WIDTH), height, area),
         min(one.size.area for one in showing),
         known,
-        [one for one, twin in zip(bystanders, is_twin, strict=True) if not twin],
+        list(compress(bystanders, ~is_twin)),
         _newest([one.marked for one in correcting]),
     )
 

@@ -1,6 +1,6 @@
 """Groups the pieces of a class of large objects, such as a chair's back and legs, into objects."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ LARGEST_OBJECT = 1.25  # times the examples' width and height
 MOST_GROWTH = 1.15  # of an object that is already larger, by taking in a piece
 SPLIT_WIDTH = 1.35  # times the examples' width, from which a piece may be several objects
 SPLIT_AREA_SHARE = 0.5  # of its largest part, that the other parts must have together
+EXAMPLE_SLACK = 1.1  # as the largest piece may be only a chair's back
 WIDEST_GAP = 0.3  # times the examples' width, between pieces of one object
 
 
@@ -67,6 +68,13 @@ def group_objects(partition: Partition, chosen: Bools, usual: Size) -> list[Grou
     for piece in pieces_of(partition, chosen):
         pieces += _split(partition, piece, usual)
     return _assemble(pieces, usual)
+
+
+def largest_object(pieces: list[Group]) -> Size:
+    """In an example of several objects: the largest piece, with what stands over and under it."""
+    seed = pieces[0].size
+    roomy = Size(EXAMPLE_SLACK * seed.width, np.inf, seed.area)
+    return _assemble([replace(piece) for piece in pieces], roomy)[0].size
 
 
 def _split(partition: Partition, piece: Group, usual: Size) -> list[Group]:
