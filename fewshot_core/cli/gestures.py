@@ -23,13 +23,18 @@ from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.library.store import checked_name, default_library
 from fewshot_core.paths import check_new
-from fewshot_core.radar.recordings import Reading, read_recording
+from fewshot_core.radar.recordings import ReadOptions, read_recording
 from fewshot_core.viz.film import Film
 from fewshot_core.viz.radar import TrailFilm
 
 app = new_app(__doc__)
 
-Repetitions = Annotated[int, typer.Option(min=1, max=20, help="That a running node waits for.")]
+LIVE_REPETITIONS = 5
+
+Repetitions = Annotated[
+    int | None,
+    typer.Option(min=1, max=20, help="How many to learn.", show_default="5 live, all of a file"),
+]
 Mount = Annotated[
     Path | None, typer.Option(help="The radar's mount file.", show_default="its z is up")
 ]
@@ -43,7 +48,7 @@ ReadyMade = Annotated[bool, typer.Option(help="Also recognise the ready-made ges
 def teach(
     name: str,
     file: options.OptionalRecording = None,
-    repetitions: Repetitions = 5,
+    repetitions: Repetitions = None,
     node: options.Node = None,
     library: options.Library = None,
     model: options.Model = None,
@@ -57,14 +62,15 @@ def teach(
     """Learn a gesture that is repeated with a second's rest: live, or in a recording."""
     name = checked_name(name)
     if options.is_live(file, node):
+        repetitions = repetitions or LIVE_REPETITIONS
         for_files = {"mount": mount, "profile": profile, "topic": topic}
         with running_node("gestures", node, library=library, model=model, **for_files) as remote:
             print(remote.teach_gesture(name, repetitions, partial(_prompt, name, repetitions)))
     elif file:
         aligner = GravityAligner(mount=mount)
-        frames = _read_frames(file, Reading(profile, rate, axes, columns, topic))
+        frames = _read_frames(file, ReadOptions(profile, rate, axes, columns, topic))
         recognizer = GestureRecognizer(model, builtin=True, library=library or default_library())
-        print(teach_from_recording(recognizer, name, frames, aligner))
+        print(teach_from_recording(recognizer, name, frames, aligner, repetitions))
 
 
 @app.command()
@@ -88,7 +94,7 @@ def run(
     film = TrailFilm(Film(picture), file.name) if picture else None
     recognizer = GestureRecognizer(model, ready_made, _library_to_run(library, ready_made), backend)
     pipeline = GesturePipeline(recognizer, GravityAligner(mount=mount))
-    frames = _read_frames(file, Reading(profile, rate, axes, columns, topic))
+    frames = _read_frames(file, ReadOptions(profile, rate, axes, columns, topic))
 
     with ExitStack() as stack:
         outputs: list[Callable[[Event], object]] = [_print_event]
@@ -119,7 +125,7 @@ def _prompt(name: str, repetitions: int, seen: int) -> None:
         say(f"Saw {seen} of {repetitions}.")
 
 
-def _read_frames(file: Path, reading: Reading) -> list[tuple[float, Floats]]:
+def _read_frames(file: Path, reading: ReadOptions) -> list[tuple[float, Floats]]:
     return [(time, frame.points) for time, frame in read_recording(file, reading)]
 
 

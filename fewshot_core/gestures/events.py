@@ -1,15 +1,24 @@
 """Decides which candidates are reported as gestures."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from fewshot_core.arrays import Floats
 from fewshot_core.gestures.candidates import Candidate
-from fewshot_core.gestures.matcher import Match, Matcher
+from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
+from fewshot_core.gestures.matcher import Match
 from fewshot_core.gestures.matching import EncodedClip, Gesture
-from fewshot_core.gestures.motion import Motion
+from fewshot_core.gestures.motion import REST, Motion
+
+MAX_HOLD = 10.0  # seconds for which a gesture's last pose is held before the arm returns
+WAKE_WINDOW = 5.0  # seconds after the wake gesture in which another may start
+MIN_REPEAT_LENGTH = 0.55  # of a gesture's usual duration; less is one of its strokes
+MAX_PAUSES_TRIED = 2  # in one motion, as places to split it
+MAX_REMEMBERED_PARTS = 16  # of one motion
+
+Gestures = dict[str, Gesture]
+Observer = Callable[[Candidate, EncodedClip, Match], None]
 
 
 @dataclass(frozen=True)
@@ -19,64 +28,191 @@ class GestureEvent:
     time: float  # at which the gesture ended, on the frames' clock
     duration: float
     position: tuple[float, float, float]  # of the performer, in the frames' axes
-    performer: int = 0
+    performer: int = 0  # counted from 1; it lasts while the sensor can follow the person
 
 
-class Recognizer(Protocol):
-    """What a stream needs of a `GestureRecognizer`. Nothing here learns."""
-
-    sensor: str
-    matcher: Matcher
-    threshold: float | None
-
-    def gestures(self) -> dict[str, Gesture]: ...
-
-    def encode(self, moving: Floats, crowding: float = 0.0) -> EncodedClip: ...
-
-
-Observer = Callable[[Candidate, EncodedClip, Match], None]
+@dataclass(frozen=True)
+class _Matched:
+    candidate: Candidate
+    clip: EncodedCandidate
+    match: Match
 
 
 @dataclass
-class _Judgement:
-    end: float  # of the motion when it was judged
-    encoded: EncodedClip
-    match: Match
-    reported: bool = False
+class _Progress:
+    """How far one motion has been dealt with."""
+
+    done_until: float = -math.inf
+    last_event: GestureEvent | None = None
+    parts: dict[tuple[float, float], tuple[EncodedCandidate, Match]] = field(default_factory=dict)
+
+
+@dataclass
+class _HeldPose:
+    """A gesture from which the arm has yet to return."""
+
+    gesture: EncodedCandidate
+    until: float
 
 
 class EventDetector:
-    """`observer` is shown every candidate that is judged, whether it is reported or not."""
+    """`observer` is shown each candidate that is matched as a whole, reported or not."""
 
     def __init__(self, recognizer: Recognizer, observer: Observer | None = None) -> None:
         self.observer = observer
-        self.wake = ""
+        self.wake = ""  # if set, this gesture must come first, from the same performer
         self._recognizer = recognizer
-        self._judgements = WeakKeyDictionary[Motion, _Judgement]()
+        self._progress = WeakKeyDictionary[Motion, _Progress]()
+        self._held_poses: dict[int, _HeldPose] = {}  # by performer
+        self._woken_by: GestureEvent | None = None
 
     def detect(self, candidates: list[Candidate]) -> list[GestureEvent]:
         """Take the candidates of one frame."""
-        events = [self._judge(candidate) for candidate in candidates]
-        return [event for event in events if event]
+        gestures = self._recognizer.gestures() if candidates else {}
+        if not gestures:
+            return []
+        events = [event for candidate in candidates for event in self._events(candidate, gestures)]
+        return [event for event in events if self._is_awake_for(event)]
 
-    def _judge(self, candidate: Candidate) -> GestureEvent | None:
-        gestures = self._recognizer.gestures()
-        judgement = self._judgements.get(candidate.motion)
-        if not gestures or (judgement and judgement.reported):
-            return None
-        if judgement is None or judgement.end != candidate.end:
-            encoded = self._recognizer.encode(candidate.clip(), candidate.crowding)
-            match = self._recognizer.matcher.best(encoded, gestures)
-            judgement = _Judgement(candidate.end, encoded, match)
-            self._judgements[candidate.motion] = judgement
+    def expect_return_from(self, gesture: EncodedCandidate) -> None:
+        self._held_poses = {
+            performer: pose
+            for performer, pose in self._held_poses.items()
+            if gesture.end < pose.until + MAX_HOLD
+        }
+        self._held_poses[gesture.performer] = _HeldPose(gesture, gesture.end + MAX_HOLD)
 
-        match = judgement.match
-        if self.observer:
-            self.observer(candidate, judgement.encoded, match)
-        if not match.is_sure(candidate.pause, candidate.is_over, self._recognizer.threshold):
+    def reset(self) -> None:
+        self._held_poses = {}
+        self._woken_by = None
+
+    def _events(self, spotted: Candidate, gestures: Gestures) -> Iterator[GestureEvent]:
+        progress = self._progress.setdefault(spotted.motion, _Progress())
+        candidate = spotted.after(progress.done_until)
+        if candidate is None:
+            return
+        for part in self._parts(candidate, gestures):
+            if self._is_return(part):
+                progress.done_until = part.candidate.end
+                # The arm may only have paused on its way back.
+                self._held_poses[candidate.performer].until = part.candidate.end + REST
+            elif self._is_sure(part) and _may_follow(progress.last_event, part, gestures):
+                progress.done_until = part.candidate.end
+                progress.last_event = _event_of(part)
+                self.expect_return_from(part.clip)
+                yield progress.last_event
+
+    def _parts(self, candidate: Candidate, gestures: Gestures) -> list[_Matched]:
+        """A motion is one thing, unless it is better explained as two in a row."""
+        whole = self._match(candidate, gestures)
+        if whole and self.observer:
+            self.observer(candidate, whole.clip.encoded, whole.match)
+        if whole and (self._is_certain(whole) or self._is_return(whole)):
+            return [whole]
+
+        confidence = whole.match.confidence if whole else 0.0
+        for time in candidate.pauses()[:MAX_PAUSES_TRIED]:
+            parts = self._split_at_pause(candidate, time, confidence, gestures)
+            if parts:
+                return parts
+        if whole is None:
+            return []
+        return self._split_at_turn(candidate, gestures) or [whole]
+
+    def _split_at_pause(
+        self, candidate: Candidate, time: float, to_beat: float, gestures: Gestures
+    ) -> list[_Matched]:
+        first, second = (self._match(part, gestures) for part in candidate.split(time))
+        if second is None:
+            return []
+        if first and (self._is_return(first) or self._is_pair(first, second, to_beat, gestures)):
+            return [first, second]
+        return [second] if self._is_certain(second) else []
+
+    def _is_pair(
+        self, first: _Matched, second: _Matched, to_beat: float, gestures: Gestures
+    ) -> bool:
+        """Whether they are a gesture and its return, or a gesture and its repeat."""
+        if first.match.confidence <= to_beat or not self._is_sure(first):
+            return False
+        if second.clip.is_return_from(first.clip):
+            return True
+        is_likely = second.match.is_sure(math.inf, True, self._recognizer.threshold)
+        is_better = second.match.confidence > to_beat
+        return is_likely and is_better and _may_follow(_event_of(first), second, gestures)
+
+    def _split_at_turn(self, candidate: Candidate, gestures: Gestures) -> list[_Matched]:
+        """The arm may come back with no pause at all."""
+        turn = candidate.turning_point() if candidate.is_over else None
+        if turn is None:
+            return []
+        out, back = candidate.split(turn)
+        first = self._match(out, gestures)
+        if first is None or not self._is_certain(first):
+            return []
+        second = self._match(back, gestures)
+        if second is None or not second.clip.is_return_from(first.clip, closely=True):
+            return []
+        return [first, second]
+
+    def _match(self, candidate: Candidate, gestures: Gestures) -> _Matched | None:
+        """A pause brings the same candidate in every frame, and it is encoded once."""
+        if not candidate.has_gesture_size:
             return None
-        judgement.reported = True
-        x, y, z = candidate.position().tolist()
-        return GestureEvent(
-            match.name, match.confidence, candidate.end, candidate.duration, (x, y, z)
-        )
+        parts = self._progress[candidate.motion].parts
+        span = (candidate.start, candidate.end)
+        if span not in parts:
+            clip = EncodedCandidate(candidate, self._recognizer)
+            parts[span] = clip, self._recognizer.matcher.best(clip.encoded, gestures)
+        if len(parts) > MAX_REMEMBERED_PARTS:
+            del parts[next(iter(parts))]
+        return _Matched(candidate, *parts[span])
+
+    def _is_sure(self, matched: _Matched) -> bool:
+        """The end of a walk is uncertain, so what follows one is held to a pause's standard."""
+        candidate = matched.candidate
+        is_whole = candidate.is_over and not candidate.follows_walk
+        return matched.match.is_sure(candidate.pause, is_whole, self._recognizer.threshold)
+
+    def _is_certain(self, matched: _Matched) -> bool:
+        """Sure enough to be reported after the briefest pause."""
+        return matched.match.is_sure(0.0, False, self._recognizer.threshold)
+
+    def _is_return(self, matched: _Matched) -> bool:
+        pose = self._held_poses.get(matched.candidate.performer)
+        if pose is None or matched.candidate.start > pose.until:
+            return False
+        return matched.clip.is_return_from(pose.gesture)
+
+    def _is_awake_for(self, event: GestureEvent) -> bool:
+        if not self.wake:
+            return True
+        if event.name == self.wake:
+            self._woken_by = event
+            return False
+        if self._woken_by is None or self._woken_by.performer != event.performer:
+            return False
+        return event.time - event.duration - self._woken_by.time < WAKE_WINDOW
+
+
+def _may_follow(earlier: GestureEvent | None, later: _Matched, gestures: Gestures) -> bool:
+    """Within one motion only a repeat follows a gesture. All else is the arm coming to rest."""
+    if earlier is None:
+        return True
+    if later.match.name != earlier.name or earlier.name not in gestures:
+        return False
+    shorter = min(earlier.duration, later.candidate.duration)
+    return shorter > MIN_REPEAT_LENGTH * gestures[earlier.name].duration
+
+
+def _event_of(matched: _Matched) -> GestureEvent:
+    candidate = matched.candidate
+    x, y, z = candidate.position().tolist()
+    return GestureEvent(
+        name=matched.match.name,
+        confidence=matched.match.confidence,
+        time=candidate.end,
+        duration=candidate.duration,
+        position=(x, y, z),
+        performer=candidate.performer,
+    )

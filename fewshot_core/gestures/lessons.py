@@ -1,6 +1,6 @@
 """Learns a gesture from someone who repeats it, live or in a recording."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,14 +8,30 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.gestures.advice import MIN_EXAMPLES
 from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.clips import VELOCITY
+from fewshot_core.gestures.encoded import EncodedCandidate
+from fewshot_core.gestures.motion import MAX_DURATION
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.recognizer import GestureRecognizer
+from fewshot_core.gestures.repetitions import RepetitionFinder, SortedMotions
 from fewshot_core.library.store import checked_name
 
-MIN_POINTS = 30  # fewer are a twitch
-MIN_DURATION = 0.35  # seconds; shorter is a twitch
-MAX_TRAVEL = 0.9  # metres in the course of a gesture, or from the last repetition
+MIN_POINTS = 20  # fewer are a twitch
+MAX_MOTIONS = 100  # that one lesson compares
+
+# What is left out, as one and as several.
+WALK = ("a walk", "walks")
+TOO_LONG = (f"a motion of over {MAX_DURATION:.0f} s", f"motions of over {MAX_DURATION:.0f} s")
+TOO_MANY = (f"a motion after the first {MAX_MOTIONS}", f"motions after the first {MAX_MOTIONS}")
+RETURN = ("a return of the arm", "returns of the arm")
+UNLIKE = ("a motion unlike the others", "motions unlike the others")
+
+HOW_TO_SHOW = (
+    "Stand 1 to 4 m before the radar, make the gesture the same way each time, and keep still"
+    " for a second between repetitions."
+)
 
 
 class GestureLesson:
@@ -25,41 +41,141 @@ class GestureLesson:
         self, recognizer: GestureRecognizer, name: str, repetitions: int | None = None
     ) -> None:
         self.name = checked_name(name)
+        self.clutter: list[str] = []
         self._recognizer = recognizer
         self._wanted = repetitions
-        self._repetitions: list[Candidate] = []
+        self._motions: list[EncodedCandidate] = []
+        self._sorted = SortedMotions()
+        self._out_and_back: list[EncodedCandidate] = []
+        self._left_out = Counter[tuple[str, str]]()
 
     @property
     def seen(self) -> int:
-        return len(self._repetitions)
+        """The repetitions that agree so far."""
+        return len(self._sorted.repetitions)
 
     @property
     def is_complete(self) -> bool:
-        return self._wanted is not None and self.seen >= self._wanted
+        """Whether there is no need to go on, as it has succeeded or cannot."""
+        if self._wanted is None:
+            return False
+        if self._sorted.is_confused:
+            return self.seen + len(self._sorted.mistaken) >= self._wanted
+        return self._has_succeeded()
+
+    @property
+    def held_pose(self) -> EncodedCandidate | None:
+        """The last repetition, if the arm has yet to return from it."""
+        if self._motions and self._motions[-1] in self._sorted.repetitions:
+            return self._motions[-1]
+        return None
 
     def watch(self, candidates: list[Candidate]) -> None:
         for candidate in candidates:
-            if not self.is_complete and candidate.is_over and self._is_repetition(candidate):
-                self._repetitions.append(candidate)
+            if candidate.is_over and not self.is_complete:
+                self._take(candidate)
 
     def finish(self) -> str:
         """Store the gesture and say what was learned, or raise InputError and store nothing."""
-        if not self.seen or (self._wanted and not self.is_complete):
-            raise InputError(
-                "No gesture shows, so nothing was stored. Stand 1 to 4 m before the radar, and"
-                " keep still for a second between repetitions."
-            )
-        advice = self._recognizer.teach(self.name, *(one.clip() for one in self._repetitions))
-        return " ".join([f"Learned {self.name!r} from {self.seen} repetitions.", *advice])
+        if not self._has_succeeded():
+            raise InputError(" ".join(self._why_it_failed()))
+        repetitions = self._sorted.repetitions
+        advice = self._recognizer.teach(self.name, *(one.clip for one in repetitions))
+        learned = f"Learned {self.name!r} from {self.seen} repetition{'s' * (self.seen != 1)}."
+        return " ".join([learned, *self._on_left_out(), *self._on_returns(), *advice])
 
-    def _is_repetition(self, candidate: Candidate) -> bool:
-        if candidate.duration < MIN_DURATION or len(candidate.points) < MIN_POINTS:
-            return False
-        if self._repetitions:
-            shift = candidate.position() - self._repetitions[-1].position()
-            if np.linalg.norm(shift[:2]) > MAX_TRAVEL:
-                return False
-        return candidate.travel() < MAX_TRAVEL
+    def _take(self, candidate: Candidate) -> None:
+        if candidate.follows_walk:
+            self._left_out[WALK] += 1
+        if candidate.duration > MAX_DURATION:
+            self._left_out[TOO_LONG] += 1
+        if not candidate.has_gesture_size or len(candidate.points) < MIN_POINTS:
+            return
+        if len(self._motions) >= MAX_MOTIONS:
+            self._left_out[TOO_MANY] += 1
+        else:
+            self._motions += self._without_quick_return(candidate)
+            self._sorted = RepetitionFinder(self._recognizer, self.name).sort(self._motions)
+
+    def _without_quick_return(self, candidate: Candidate) -> list[EncodedCandidate]:
+        """A return after a short pause is cut off. One with no pause stays in the gesture."""
+        pauses = candidate.pauses()
+        parts = self._as_out_and_back(candidate, pauses[0]) if pauses else []
+        if parts:
+            return parts
+        whole = EncodedCandidate(candidate, self._recognizer)
+        turn = candidate.turning_point()
+        if turn is not None and self._as_out_and_back(candidate, turn):
+            self._out_and_back.append(whole)
+        return [whole]
+
+    def _as_out_and_back(self, candidate: Candidate, time: float) -> list[EncodedCandidate]:
+        parts = candidate.split(time)
+        if not all(part.has_gesture_size for part in parts):
+            return []
+        out, back = (EncodedCandidate(part, self._recognizer) for part in parts)
+        return [out, back] if back.is_return_from(out) else []
+
+    def _has_succeeded(self) -> bool:
+        found = self._sorted
+        return self.seen >= self._needed() and found.is_consistent and not found.is_confused
+
+    def _needed(self) -> int:
+        """Two of many motions may agree by chance."""
+        if self._wanted:
+            return self._wanted
+        return MIN_EXAMPLES if self._sorted.others or self._sorted.mistaken else MIN_EXAMPLES - 1
+
+    def _why_it_failed(self) -> list[str]:
+        found = self._sorted
+        if not self._motions:
+            return ["No gesture shows, so nothing was stored.", *self._on_left_out(), HOW_TO_SHOW]
+        if found.is_confused:
+            return [
+                f"{self.name!r} would be taken for {found.rival!r}, so nothing was stored.",
+                f"Make it differently, or forget {found.rival!r} first.",
+            ]
+        count = len(self._motions) - len(found.returns)
+        if count == 1:
+            cause = "Only one motion shows"
+        elif self.seen == 1:
+            cause = f"No two of the {count} motions agree"
+        else:
+            cause = f"Only {self.seen} of the {count} motions agree"
+        needed = f"It takes {self._wanted or MIN_EXAMPLES} that agree, with little in between."
+        return [f"{cause}, so nothing was stored.", needed, HOW_TO_SHOW]
+
+    def _on_left_out(self) -> list[str]:
+        found = self._sorted
+        like_rival = f"more like {found.rival!r}"
+        mistaken = (f"a repetition {like_rival}", f"repetitions {like_rival}")
+        counts = self._left_out.copy()
+        counts[RETURN] = len(found.returns)
+        counts[UNLIKE] = len(found.others)
+        counts[mistaken] = len(found.mistaken)
+        phrases = [
+            one if count == 1 else f"{count} {several}"
+            for (one, several), count in counts.items()
+            if count
+        ]
+        phrases += self.clutter
+        return [f"Left out: {'; '.join(phrases)}."] if phrases else []
+
+    def _on_returns(self) -> list[str]:
+        repetitions = self._sorted.repetitions
+        if 2 * sum(one in self._out_and_back for one in repetitions) > len(repetitions):
+            return [
+                "The arm came straight back, so the return is part of the gesture."
+                " To leave it out, hold the last pose for a second."
+            ]
+        if not self._sorted.returns:
+            return []
+        velocity = np.mean([one.clip[:, VELOCITY].mean() for one in repetitions])
+        direction = "towards" if velocity < 0 else "away from"
+        return [
+            f"The gesture is the movement {direction} the radar. If you meant the other one,"
+            " forget it, and teach it with a slow wind-up."
+        ]
 
 
 def teach_from_recording(
@@ -67,8 +183,9 @@ def teach_from_recording(
     name: str,
     frames: Iterable[tuple[float, Floats]],
     aligner: GravityAligner | None = None,
+    repetitions: int | None = None,
 ) -> str:
-    lesson = GestureLesson(recognizer, name)
+    lesson = GestureLesson(recognizer, name, repetitions)
     pipeline = GesturePipeline(recognizer, aligner)
     pipeline.lesson = lesson
     deque(pipeline.play(frames), maxlen=0)

@@ -13,7 +13,8 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.candidates import Candidate
-from fewshot_core.gestures.events import EventDetector, GestureEvent, Recognizer
+from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
+from fewshot_core.gestures.events import EventDetector, GestureEvent
 from fewshot_core.gestures.frame_clock import FrameClock
 from fewshot_core.gestures.sensors import FRONT_ENDS
 from fewshot_core.gestures.spotting import Spotter
@@ -26,6 +27,11 @@ NO_POINTS = np.empty((0, 4))
 
 
 class Lesson(Protocol):
+    clutter: list[str]
+
+    @property
+    def held_pose(self) -> EncodedCandidate | None: ...
+
     def watch(self, candidates: list[Candidate]) -> None: ...
 
 
@@ -33,10 +39,10 @@ class GesturePipeline:
     """`aligner` says how the sensor is tilted. While `lesson` is set, nothing is reported."""
 
     def __init__(self, recognizer: Recognizer, aligner: GravityAligner | None = None) -> None:
-        self.lesson: Lesson | None = None
         self.front_end = FRONT_ENDS[recognizer.sensor]()
         self.detector = EventDetector(recognizer)
         self._aligner = aligner
+        self._lesson: Lesson | None = None
         self._clock = FrameClock()
         self._spotter = Spotter()
         self._to_level: Floats | None = None
@@ -51,10 +57,12 @@ class GesturePipeline:
         return events + self._step(self._clock.receive(time), level)
 
     def _step(self, time: float, points: Floats) -> list[GestureEvent]:
-        foreground = self.front_end.foreground(time, points)
-        candidates = self._spot(time, foreground)
-        if self.lesson:
-            self.lesson.watch(candidates)
+        people, clutter = self.front_end.separate(time, points)
+        candidates = self._spot(time, people, clutter)
+        if self._lesson:
+            self._lesson.watch(candidates)
+            if candidates or self.clutter:
+                self._lesson.clutter = self.clutter
             return []
         events = self.detector.detect(candidates)
         return [self._in_sensor_axes(event) for event in events]
@@ -74,6 +82,17 @@ class GesturePipeline:
                 yield from self._come_to_rest()
             yield time, points, self.process(time, points, frame)
         yield from self._come_to_rest()
+
+    @property
+    def lesson(self) -> Lesson | None:
+        return self._lesson
+
+    @lesson.setter
+    def lesson(self, lesson: Lesson | None) -> None:
+        """A lesson ends on a repetition, and the arm's return from it must not be an event."""
+        if self._lesson and self._lesson.held_pose:
+            self.detector.expect_return_from(self._lesson.held_pose)
+        self._lesson = lesson
 
     def note_odometry(self, speed: float, turn_rate: float) -> None:
         if speed > MAX_STANDING_SPEED or turn_rate > MAX_STANDING_TURN_RATE:
@@ -95,13 +114,14 @@ class GesturePipeline:
     @property
     def clutter(self) -> list[str]:
         """A phrase for each thing that is ignored because it always moves."""
-        return []
+        return self.front_end.clutter
 
     def reset(self) -> None:
         """Drop the motions under way."""
         self._clock.reset()
         self.front_end.reset()
         self._spotter.reset()
+        self.detector.reset()
 
     def _level(self, points: ArrayLike, frame: str) -> Floats:
         pose = self._aligner.stated(frame, time=0.0) if self._aligner else None
@@ -125,14 +145,14 @@ class GesturePipeline:
             events = self._fill_in_missing_frames(math.inf)
             yield self._clock.now, NO_POINTS, events
 
-    def _spot(self, time: float, points: Floats) -> list[Candidate]:
+    def _spot(self, time: float, people: Floats, clutter: Floats) -> list[Candidate]:
         """Whatever seems to move while the sensor does, or as it comes to rest, is no gesture."""
         if self.is_driving:
             self._spotter.reset()
             return []
         if self.front_end.is_moving:
             self._spotter.spoil()
-        return self._spotter.push(time, points)
+        return self._spotter.push(time, people, clutter)
 
     def _in_sensor_axes(self, event: GestureEvent) -> GestureEvent:
         if self._to_level is None:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.clips import VELOCITY, moving_points
+from fewshot_core.gestures.clutter import ClutterFilter
 
 MAX_POINTS = 256  # in a frame; more are thinned out
 
@@ -26,6 +27,7 @@ class RadarFrontEnd:
         self.is_moving = False
         self._ego_motion_frames = 0
         self._moved_at = -math.inf
+        self._clutter_filter = ClutterFilter()
 
     def level(self, points: ArrayLike, pose: Floats | None) -> tuple[Floats, Floats | None]:
         """Velocity is along the line from the radar, so points are turned and never shifted."""
@@ -36,16 +38,22 @@ class RadarFrontEnd:
         rotation[:3, :3] = pose[:3, :3]
         return transform(rotation, moving), rotation
 
-    def foreground(self, time: float, points: Floats) -> Floats:
+    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
         stride = len(points) // MAX_POINTS + 1
         points = points[::stride]
         self._watch_ego_motion(time, points)
-        return points
+        is_clutter = self._clutter_filter.mark(time, points)
+        return points[~is_clutter], points[is_clutter]
+
+    @property
+    def clutter(self) -> list[str]:
+        return [clutter.describe() for clutter in self._clutter_filter.clutter]
 
     def reset(self) -> None:
         self.is_moving = False
         self._ego_motion_frames = 0
         self._moved_at = -math.inf
+        self._clutter_filter = ClutterFilter()
 
     def _watch_ego_motion(self, time: float, points: Floats) -> None:
         if shows_ego_motion(points):

@@ -117,7 +117,7 @@ class GestureRecognizer:
     def gestures(self) -> dict[str, Gesture]:
         """A taught gesture replaces the ready-made one of its name."""
         taught = {one.name: gesture for one, gesture in self.prototypes.recall().items()}
-        return self.ready_made | taught
+        return self.matcher.combined(self.ready_made, taught)
 
     def encode(self, moving: Floats, crowding: float = 0.0) -> EncodedClip:
         return replace(self.encoder(moving), crowding=crowding)

@@ -14,11 +14,15 @@ class FrontEnd(Protocol):
 
     is_moving: bool  # whether the frames show that the sensor itself moves
 
+    @property
+    def clutter(self) -> list[str]:
+        """A phrase for each thing that is ignored because it always moves."""
+
     def level(self, points: ArrayLike, pose: Floats | None) -> tuple[Floats, Floats | None]:
         """Check a frame and turn z up. Returns it with the part of `pose` that was applied."""
 
-    def foreground(self, time: float, points: Floats) -> Floats:
-        """Those points of a level frame that may be a person's. A missing frame has none."""
+    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
+        """What moves in a level frame: people's points, and clutter. A missing frame is empty."""
 
     def reset(self) -> None:
         """Forget the frames so far."""

@@ -1,29 +1,35 @@
 """Cuts a stream of moving points into motions, one person's apart from another's."""
 
+import math
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
-from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.candidates import MIN_POINTS, Candidate
 from fewshot_core.gestures.clips import TIME, VELOCITY
+from fewshot_core.gestures.clutter import is_slow
 from fewshot_core.gestures.motion import (
-    MAX_DURATION,
+    MAX_FRAMES,
     MIN_ACTIVE_POINTS,
     MIN_DURATION,
     PAUSE,
     REST,
     Motion,
 )
+from fewshot_core.gestures.performers import Performers
+from fewshot_core.gestures.walking import arrival
 
-MIN_GESTURE_POINTS = 15
 MAX_PEOPLE = 6
 BODY_RADIUS = 0.3  # metres within which points make a new person
 REACH = 0.85  # metres within which a point is a known person's
 MIN_PERSON_SPACING = 0.8  # metres; two motions that are closer are one person's
 MAX_GHOST_RANGE_GAP = 0.45  # metres in range between a person and a point that is their ghost
 MIN_ECHO_CORRELATION = 0.7  # of velocity, frame by frame
+MAX_STRAGGLER_SHARE = 0.35  # of a motion's points a second, in the pause after it
 ECHO_MEMORY = 3.0  # seconds for which a finished motion may explain another as its echo
 
 
@@ -31,16 +37,21 @@ class Spotter:
     def __init__(self) -> None:
         self._motions: list[Motion] = []
         self._finished: list[Motion] = []
+        self._performers = Performers()
+        self._clutter = deque[tuple[float, Floats]](maxlen=MAX_FRAMES)
 
-    def push(self, time: float, moving: Floats) -> list[Candidate]:
+    def push(self, time: float, moving: Floats, clutter: Floats) -> list[Candidate]:
         """Take a frame's [N, 4] moving points. Returns the motions that have paused or are over."""
+        if len(clutter):
+            self._clutter.append((time, clutter))
         if len(moving):
             self._start_motions(time, moving)
             self._assign_points(time, moving)
             self._join_limbs()
         paused = [motion for motion in self._motions if time - motion.end > PAUSE]
         self._finish_motions(time)
-        return [_candidate(motion, time) for motion in paused if self._could_be_gesture(motion)]
+        candidates = [self._candidate(motion, time) for motion in paused]
+        return [candidate for candidate in candidates if candidate]
 
     def spoil(self) -> None:
         """None of the motions under way is a gesture."""
@@ -50,12 +61,14 @@ class Spotter:
     def reset(self) -> None:
         self._motions = []
         self._finished = []
+        self._performers.forget()
+        self._clutter.clear()
 
     def _start_motions(self, time: float, points: Floats) -> None:
         unclaimed = _distances(points, self._motions).min(1, initial=np.inf) > REACH
         for centre in _cluster_centres(points[unclaimed, :2]):
             if len(self._motions) < MAX_PEOPLE:
-                self._motions.append(Motion(start=time, end=time, centre=centre))
+                self._motions.append(Motion(start=time, end=time, centre=centre, origin=centre))
 
     def _assign_points(self, time: float, points: Floats) -> None:
         if not self._motions:
@@ -64,7 +77,7 @@ class Spotter:
         for number, motion in enumerate(self._motions):
             own = has_owner & (owners == number)
             if own.any():
-                motion.add(time, points[own], other_points=int(has_owner.sum() - own.sum()))
+                motion.add(time, points[own])
         self._motions = [motion for motion in self._motions if motion.frames]
 
     def _owners(self, points: Floats) -> tuple[Ints, Bools]:
@@ -82,10 +95,9 @@ class Spotter:
         """An arm that swings wide starts as a motion of its own, close to its body."""
         if len(self._motions) < 2:
             return
-        positions = {motion: motion.position()[:2] for motion in self._motions}
-        for older, newer in combinations(positions, 2):
+        for older, newer in combinations(self._motions.copy(), 2):
             both_remain = older in self._motions and newer in self._motions
-            spacing = np.linalg.norm(positions[older] - positions[newer])
+            spacing = np.linalg.norm(older.centre - newer.centre)
             if both_remain and spacing < MIN_PERSON_SPACING:
                 older.absorb(newer)
                 self._motions.remove(newer)
@@ -93,24 +105,73 @@ class Spotter:
     def _finish_motions(self, time: float) -> None:
         for motion in self._motions:
             motion.is_over = time - motion.end > REST
+            if motion.is_over and motion.duration >= MIN_DURATION:
+                self._performers.remember(self._performer_of(motion), motion.end, motion.centre)
         self._finished += [motion for motion in self._motions if motion.is_over]
         self._finished = [motion for motion in self._finished if time - motion.end < ECHO_MEMORY]
         self._motions = [motion for motion in self._motions if not motion.is_over]
 
-    def _could_be_gesture(self, motion: Motion) -> bool:
-        if motion.is_spoilt or not MIN_DURATION <= motion.duration <= MAX_DURATION:
-            return False
+    def _candidate(self, motion: Motion, time: float) -> Candidate | None:
+        """What the person has done since they began to move, or stopped walking."""
+        frames = motion.active_frames()
+        if motion.is_spoilt or motion.duration < MIN_DURATION:
+            return None
+        active = np.unique([frame[0, TIME] for frame in frames])
         points = motion.points()
-        if len(points) < MIN_GESTURE_POINTS:
-            return False
+        if len(points) < MIN_POINTS or len(active) < 2:
+            return None
+        if not self._has_fallen_still(motion, points, time):
+            return None
+        walk_end = arrival(frames)
+        whole = Candidate(motion, 0, points, active, time, motion.is_over, crowding=0.0)
+        # Of a mere walk the last frame is left, so that a lesson can tell of it.
+        standing = whole.after(min(walk_end, active[-2]))
+        assert standing is not None
         others = [other for other in self._motions + self._finished if other is not motion]
-        return not any(_is_echo(points, other) for other in others)
+        if any(_is_echo(standing.points, other) for other in others):
+            return None
+        if self._is_scrap_of_clutter(standing):
+            return None
+        return replace(
+            standing,
+            performer=self._performer_of(motion),
+            crowding=_crowding(standing, others),
+            follows_walk=math.isfinite(walk_end),
+        )
+
+    def _has_fallen_still(self, motion: Motion, points: Floats, time: float) -> bool:
+        """A fan seems to pause when it is faint, or once it is known as clutter, yet it goes on."""
+        stragglers = sum(len(frame) for frame in motion.frames) - len(points)
+        for clutter_time, clutter in reversed(self._clutter):
+            if clutter_time <= motion.end:
+                break
+            stragglers += int(np.count_nonzero(_distances(clutter, [motion]) < BODY_RADIUS))
+        rate_in_motion = len(points) / (motion.end - points[0, TIME] + PAUSE)
+        return bool(stragglers / (time - motion.end) < MAX_STRAGGLER_SHARE * rate_in_motion)
+
+    def _is_scrap_of_clutter(self, candidate: Candidate) -> bool:
+        """Slow clutter may be someone who fidgets, and their ghosts lie at the same range."""
+        active = set(candidate.active.tolist())
+        frames = [points for time, points in self._clutter if time in active]
+        if not frames:
+            return False
+        clutter = np.concatenate(frames)
+        ranges = np.linalg.norm(clutter[:, :3], axis=1)
+        beside = clutter[abs(ranges - np.linalg.norm(candidate.position())) < MAX_GHOST_RANGE_GAP]
+        return len(beside) > len(candidate.points) and is_slow(beside)
+
+    def _performer_of(self, motion: Motion) -> int:
+        if not motion.performer:
+            motion.performer = self._performers.identify(motion.start, motion.origin)
+        return motion.performer
 
 
-def _candidate(motion: Motion, time: float) -> Candidate:
-    return Candidate(
-        motion, motion.points(), motion.start, motion.end, time, motion.is_over, motion.crowding()
-    )
+def _crowding(candidate: Candidate, others: list[Motion]) -> float:
+    """The log of how many times more points other motions had meanwhile, or 0."""
+    active = set(candidate.active.tolist())
+    frames = [frame for other in others for frame in other.frames if frame[0, TIME] in active]
+    ratio = sum(len(frame) for frame in frames) / len(candidate.points)
+    return math.log(max(ratio, 1))
 
 
 def _distances(points: Floats, motions: list[Motion]) -> Floats:

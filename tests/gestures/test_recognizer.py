@@ -10,11 +10,6 @@ from fewshot_core.errors import InputError
 from fewshot_core.simulate.show import GESTURES, performance
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(1)
-
-
 def test_new_performances_are_named(taught, rng):
     for name in GESTURES:
         names, confidences = zip(*taught.rank(performance(name, rng)), strict=True)

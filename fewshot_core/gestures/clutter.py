@@ -1,0 +1,200 @@
+"""Learns the things that always move in one place, such as fans and curtains, and removes them.
+
+A person is told from them by resting, and by moving as a whole: fast, and one way at a time.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.gestures.clips import TIME, VELOCITY
+from fewshot_core.gestures.motion import MAX_DURATION, REST
+
+CELL_SIZE = 0.15  # metres along the ground
+GRID_WIDTH = 1 << 16  # cells; a cell's key is its row times this, plus its column
+NEIGHBOURS = np.array([row * GRID_WIDTH + column for row in (-1, 0, 1) for column in (-1, 0, 1)])
+MAX_CELLS = 1000  # that are always occupied; more are no fan, and too slow to cluster
+HEIGHT_PERCENTILES = (10, 90)
+HEIGHT_MARGIN = 0.3  # metres above and below those
+SLOT = 0.5  # seconds in which a cell must be hit, and between updates
+MAX_EMPTY_SLOTS = 1
+TIME_TOLERANCE = 0.01  # seconds
+
+NOISE_WINDOW = 3.0  # seconds in which a fan is learned
+MAX_SLOW_SPEED = 0.65  # m/s on average; a fan is faster
+MAX_NOISE_COHERENCE = 2.2  # variance of velocity between frames over that within; noise has 1
+MAX_NOISE_DISPERSION = 2.0  # variance of the points in a frame over their mean; noise has 1
+MIN_VELOCITY_VARIANCE = 1e-3  # (m/s)^2
+MAX_MISSING_POINTS = 14.0  # that were due in a silence; if more were, the thing has stopped
+
+RESTLESS_WINDOW = MAX_DURATION + 1.0  # seconds in which any other clutter is learned
+MAX_SWAY_SPEED = 0.8  # m/s
+MAX_FAST_SHARE = 0.02  # of a swaying thing's points
+MAX_AUTOCORRELATION = 0.15  # of an erratic thing's velocity, from one frame to the next
+
+BURST_FACTOR = 2.0  # times the usual points in a frame, which show a person in front of clutter
+BURST_MARGIN = 6  # points on top of that
+BURST_HOLD = 0.25  # seconds
+
+
+@dataclass(eq=False)
+class Clutter:
+    cells: Ints
+    position: Floats  # x and y
+    lowest: float  # metres
+    highest: float
+    points_per_frame: float
+    max_silence: float  # seconds after which it has stopped
+    last_seen: float
+    last_burst: float = -math.inf
+
+    def describe(self) -> str:
+        x, y = self.position
+        side = "left" if y >= 0 else "right"
+        return f"something that always moves {x:.1f} m ahead and {abs(y):.1f} m to the {side}"
+
+    def claim(self, time: float, points: Floats) -> Bools:
+        """Its points in a frame. It claims none while someone moves in the same place."""
+        heights = points[:, 2]
+        at_height = (heights > self.lowest) & (heights < self.highest)
+        inside = at_height & _is_in(_cells(points), self.cells)
+        if inside.any():
+            self.last_seen = time
+        if inside.sum() > BURST_FACTOR * self.points_per_frame + BURST_MARGIN:
+            self.last_burst = time
+        return inside & (time - self.last_burst > BURST_HOLD)
+
+
+class ClutterFilter:
+    def __init__(self) -> None:
+        self.clutter: list[Clutter] = []
+        self._frames: list[Floats] = []  # of the slot that is being filled, each [N, 5]
+        self._slot_end = -math.inf
+        self._slots = deque[_Slot](maxlen=round(RESTLESS_WINDOW / SLOT))
+
+    def mark(self, time: float, points: Floats) -> Bools:
+        """Take a frame's [N, 4] moving points, and say which are clutter."""
+        self._record(time, points)
+        marked = np.zeros(len(points), bool)
+        for clutter in self.clutter:
+            marked |= clutter.claim(time, points)
+        self.clutter = [one for one in self.clutter if time - one.last_seen < one.max_silence]
+        return marked
+
+    def _record(self, time: float, points: Floats) -> None:
+        if time >= self._slot_end:
+            self._slots.append(_Slot.of(self._frames))
+            self._frames = []
+            self._slot_end = time + SLOT - TIME_TOLERANCE
+            self._learn(time)
+        if len(points):
+            self._frames.append(np.column_stack([points, np.full(len(points), time)]))
+
+    def _learn(self, time: float) -> None:
+        for window, is_clutter in [(NOISE_WINDOW, _is_noise), (RESTLESS_WINDOW, _is_restless)]:
+            count = round(window / SLOT)
+            slots = list(self._slots)[-count:]
+            if sum(len(slot.points) > 0 for slot in slots) < count - MAX_EMPTY_SLOTS:
+                continue
+            history = np.concatenate([slot.points for slot in slots])
+            history_cells = _cells(history)
+            for cells in _always_occupied(slots):
+                points = history[_is_in(history_cells, cells)]
+                if is_clutter(points, time - window, time):
+                    self._add(_clutter_of(cells, points, window, time))
+
+    def _add(self, new: Clutter) -> None:
+        apart = [old for old in self.clutter if not _is_in(old.cells, new.cells).any()]
+        self.clutter = [*apart, new]
+
+
+@dataclass(frozen=True)
+class _Slot:
+    points: Floats  # [N, 5]
+    occupied: Ints  # the cells that hold a point or border on one that does
+
+    @classmethod
+    def of(cls, frames: list[Floats]) -> "_Slot":
+        points = np.concatenate([np.empty((0, 5)), *frames])
+        return cls(points, np.unique(_cells(points)[:, None] + NEIGHBOURS))
+
+
+def is_slow(points: Floats) -> bool:
+    """As a curtain is, or someone who fidgets."""
+    return not len(points) or bool(abs(points[:, VELOCITY]).mean() < MAX_SLOW_SPEED)
+
+
+def _cells(points: Floats) -> Ints:
+    rows, columns = np.floor(points[:, :2] / CELL_SIZE).astype(np.intp).T
+    return rows * GRID_WIDTH + columns
+
+
+def _is_in(cells: Ints, ordered: Ints) -> Bools:
+    """As np.isin, which takes ten times as long on so few."""
+    return ordered.take(ordered.searchsorted(cells), mode="clip") == cells
+
+
+def _always_occupied(slots: list[_Slot]) -> list[Ints]:
+    """The cells that nearly every slot has hit, in connected groups."""
+    cells, hits = np.unique(np.concatenate([slot.occupied for slot in slots]), return_counts=True)
+    cells = cells[hits >= len(slots) - MAX_EMPTY_SLOTS]
+    if not 0 < len(cells) <= MAX_CELLS:
+        return []
+    adjacent = _is_in(cells[:, None] - cells, NEIGHBOURS)
+    count, groups = connected_components(adjacent, directed=False)
+    return [cells[groups == group] for group in range(count)]
+
+
+def _is_noise(points: Floats, start: float, end: float) -> bool:
+    """A fan gives much the same points in every frame. So may a slow, sideways gesture."""
+    if is_slow(points):
+        return False
+    times, frames, counts = np.unique(points[:, TIME], return_inverse=True, return_counts=True)
+    if len(times) < (end - start) / SLOT or counts.var() > MAX_NOISE_DISPERSION * counts.mean():
+        return False
+    if _longest_silence(points, start, end) > _max_silence(points, end - start):
+        return False
+    velocities = points[:, VELOCITY]
+    frame_means = (np.bincount(frames, velocities) / counts)[frames]
+    between = np.square(frame_means - velocities.mean()).sum() / (len(times) - 1)
+    within = np.square(velocities - frame_means).sum() / max(len(points) - len(times), 1)
+    return bool(between < MAX_NOISE_COHERENCE * (within + MIN_VELOCITY_VARIANCE))
+
+
+def _is_restless(points: Floats, start: float, end: float) -> bool:
+    """It has moved for longer than any gesture takes, and is too slow or erratic for an arm."""
+    if len(points) < (end - start) / REST or _longest_silence(points, start, end) > REST:
+        return False
+    if np.mean(abs(points[:, VELOCITY]) > MAX_SWAY_SPEED) < MAX_FAST_SHARE:
+        return True
+    _, frames, counts = np.unique(points[:, TIME], return_inverse=True, return_counts=True)
+    velocities = np.bincount(frames, points[:, VELOCITY]) / counts
+    velocities -= velocities.mean()
+    return bool(velocities[1:] @ velocities[:-1] <= MAX_AUTOCORRELATION * velocities @ velocities)
+
+
+def _longest_silence(points: Floats, start: float, end: float) -> float:
+    return float(np.diff(np.r_[start, points[:, TIME], end]).max())
+
+
+def _max_silence(points: Floats, duration: float) -> float:
+    """The longest that chance explains, for points that come at random at this rate."""
+    frame_period = np.diff(np.unique(points[:, TIME])).min()
+    return float(frame_period + TIME_TOLERANCE + MAX_MISSING_POINTS * duration / len(points))
+
+
+def _clutter_of(cells: Ints, points: Floats, duration: float, time: float) -> Clutter:
+    lowest, highest = np.percentile(points[:, 2], HEIGHT_PERCENTILES)
+    return Clutter(
+        cells=cells,
+        position=np.median(points[:, :2], axis=0),
+        lowest=lowest - HEIGHT_MARGIN,
+        highest=highest + HEIGHT_MARGIN,
+        points_per_frame=len(points) / len(np.unique(points[:, TIME])),
+        max_silence=max(_max_silence(points, duration), REST),
+        last_seen=time,
+    )

@@ -1,0 +1,45 @@
+"""A candidate with its embeddings: as it was made, and played backwards."""
+
+from functools import cached_property
+from typing import Protocol
+
+from fewshot_core.arrays import Floats
+from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.matcher import Matcher
+from fewshot_core.gestures.matching import EncodedClip, Gesture
+from fewshot_core.gestures.returns import in_reverse, retraces
+
+
+class Recognizer(Protocol):
+    """What a stream needs of a `GestureRecognizer`. Nothing here learns."""
+
+    sensor: str
+    matcher: Matcher
+    threshold: float | None
+    ready_made: dict[str, Gesture]
+
+    def gestures(self) -> dict[str, Gesture]: ...
+
+    def encode(self, moving: Floats, crowding: float = 0.0) -> EncodedClip: ...
+
+
+class EncodedCandidate:
+    def __init__(self, candidate: Candidate, recognizer: Recognizer) -> None:
+        self.clip = candidate.clip()
+        self.start = candidate.start
+        self.end = candidate.end
+        self.performer = candidate.performer
+        self.encoded = recognizer.encode(self.clip, candidate.crowding)
+        self._recognizer = recognizer
+
+    @property
+    def forwards(self) -> Floats:
+        return self.encoded.embedding
+
+    @cached_property
+    def backwards(self) -> Floats:
+        return self._recognizer.encode(in_reverse(self.clip)).embedding
+
+    def is_return_from(self, gesture: "EncodedCandidate", closely: bool = False) -> bool:
+        similarities = self._recognizer.matcher.similarities
+        return retraces(self.forwards, gesture.forwards, gesture.backwards, similarities, closely)
