@@ -94,7 +94,7 @@ def teach(
         surface=surface,
     )
     if options.is_live(file, node) or file is None:
-        for_files_only = {
+        for_files_only: dict[str, object] = {
             "click": click,
             "label": label,
             "label_field": label_field,

@@ -31,7 +31,7 @@ class Surfaces:
 
     def __init__(self, cloud: Floats) -> None:
         points = _sample(cloud)
-        self.origin = np.zeros(3)
+        self.origin: Floats = np.zeros(3)
         if len(points):
             self.origin = _local_origin(points)
             points = _nearby(points - self.origin)

@@ -9,9 +9,9 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.alignment import Alignment, lowered
 from fewshot_core.geometry.floor import (
+    CERTAIN_FLOOR_CHANCE,
     LIKELY_FLOOR_CHANCE,
     STEP_METRES,
-    CERTAIN_FLOOR_CHANCE,
     Basis,
     Sighting,
     floor_height,

@@ -45,8 +45,8 @@ def is_picture(cloud: Array) -> bool:
 
 def window(valid: Bools) -> tuple[slice, slice]:
     """The part of a picture that holds its returns: depth may see wider than colour."""
-    rows = _span(valid.any(1))
-    columns = _span(valid.any(0))
+    rows = _span(valid, across=1)
+    columns = _span(valid, across=0)
     part = valid[rows, columns, None]
     if part.size < MAX_WINDOW_SHARE * valid.size and is_picture(part):
         return rows, columns
@@ -104,8 +104,8 @@ def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES, turns: int = 0) -
     return csr_matrix((share, (voxel, patch)), shape=(voxel.max() + 1, rows * columns))
 
 
-def _span(seen: Bools) -> slice:
-    indices = np.flatnonzero(seen)
+def _span(valid: Bools, across: int) -> slice:
+    indices = np.flatnonzero(valid.any(across))
     return slice(indices[0], indices[-1] + 1)
 
 

@@ -1,9 +1,10 @@
-"""An unorganised cloud as a picture from above, whose columns and rows can be clicked."""
+"""A cloud without an image of its own, as a picture from above that can be clicked."""
 
 import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
+from fewshot_core.scenes.patches import is_picture
 
 LONGER_SIDE_PIXELS = 600
 STRAY_PERCENT = 0.5  # on each side: a few far returns would shrink the rest to a dot
@@ -11,6 +12,7 @@ MARGIN_METRES = 0.5
 OVERHEAD_METRES = 2.2  # ceilings and treetops above this hide nothing
 CLICK_RADIUS_PIXELS = 2.0
 MAX_MISS_PIXELS = 15.0
+MAX_SWEEP_RADIANS = 3 * np.pi  # along one ring of a range image
 
 
 class PlanView:
@@ -41,6 +43,27 @@ class PlanView:
             )
         around = self._points[misses <= nearest + CLICK_RADIUS_PIXELS]
         return around[drawing_order(around).argmax()]
+
+
+def has_image(cloud: Floats) -> bool:
+    """Whether a sensor's own rows and columns show the scene: a camera's, or a LiDAR's rings.
+
+    Some drivers declare a grid but fill it in firing order, so a row sweeps to and fro.
+    """
+    if cloud.ndim != 3 or is_picture(cloud):
+        return cloud.ndim == 3
+    rings = cloud[..., :3]
+    if rings.shape[0] > rings.shape[1]:
+        rings = rings.swapaxes(0, 1)
+    return all(_sweep(ring) < MAX_SWEEP_RADIANS for ring in rings)
+
+
+def _sweep(ring: Floats) -> float:
+    """About the angle through which the ray turns."""
+    ranges = np.linalg.norm(ring, axis=1)
+    has_return = np.isfinite(ranges) & (ranges > 0)
+    rays = ring[has_return] / ranges[has_return, None]
+    return float(np.linalg.norm(np.diff(rays, axis=0), axis=1).sum())
 
 
 def drawing_order(points: Floats) -> Floats:

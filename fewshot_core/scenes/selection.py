@@ -14,7 +14,7 @@ from fewshot_core.io.fields import labels_of
 from fewshot_core.io.views import View, sample_image
 from fewshot_core.scenes.examples import MaskKind, verdict
 from fewshot_core.scenes.level_view import LevelView
-from fewshot_core.scenes.plan_view import PlanView
+from fewshot_core.scenes.plan_view import PlanView, has_image
 from fewshot_core.scenes.segmenter import Segmenter
 
 MAX_MISS_PIXELS = 3
@@ -79,7 +79,7 @@ def _clicked_point(view: LevelView, click: Sequence[float]) -> Floats:
     if len(click) == 3:
         return view.to_level(click)
     column, row = click
-    if view.cloud.ndim != 3:
+    if not has_image(view.raw.cloud):
         return PlanView(view.cloud).point_at(column, row)
     height, width = view.cloud.shape[:2]
     if not (0 <= column < width and 0 <= row < height):

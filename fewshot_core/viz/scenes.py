@@ -12,7 +12,7 @@ from fewshot_core.io.fields import cloud_of, field
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.patches import is_picture
-from fewshot_core.scenes.plan_view import PlanView, drawing_order
+from fewshot_core.scenes.plan_view import PlanView, drawing_order, has_image
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.viz.painting import DIMMED, class_colour, labelled_points
 
@@ -48,7 +48,7 @@ def draw_view(
     if is_picture(level):
         axes = figure.subplots()
         _draw_image(axes, points, named)
-    elif level.ndim == 3:
+    elif has_image(cloud_of(points)):
         axes, below = figure.subplots(2, gridspec_kw={"height_ratios": [1, 2]})
         _draw_image(axes, points, objects=[])
         axes.set_aspect("auto")
@@ -72,7 +72,7 @@ def _draw_image(axes: Axes, points: Array, objects: Sequence[Object]) -> None:
     axes.set(xlabel="column", ylabel="row")
     for one in objects:
         rows, columns = np.divmod(one.members, points.shape[1])
-        _draw_object(axes, one, _rectangle_around(columns, rows))
+        _draw_object(axes, one, _rectangle_around(columns, rows), tag_side="top")
 
 
 def _draw_plan(
@@ -93,7 +93,7 @@ def _draw_plan(
     else:
         axes.set(xlabel=caption, xticks=[], yticks=[])
     for one in objects:
-        _draw_object(axes, one, plan.to_pixels(one.corners()[:4]))
+        _draw_object(axes, one, plan.to_pixels(one.corners()[:4]), tag_side="bottom")
 
 
 def _colours(points: Array, shading: Floats) -> Floats:
@@ -132,12 +132,13 @@ def _rectangle_around(columns: Array, rows: Array) -> Floats:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
 
-def _draw_object(axes: Axes, one: Object, outline: Floats) -> None:
+def _draw_object(axes: Axes, one: Object, outline: Floats, tag_side: str) -> None:
+    """The tag's `tag_side` touches the outline's top: seen from above, most things are tiny."""
     axes.add_artist(Polygon(outline, fill=False, edgecolor="white"))
     tag = {"facecolor": _class_rgb(one.label), "edgecolor": "white", "pad": 2}
     caption = f"{one.name} {one.confidence:.0%}"
-    x, y = outline[0]
-    axes.text(x, y, caption, size=9, va="top", bbox=tag, parse_math=False, clip_on=True)
+    x, y = outline.min(0)
+    axes.text(x, y, caption, size=9, va=tag_side, bbox=tag, parse_math=False, clip_on=True)
 
 
 def _draw_legend(axes: Axes, names: Mapping[int, str]) -> None:

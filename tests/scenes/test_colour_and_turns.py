@@ -6,8 +6,8 @@ from matplotlib import colormaps
 from PIL import Image
 
 from fewshot_core import Segmenter
-from fewshot_core.scenes.colour_check import colour_fault
 from fewshot_core.geometry.depth import Camera
+from fewshot_core.scenes.colour_check import colour_fault
 from fewshot_core.scenes.patches import lifting, turns_to_upright
 from fewshot_core.simulate.room import furnished_room
 

@@ -7,6 +7,7 @@ from fewshot_core import Segmentation, Segmenter
 from fewshot_core.errors import InputError
 from fewshot_core.io.views import View
 from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.plan_view import has_image
 from fewshot_core.scenes.selection import Selection
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.viz.scenes import draw_segmentation
@@ -22,7 +23,9 @@ def segmenter():
 
 
 def level_view(cloud):
-    return LevelView(View(0.0, "lidar", cloud), np.eye(4))
+    to_level = np.eye(4)
+    to_level[2, 3] = 1.3
+    return LevelView(View(0.0, "lidar", cloud - to_level[:3, 3]), to_level)
 
 
 def axes_of_clicks(view):
@@ -56,3 +59,12 @@ def test_an_organised_lidar_is_clicked_in_its_range_image_even_on_a_gap(segmente
     assert axes_of_clicks(view).images[0].get_array().shape == (40, 320, 3)
     mask, _ = Selection(clicks=[[column, row]]).select(view, segmenter)
     assert IS_CHAIR[mask].mean() > 0.8
+
+
+def test_a_grid_that_is_filled_in_firing_order_is_clicked_from_above():
+    elevation, azimuth = np.mgrid[-0.3:0.3:32j, -3:3:1024j]
+    rings = 5 * np.dstack([np.cos(azimuth), np.sin(azimuth), elevation])
+    in_firing_order = rings.swapaxes(0, 1).reshape(rings.shape)
+    assert has_image(rings) and has_image(rings.swapaxes(0, 1))
+    assert not has_image(in_firing_order)
+    assert "from above" in axes_of_clicks(level_view(in_firing_order)).get_xlabel()
