@@ -13,6 +13,7 @@ import numpy as np
 import typer
 from scipy.ndimage import median_filter
 from scipy.signal import argrelmin
+from scipy.spatial.transform import Rotation
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
@@ -43,6 +44,7 @@ MIN_WALK = 1.5  # metres
 SETTLING = 8.0  # seconds of clutter before the gesture
 BESIDE = (0.0, 0.7, 0.0)  # metres from the performer to the clutter
 BESIDE_CURTAIN = (0.0, 1.2, 0.0)  # metres to its middle
+SPACING = 1.2  # metres to another performer
 ACROSS = (0.0, 2.0, 0.0)  # metres from the performer to where a walk across the room starts
 LESSON_REST = 1.5  # seconds
 EVERYDAY_LESSON_FRAMES = 300
@@ -86,6 +88,14 @@ class Take:
         frames = still(SETTLING) + self.gesture + still(1.0)
         return together(frames, clutter(self.body + offset, len(frames) * PERIOD, points, self.rng))
 
+    def in_company(self) -> Frames:
+        """The other makes the same gesture at another moment."""
+        turn = Rotation.from_euler("z", SPACING / np.hypot(*self.body[:2])).as_matrix()
+        clip = self.clips[1].copy()
+        clip[:, :3] = clip[:, :3] @ turn.T
+        other = performed(clip)
+        return together(self.gesture, still(self.rng.uniform(0.2, 0.6)) + other)
+
     def lesson(self, hold: float | None = None) -> Frames:
         frames = []
         for clip, other in zip(self.clips[1:], self.clips, strict=False):
@@ -107,6 +117,7 @@ SITUATIONS: Situations = {
         lambda take: walk(take.body + ACROSS, take.body, 2.0, take.rng) + take.gesture,
     ),
     "walking up, and no gesture": (0, lambda take: take.walk_up()),
+    "1.2 m from another performer": (2, lambda take: take.in_company()),
     "0.7 m from a faint fan": (1, lambda take: take.beside(fan, 2)),
     "0.7 m from a steady fan": (1, lambda take: take.beside(fan, 10)),
     "0.7 m from a curtain's edge": (1, lambda take: take.beside(curtain, 8, BESIDE_CURTAIN)),

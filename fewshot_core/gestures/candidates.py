@@ -21,8 +21,8 @@ class Candidate:
     points: Floats  # [N, 5], on the stream's clock
     active: Floats  # the times of the frames that show motion
     time: float  # of the frame at which it was spotted
-    is_over: bool  # if not, the motion has only paused
-    crowding: float  # 0, unless more moves elsewhere; a scrap of a larger motion can mislead
+    is_over: bool = False  # if not, the motion has only paused
+    crowding: float = 0.0  # 0, unless more moves elsewhere; a scrap of that can mislead
     follows_walk: bool = False
 
     @property

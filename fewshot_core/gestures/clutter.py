@@ -6,9 +6,9 @@ A person is told from them by resting, and by moving as a whole: fast, and one w
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.gestures.clips import TIME, VELOCITY
@@ -87,7 +87,7 @@ class ClutterFilter:
 
     def _record(self, time: float, points: Floats) -> None:
         if time >= self._slot_end:
-            self._slots.append(_Slot.of(self._frames))
+            self._slots.append(_Slot(np.concatenate([np.empty((0, 5)), *self._frames])))
             self._frames = []
             self._slot_end = time + SLOT - TIME_TOLERANCE
             self._learn(time)
@@ -101,6 +101,8 @@ class ClutterFilter:
             if sum(len(slot.points) > 0 for slot in slots) < count - MAX_EMPTY_SLOTS:
                 continue
             history = np.concatenate([slot.points for slot in slots])
+            if _longest_silence(history, time - window, time) > REST:
+                continue
             history_cells = _cells(history)
             for cells in _always_occupied(slots):
                 points = history[_is_in(history_cells, cells)]
@@ -112,15 +114,14 @@ class ClutterFilter:
         self.clutter = [*apart, new]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Slot:
     points: Floats  # [N, 5]
-    occupied: Ints  # the cells that hold a point or border on one that does
 
-    @classmethod
-    def of(cls, frames: list[Floats]) -> "_Slot":
-        points = np.concatenate([np.empty((0, 5)), *frames])
-        return cls(points, np.unique(_cells(points)[:, None] + NEIGHBOURS))
+    @cached_property
+    def occupied(self) -> Ints:
+        """The cells that hold a point or border on one that does."""
+        return np.unique(_cells(self.points)[:, None] + NEIGHBOURS)
 
 
 def is_slow(points: Floats) -> bool:
@@ -142,11 +143,17 @@ def _always_occupied(slots: list[_Slot]) -> list[Ints]:
     """The cells that nearly every slot has hit, in connected groups."""
     cells, hits = np.unique(np.concatenate([slot.occupied for slot in slots]), return_counts=True)
     cells = cells[hits >= len(slots) - MAX_EMPTY_SLOTS]
-    if not 0 < len(cells) <= MAX_CELLS:
-        return []
-    adjacent = _is_in(cells[:, None] - cells, NEIGHBOURS)
-    count, groups = connected_components(adjacent, directed=False)
-    return [cells[groups == group] for group in range(count)]
+    remaining = set(cells.tolist()) if len(cells) <= MAX_CELLS else set()
+    steps = NEIGHBOURS.tolist()
+    groups = []
+    while remaining:
+        group = [remaining.pop()]
+        for cell in group:  # it grows as its neighbours are found
+            neighbours = remaining.intersection([cell + step for step in steps])
+            remaining -= neighbours
+            group.extend(neighbours)
+        groups.append(np.sort(group))
+    return groups
 
 
 def _is_noise(points: Floats, start: float, end: float) -> bool:
@@ -178,7 +185,7 @@ def _is_restless(points: Floats, start: float, end: float) -> bool:
 
 
 def _longest_silence(points: Floats, start: float, end: float) -> float:
-    return float(np.diff(np.r_[start, points[:, TIME], end]).max())
+    return float(np.diff(np.concatenate([[start], points[:, TIME], [end]])).max())
 
 
 def _max_silence(points: Floats, duration: float) -> float:

@@ -1,0 +1,119 @@
+"""Shares a stream of moving points among people, and follows each from one rest to the next."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.gestures.motion import MIN_ACTIVE_POINTS, MIN_DURATION, PAUSE, REST, Motion
+from fewshot_core.gestures.performers import Performers
+
+MAX_PEOPLE = 6
+BODY_RADIUS = 0.3  # metres within which points make a new person
+REACH = 0.85  # metres within which a point is a known person's
+MIN_PERSON_SPACING = 0.8  # metres; two motions that are closer are one person's
+MAX_GHOST_RANGE_GAP = 0.45  # metres in range between a person and a point that is their ghost
+FINISHED_MEMORY = 3.0  # seconds for which a finished motion may explain another as its echo
+
+
+class MotionTracker:
+    def __init__(self) -> None:
+        self._motions: list[Motion] = []
+        self._finished: list[Motion] = []
+        self._performers = Performers()
+
+    def update(self, time: float, moving: Floats) -> list[Motion]:
+        """Take a frame's [N, 4] moving points. Returns the motions that have paused or are over."""
+        if len(moving):
+            self._start_motions(time, moving)
+            self._assign_points(time, moving)
+            self._join_limbs()
+        paused = [motion for motion in self._motions if time - motion.end > PAUSE]
+        for motion in paused:
+            self._identify(motion)
+        self._finish_motions(time)
+        return paused
+
+    def others_than(self, motion: Motion) -> list[Motion]:
+        return [other for other in self._motions + self._finished if other is not motion]
+
+    def spoil(self) -> None:
+        """None of the motions under way is a gesture."""
+        for motion in self._motions:
+            motion.is_spoilt = True
+
+    def reset(self) -> None:
+        self._motions = []
+        self._finished = []
+        self._performers.forget()
+
+    def _start_motions(self, time: float, points: Floats) -> None:
+        unclaimed = _distances(points, self._motions).min(1, initial=np.inf) > REACH
+        for centre in _cluster_centres(points[unclaimed, :2]):
+            if len(self._motions) < MAX_PEOPLE:
+                self._motions.append(Motion(start=time, end=time, centre=centre, origin=centre))
+
+    def _assign_points(self, time: float, points: Floats) -> None:
+        if not self._motions:
+            return
+        owners, has_owner = self._owners(points)
+        for number, motion in enumerate(self._motions):
+            own = has_owner & (owners == number)
+            if own.any():
+                motion.add(time, points[own])
+        self._motions = [motion for motion in self._motions if motion.frames]
+
+    def _owners(self, points: Floats) -> tuple[Ints, Bools]:
+        """The nearest person. A point at a person's range but a wild angle is their ghost."""
+        distances = _distances(points, self._motions)
+        in_reach = distances.min(1) <= REACH
+        person_ranges = np.array([np.hypot(*motion.centre) for motion in self._motions])
+        point_ranges = np.linalg.norm(points[:, :3], axis=1)
+        range_gaps = abs(point_ranges[:, None] - person_ranges)
+        is_ghost = range_gaps.min(1) < MAX_GHOST_RANGE_GAP
+        owners = np.where(in_reach, distances.argmin(1), range_gaps.argmin(1))
+        return owners, in_reach | is_ghost
+
+    def _join_limbs(self) -> None:
+        """An arm that swings wide starts as a motion of its own, close to its body."""
+        if len(self._motions) < 2:
+            return
+        for older, newer in combinations(self._motions.copy(), 2):
+            both_remain = older in self._motions and newer in self._motions
+            spacing = np.linalg.norm(older.centre - newer.centre)
+            if both_remain and spacing < MIN_PERSON_SPACING:
+                older.absorb(newer)
+                self._motions.remove(newer)
+
+    def _identify(self, motion: Motion) -> None:
+        if not motion.performer and motion.duration >= MIN_DURATION:
+            motion.performer = self._performers.identify(motion.start, motion.origin)
+
+    def _finish_motions(self, time: float) -> None:
+        for motion in self._motions:
+            motion.is_over = time - motion.end > REST
+            if motion.is_over and motion.performer:
+                self._performers.remember(motion.performer, motion.end, motion.centre)
+        self._finished += [motion for motion in self._motions if motion.is_over]
+        self._finished = [
+            motion for motion in self._finished if time - motion.end < FINISHED_MEMORY
+        ]
+        self._motions = [motion for motion in self._motions if not motion.is_over]
+
+
+def _distances(points: Floats, motions: list[Motion]) -> Floats:
+    centres = np.array([motion.centre for motion in motions]).reshape(-1, 2)
+    return np.linalg.norm(points[:, None, :2] - centres, axis=2)
+
+
+def _cluster_centres(ground: Floats) -> Iterator[Floats]:
+    """Of [N, 2] points, the densest cluster first."""
+    while len(ground) >= MIN_ACTIVE_POINTS:
+        distances = np.linalg.norm(ground[:, None] - ground, axis=2)
+        densest = (distances < BODY_RADIUS).sum(1).argmax()
+        members = distances[densest] < BODY_RADIUS
+        if members.sum() < MIN_ACTIVE_POINTS:
+            return
+        yield ground[members].mean(0)
+        ground = ground[distances[densest] > REACH]
