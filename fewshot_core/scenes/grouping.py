@@ -1,6 +1,6 @@
 """Groups the pieces of a class of large objects, such as a chair's back and legs, into objects."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +26,12 @@ class Size(NamedTuple):
     area: float  # square metres of the surface in view
 
 
-@dataclass
+@dataclass(frozen=True)
 class Group:
     supervoxels: Ints
     low: Floats  # how far it reaches along DIRECTIONS
     high: Floats
     area: float
-    first_size: Size = field(init=False)  # before it took in other pieces
-
-    def __post_init__(self) -> None:
-        self.first_size = self.size
 
     @property
     def size(self) -> Size:
@@ -74,7 +70,7 @@ def largest_object(pieces: list[Group]) -> Size:
     """In an example of several objects: the largest piece, with what stands over and under it."""
     seed = pieces[0].size
     roomy = Size(EXAMPLE_SLACK * seed.width, np.inf, seed.area)
-    return _assemble([replace(piece) for piece in pieces], roomy)[0].size
+    return _assemble(pieces, roomy)[0].size
 
 
 def _split(partition: Partition, piece: Group, usual: Size) -> list[Group]:
@@ -87,35 +83,39 @@ def _split(partition: Partition, piece: Group, usual: Size) -> list[Group]:
 
 
 def _assemble(pieces: list[Group], usual: Size) -> list[Group]:
-    """Each piece joins the object that grows least by it, unless that outgrows the examples."""
-    objects: list[Group] = []
-    for piece in sorted(pieces, key=lambda one: -one.area):
-        home = _best_home(piece, objects, usual)
-        if home is None:
-            objects.append(piece)
-            continue
-        home.supervoxels = np.r_[home.supervoxels, piece.supervoxels]
-        home.low = np.minimum(home.low, piece.low)
-        home.high = np.maximum(home.high, piece.high)
-        home.area += piece.area
-    return objects
+    """Each piece joins the object that grows least by it, unless that outgrows the examples.
 
-
-def _best_home(piece: Group, objects: list[Group], usual: Size) -> Group | None:
-    if not objects:
-        return None
-    low = np.array([one.low for one in objects])
-    high = np.array([one.high for one in objects])
-    gaps = np.maximum(low - piece.high, piece.low - high).max(1)
-    before = high - low
-    after = np.maximum(high, piece.high) - np.minimum(low, piece.low)
-    first_widths, first_heights, _ = np.transpose([one.first_size for one in objects])
-    widest = np.maximum(LARGEST_OBJECT * usual.width, MOST_GROWTH * first_widths)
+    An object is known by its largest piece, its seed, and the arrays have a row for each seed.
+    """
+    if not pieces:
+        return []
+    pieces = sorted(pieces, key=lambda one: -one.area)
+    low = np.array([piece.low for piece in pieces])
+    high = np.array([piece.high for piece in pieces])
+    widths, heights, areas = np.transpose([piece.size for piece in pieces])
     usual_height = max(usual.height, usual.width)  # an example's lower half is often hidden
-    tallest = np.maximum(LARGEST_OBJECT * usual_height, MOST_GROWTH * first_heights)
-    fits = (after[:, :-1].max(1) <= widest) & (after[:, -1] <= tallest)
-    fits &= gaps <= WIDEST_GAP * usual.width
-    if not fits.any():
-        return None
-    growth = (after - before)[:, :-1].mean(1) + gaps.clip(0)
-    return objects[np.where(fits, growth, np.inf).argmin()]
+    widest = np.maximum(LARGEST_OBJECT * usual.width, MOST_GROWTH * widths)
+    tallest = np.maximum(LARGEST_OBJECT * usual_height, MOST_GROWTH * heights)
+
+    seed_of = np.arange(len(pieces))
+    for number, piece in enumerate(pieces):
+        seeds = np.flatnonzero(seed_of[:number] == np.arange(number))
+        gaps = np.maximum(low[seeds] - piece.high, piece.low - high[seeds]).max(1)
+        joint = np.maximum(high[seeds], piece.high) - np.minimum(low[seeds], piece.low)
+        fits = gaps <= WIDEST_GAP * usual.width
+        fits &= joint[:, :-1].max(1) <= widest[seeds]
+        fits &= joint[:, -1] <= tallest[seeds]
+        if not fits.any():
+            continue
+        growth = (joint - high[seeds] + low[seeds])[:, :-1].mean(1) + gaps.clip(0)
+        seed = seeds[np.where(fits, growth, np.inf).argmin()]
+        seed_of[number] = seed
+        low[seed] = np.minimum(low[seed], piece.low)
+        high[seed] = np.maximum(high[seed], piece.high)
+
+    objects = []
+    for seed, members in enumerate(members_of(seed_of)):
+        if len(members):
+            supervoxels = np.concatenate([pieces[member].supervoxels for member in members])
+            objects.append(Group(supervoxels, low[seed], high[seed], areas[members].sum()))
+    return objects
