@@ -105,7 +105,7 @@ else
         fail "fewshot needs Python 3.10 or later as python3."
     install_system_packages
     make_venv_with_ros_wheels
-    build_workspace ros2_ws/src scripts/tf2_msgs
+    build_workspace ros2_ws/src scripts/tf2_msgs scripts/vision_msgs
 fi
 
 fewshot fetch || echo "Going on without DINOv2: cameras get the point model until 'fewshot fetch' succeeds." >&2

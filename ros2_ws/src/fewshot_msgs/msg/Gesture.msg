@@ -5,3 +5,4 @@ float32 confidence                    # 0..1
 geometry_msgs/Point position          # of the performer, in the header's frame
 builtin_interfaces/Duration duration
 uint32 performer                      # the same number for the gestures of one person
+geometry_msgs/PointStamped fixed_position  # `position` in the fixed frame; no frame_id if there is none
