@@ -79,15 +79,6 @@ def is_velocity_name(name: str) -> bool:
     return VELOCITY_NAME.fullmatch(letters) is not None
 
 
-def radar_points_of(points: Array) -> Floats:
-    """[N, 4]: x, y, z, velocity."""
-    if not points.size:
-        return np.empty((0, 4))
-    columns = [*(required(points, name) for name in XYZ), required(points, *USUAL_VELOCITY_NAMES, "v")]
-    with np.errstate(invalid="ignore"):
-        return np.stack([column.ravel() for column in columns], 1).astype(np.float64)
-
-
 def labels_of(points: Array, name: str = "") -> Ints:
     """The field of this name. Without a name, the one that is called like a label."""
     values = required(points, name or _label_field(points))
@@ -110,11 +101,6 @@ def cloud_fields(cloud: Floats, **more: Array) -> Array:
     if cloud.shape[-1] == 6:
         columns["rgb"] = packed_rgb(cloud[..., 3:] * FULL_8_BITS + 0.5)
     return with_fields(**columns, **more)
-
-
-def radar_fields(points: Floats, intensity: Floats) -> Array:
-    columns = dict(zip((*XYZ, "velocity"), points.astype(np.float32).T, strict=True))
-    return with_fields(**columns, intensity=intensity.astype(np.float32))
 
 
 def packed_rgb(colours: Array) -> Floats:

@@ -123,7 +123,3 @@ def _times(
             1 / period,
         )
     return times_by_number(numbers, period)
-
-
-Reading = ReadOptions  # until its callers have moved
-Timed = TimedFrame
