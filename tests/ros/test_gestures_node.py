@@ -212,3 +212,22 @@ def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
         "gestures", "later.dat", "--teach", "come=lesson.dat", module="fewshot_ros.replay"
     )
     assert json.loads(printed)["name"] == "come"
+
+
+def test_with_a_wake_gesture_only_what_follows_it_is_reported(harness, diagnosis):
+    teach_offline(harness, "hail")
+    harness.start("gestures", ready_made=False, wake="sweep")
+    events = harness.collect(Gesture, "gesture")
+    radar = harness.publisher(PointCloud2, "radar/points")
+    stillness = [np.empty((0, 4))]
+    keep_alive = harness.node.create_timer(0.2, lambda: publish(radar, stillness, time.time()))
+    diagnosis("gestures", "The wake gesture 'sweep' is not known")
+    teach_offline(harness, "sweep")
+    diagnosis("gestures", "Watching")
+    keep_alive.cancel()
+
+    publish(radar, made("hail", seed=5), 100)
+    awake = publish(radar, made("sweep", seed=5) + made("hail", seed=5), 200)
+    harness.wait("the gesture", lambda: events and events[-1].name == "hail")
+    assert all(event.header in awake for event in events)
+    assert events[-1].performer > 0

@@ -16,7 +16,7 @@ from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Classes
-from fewshot_msgs.srv import Forget
+from fewshot_msgs.srv import Forget, TeachObject
 from fewshot_ros.common.inputs import LATCHED
 from fewshot_ros.common.messages import cloud_message
 from fewshot_ros.harness.sensors import SceneHarness
@@ -66,7 +66,7 @@ def test_teach_label_forget_and_restart(harness, diagnosis):
     assert harness.stop("segmentation") == 0
     harness.start("segmentation")
     points = scenes.show_cloud(as_points(CAMERA, NEW.depth, NEW.colours), "camera")
-    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "confidence", "instance")
+    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "instance", "confidence")
     assert sofa.id == 2
     assert points.shape == NEW.depth.shape
     assert points["label"].dtype == np.uint16
@@ -221,3 +221,20 @@ def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
     )
     assert json.loads(printed)["sofa"] == pytest.approx((NEW.things == "sofa").sum(), rel=0.35)
     assert Picture.open(tmp_path / "out.png").size == (800, 600)
+
+
+def test_a_request_says_what_kind_of_class_it_teaches(harness):
+    scenes = SceneHarness(harness)
+    scenes.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)
+    sofa = TAUGHT.things == "sofa"
+    table = TAUGHT.things == "table"
+    assert "Give AUTO" in scenes.teach_mask("sofa", sofa, shape=7).message
+    assert "this particular object" in scenes.teach_mask("sofa", sofa, this_one=True).message
+    assert scenes.teach_mask("table", table, shape=TeachObject.Request.SURFACE).success
+
+    points = scenes.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)
+    (found,) = scenes.last_objects().objects
+    assert found.name == "sofa"
+    assert iou(points["instance"] == found.instance, sofa) > 0.8
+    assert iou(points["label"] == 2, table) > 0.6
+    assert not points["instance"][points["label"] == 2].any()
