@@ -13,8 +13,8 @@ from fewshot_core.radar import read_profile
 from fewshot_core.radar.clouds import radar_fields
 from fewshot_core.radar.decoder import RadarFrame
 from fewshot_core.radar.driver import RadarDriver
-from fewshot_core.radar.profile_check import describe, faults_for_gestures, overrun_warning
 from fewshot_core.radar.profile import Profile
+from fewshot_core.radar.profile_check import describe, faults_for_gestures, overrun_warning
 from fewshot_ros.common.diagnostics import ERROR, MAX_SILENCE, OK, WARN, Health
 from fewshot_ros.common.inputs import RADAR_QUEUE_DEPTH
 from fewshot_ros.common.messages import cloud_message, stamp
