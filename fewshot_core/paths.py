@@ -1,9 +1,15 @@
-"""The check that every command makes on its outputs, so that no file is ever overwritten."""
+"""Where the library is kept, and the check that no command overwrites a file."""
 
 import os
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from fewshot_core.errors import InputError
+
+
+def default_library() -> Path:
+    return user_data_path("fewshot") / "library.db"
 
 
 def check_new(*paths: Path | None) -> None:

@@ -97,11 +97,20 @@ def test_ready_made_gestures_in_a_real_log_need_no_library(command, data, tmp_pa
 
 def test_the_core_needs_neither_torch_nor_ros():
     program = (
-        "import sys; sys.modules.update(torch=None, rclpy=None); import fewshot_core.cli.main;"
+        "import sys; sys.modules.update(torch=None, rclpy=None);"
+        "from fewshot_core.cli import bench, calibrate, doctor, gestures, models, radar, scenes;"
         "from fewshot_core import GestureRecognizer, Segmenter;"
         "print(len(GestureRecognizer(builtin=True).classes), Segmenter().classes)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "10 []\n"
+
+
+@pytest.mark.parametrize("words", ["--help", "scenes --help", "scenes list", "gestures list"])
+def test_help_and_list_import_nothing_slow(words):
+    command = [sys.executable, "-X", "importtime", "-m", "fewshot_core", *words.split()]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "typer" in imports
+    assert not re.findall("scipy|matplotlib|onnx|rosbags", imports)
 
 
 def test_editing_a_library_file(command, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 from fewshot_core.cli import options
 from fewshot_core.cli.common import new_app
 from fewshot_core.library.backup import back_up, restore_backup, summary
-from fewshot_core.library.store import default_library
+from fewshot_core.paths import default_library
 
 app = new_app(__doc__)
 

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.library.store import default_library
+from fewshot_core.paths import default_library
 
 T = TypeVar("T")
 
@@ -43,6 +41,9 @@ def say(message: str) -> None:
 
 def with_progress(items: Iterable[T], total: int, doing: str) -> Iterable[T]:
     """A bar, on a terminal."""
+    from rich.console import Console  # slow to import, and few commands need it
+    from rich.progress import Progress
+
     console = Console(stderr=True)
     with Progress(
         console=console,

@@ -1,7 +1,8 @@
 """The commands that list and change what is taught, the same for gestures and for scenes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,11 +10,11 @@ import typer
 
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
-from fewshot_core.cli.examples import LIST_COMMANDS
 from fewshot_core.cli.live import running_node
 from fewshot_core.library.editor import Editor
 from fewshot_core.library.packing import Example
-from fewshot_core.library.store import Library, default_library
+from fewshot_core.library.store import Library
+from fewshot_core.paths import default_library
 
 if TYPE_CHECKING:
     from fewshot_ros.client.remote import Remote
@@ -24,7 +25,11 @@ Numbers = Annotated[list[int], typer.Argument(min=1, help="As 'examples' shows t
 Forgotten = Annotated[bool, typer.Option("--forgotten", help="Show what can be restored instead.")]
 
 
-def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -> None:
+def add_editing(app: typer.Typer, kind: str) -> None:
+    def check(example: Example) -> None:
+        """Only 'import' needs it, and its module takes a second to load."""
+        import_module(f"fewshot_core.{kind}.examples").check_example(example)
+
     @contextmanager
     def open_editor(
         library: Path | None, node: str | None, may_be_new: bool = False
@@ -49,8 +54,6 @@ def add_editing(app: typer.Typer, kind: str, check: Callable[[Example], None]) -
                 if name in giving_way:
                     origin += f", gives way to {giving_way[name]}"
                 print(f"{label}\t{name}\t{origin}")
-
-    app.command("examples")(LIST_COMMANDS[kind])
 
     @app.command()
     def rename(

@@ -42,12 +42,6 @@ def scene_examples(name: str, picture: Sheet = None, library: options.Library = 
         sheet.save()
 
 
-LIST_COMMANDS: dict[str, Callable[..., None]] = {
-    "gestures": gesture_examples,
-    "scenes": scene_examples,
-}
-
-
 def _print_examples(library: Library, name: str, describe: Callable[[Example], str]) -> None:
     for number, example in enumerate(library.examples_of(name), start=1):
         print(f"{number}\t{describe(example)}")

@@ -1,4 +1,4 @@
-"""Teach and recognise gestures: on a running node, or in raw captures, CSV logs and bags."""
+"""The commands that teach and recognise gestures."""
 
 import json
 from collections.abc import Callable
@@ -13,12 +13,10 @@ import typer
 from fewshot_core import GestureEvent, GestureRecognizer
 from fewshot_core.arrays import Floats
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing, new_app, say, with_progress
-from fewshot_core.cli.editing import add_editing
+from fewshot_core.cli.common import existing, say, with_progress
 from fewshot_core.cli.events import Event, event_file
 from fewshot_core.cli.live import running_node
 from fewshot_core.geometry.gravity import GravityAligner
-from fewshot_core.gestures.examples import check_example
 from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.library.store import checked_name, default_library
@@ -26,8 +24,6 @@ from fewshot_core.paths import check_new
 from fewshot_core.radar.recordings import ReadOptions, read_recording
 from fewshot_core.viz.film import Film
 from fewshot_core.viz.radar import TrailFilm
-
-app = new_app(__doc__)
 
 LIVE_REPETITIONS = 5
 
@@ -44,7 +40,6 @@ Picture = Annotated[
 ReadyMade = Annotated[bool, typer.Option(help="Also recognise the ready-made gestures.")]
 
 
-@app.command()
 def teach(
     name: str,
     file: options.OptionalRecording = None,
@@ -73,7 +68,6 @@ def teach(
         print(teach_from_recording(recognizer, name, frames, aligner, repetitions))
 
 
-@app.command()
 def run(
     file: Path,
     events: options.Events = None,
@@ -150,6 +144,3 @@ def _rounded(event: GestureEvent) -> Event:
         "position": [round(value, 2) for value in event.position],
         "performer": event.performer,
     }
-
-
-add_editing(app, "gestures", check_example)

@@ -1,19 +1,19 @@
 """Robot perception that is taught by showing."""
 
-from fewshot_core.cli import backup, bench, calibrate, doctor, gestures, models, radar, scenes
 from fewshot_core.cli.common import new_app, run_app
+from fewshot_core.cli.lazy import add_command, add_group
 
 app = new_app(__doc__)
-app.add_typer(gestures.app, name="gestures")
-app.add_typer(scenes.app, name="scenes")
-app.add_typer(radar.app, name="radar")
-app.add_typer(backup.app, name="library")
-app.command()(calibrate.calibrate)
-app.command()(doctor.doctor)
-app.command()(models.fetch)
-app.command()(models.train)
-app.command()(models.evaluate)
-app.command()(bench.bench)
+add_group(app, "gestures", module="gesture_commands")
+add_group(app, "scenes", module="scene_commands")
+add_group(app, "radar", module="radar")
+add_group(app, "library", module="backup")
+add_command(app, "calibrate", module="calibrate")
+add_command(app, "doctor", module="doctor")
+add_command(app, "fetch", module="models")
+add_command(app, "train", module="models")
+add_command(app, "evaluate", module="models")
+add_command(app, "bench", module="bench")
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fewshot_core.errors import InputError
-from fewshot_core.runtime.backends import BACKEND_CHOICES
 
 Library = Annotated[
     Path | None,
@@ -14,7 +13,7 @@ Library = Annotated[
 ]
 Model = Annotated[Path | None, Option(help="A model folder.", show_default="the shipped one")]
 Backend = Annotated[
-    str, Option(help=f"{', '.join(BACKEND_CHOICES)}. auto takes the fastest that works.")
+    str, Option(help="auto, tensorrt, cuda or cpu. auto takes the fastest that works.")
 ]
 Topic = Annotated[str | None, Option(help="Of a bag that has several sensors.")]
 

@@ -1,4 +1,4 @@
-"""Teach and label things: on a running node, or in PLY, PCD and bags."""
+"""The commands that teach and label things."""
 
 import json
 import sys
@@ -14,15 +14,13 @@ from typer import Option
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing, new_app, say, with_progress
-from fewshot_core.cli.editing import add_editing
+from fewshot_core.cli.common import existing, say, with_progress
 from fewshot_core.cli.live import running_node
 from fewshot_core.cli.scene_outputs import SceneOutputs
 from fewshot_core.errors import InputError
 from fewshot_core.io.masks import read_mask
 from fewshot_core.library.store import TaughtClass, checked_name, default_library
 from fewshot_core.paths import check_new
-from fewshot_core.scenes.examples import check_example
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.pipeline import ScenePipeline
@@ -54,10 +52,7 @@ MaxRange = Annotated[
 ]
 CLICK_PROMPT = "Click it with rviz2's Publish Point. When the white preview is right, press Enter. "
 
-app = new_app(__doc__)
 
-
-@app.command()
 def teach(
     name: str,
     file: options.OptionalRecording = None,
@@ -121,7 +116,6 @@ def teach(
         film.save()
 
 
-@app.command()
 def run(
     file: Path,
     out: Out = None,
@@ -203,6 +197,3 @@ def _parse_click(text: str) -> list[float]:
     if len(numbers) not in (2, 3):
         raise InputError(f"A click is x,y,z, or column,row in the picture. This one is {text!r}.")
     return numbers
-
-
-add_editing(app, "scenes", check_example)

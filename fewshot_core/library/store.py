@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
 
-from platformdirs import user_data_path
-
 from fewshot_core.errors import InputError, LibraryError
 from fewshot_core.library.database import Database
 from fewshot_core.library.packing import Example, packed, unpacked
 from fewshot_core.library.schema import pragma
+from fewshot_core.paths import default_library
 
 KINDS = ("gestures", "scenes")
 GIGABYTE = 10**9
@@ -30,10 +29,6 @@ class TaughtClass:
     name: str
     label: int  # from 1; it never changes
     examples: tuple[int, ...]  # their ids in the file, oldest first; users number them from 1
-
-
-def default_library() -> Path:
-    return user_data_path("fewshot") / "library.db"
 
 
 def checked_name(name: str) -> str:

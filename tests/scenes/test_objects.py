@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 from fewshot_core import Segmenter
-from fewshot_core.cli.scenes import app
+from fewshot_core.cli.scene_commands import app
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.mount import Mount
