@@ -6,41 +6,41 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.matching import unit
-from fewshot_core.training.gestures.recordings import Recording
+from fewshot_core.training.gestures.recordings import LabelledRecording
 
 EPISODES = 400
+SHOTS = 5
 
 
 def accuracy(
-    recordings: Sequence[Recording],
+    recordings: Sequence[LabelledRecording],
     examples: Sequence[Floats],
     queries: Sequence[Floats],
     ways: int = 5,
 ) -> Floats:
-    """Percent right with five examples, for the teacher's other recordings and for other people.
+    """Percent right, for the teacher's other recordings and for other people.
 
-    `examples` and `queries` hold each recording's [clips, D] embeddings, as they are taught and as they are asked.
+    `examples` and `queries` hold each recording's [clips, D] embeddings, as taught and as asked.
     """
-    rng, right = np.random.default_rng(0), (list[float](), list[float]())
-    people = np.array([one.person for one in recordings])
-    gestures = np.array([one.gesture for one in recordings])
-    enough = np.array([len(embeddings) >= 5 for embeddings in examples])
+    rng = np.random.default_rng(0)
+    people = np.array([recording.person for recording in recordings])
+    gestures = np.array([recording.gesture for recording in recordings])
+    long_enough = np.array([len(embeddings) >= SHOTS for embeddings in examples])
+    same_person: list[float] = []
+    other_person: list[float] = []
     for _ in range(EPISODES):
-        teacher, names = rng.choice(people), rng.permutation(np.unique(gestures))[:ways]
-        takes = [
-            np.flatnonzero(enough & (people == teacher) & (gestures == name)) for name in names
-        ]
-        if not all(map(len, takes)):
+        teacher = rng.choice(people)
+        names = rng.permutation(np.unique(gestures))[:ways]
+        made = [np.flatnonzero(long_enough & (gestures == name)) for name in names]
+        by_teacher = [some[people[some] == teacher] for some in made]
+        if not all(map(len, by_teacher)):
             continue
-        taught = [rng.choice(some) for some in takes]
-        prototypes = unit(
-            np.stack([rng.permutation(examples[take])[:5].mean(0) for take in taught])
-        )
-        for label, name in enumerate(names):
-            for take in np.flatnonzero(
-                (gestures == name) & enough & (np.arange(len(recordings)) != taught[label])
-            ).tolist():
-                right[int(people[take] != teacher)].append(
-                    float(np.mean((queries[take] @ prototypes.T).argmax(1) == label))
-                )
-    return 100 * np.array([np.mean(shares) for shares in right])
+        lessons = [rng.choice(some) for some in by_teacher]
+        means = [rng.permutation(examples[lesson])[:SHOTS].mean(0) for lesson in lessons]
+        prototypes = unit(np.stack(means))
+        for label, lesson in enumerate(lessons):
+            for query in np.setdiff1d(made[label], lesson).tolist():
+                answers = (queries[query] @ prototypes.T).argmax(1)
+                shares = same_person if people[query] == teacher else other_person
+                shares.append(float(np.mean(answers == label)))
+    return 100 * np.array([np.mean(same_person), np.mean(other_person)])

@@ -1,4 +1,4 @@
-"""What a worse radar, or another stance, costs in accuracy. Also holds the simulator against real clips."""
+"""What a worse radar, or another stance, costs in accuracy; and the simulator beside real clips."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +12,15 @@ from streams import FOLDS, MODELS
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.clips import TIME, VELOCITY, checked_clip
-from fewshot_core.training.gestures.classes import Simulated, usable
-from fewshot_core.training.gestures.recordings import Recording, read_recordings
+from fewshot_core.gestures.clips import STEP, TIME, VELOCITY, checked_clip
+from fewshot_core.training.gestures.classes import usable
+from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
+from fewshot_core.training.gestures.simulated import arm_gesture
 
+Change = Callable[[Floats], Floats]
 RNG = np.random.default_rng(0)
 TURN = Rotation.from_euler("z", 40, degrees=True)
+SIMULATED_CLASSES = 100
 
 
 def off_axis(clip: Floats) -> Floats:
@@ -25,31 +28,34 @@ def off_axis(clip: Floats) -> Floats:
 
 
 def turned(clip: Floats) -> Floats:
-    """About the performer. Only the radial part of the velocity was recorded, so only that can be turned."""
+    """About the performer. Only radial velocity was recorded, so only that can be turned."""
     centre = np.median(clip[:, :3], axis=0)
-    return np.c_[
-        TURN.apply(clip[:, :3] - centre) + centre, clip[:, 3:] * [np.cos(TURN.magnitude()), 1]
-    ]
+    positions = TURN.apply(clip[:, :3] - centre) + centre
+    return np.c_[positions, clip[:, VELOCITY] * np.cos(TURN.magnitude()), clip[:, TIME]]
 
 
-def with_velocity(change: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+def without_some_frames(clip: Floats) -> Floats:
+    frame = np.round(clip[:, TIME] / STEP).astype(int)
+    is_kept = RNG.random(frame.max() + 1) > 0.2
+    return clip[is_kept[frame]]
+
+
+def with_velocity(change: Change) -> Change:
     return lambda clip: np.c_[clip[:, :3], change(clip[:, VELOCITY]), clip[:, TIME]]
 
 
-# Each change, and whether it belongs to the radar and so affects the taught examples too.
-CHANGES: dict[str, tuple[Callable[[Floats], Floats], bool]] = {
-    "none": (np.copy, True),
-    "40 degrees off axis": (off_axis, False),
-    "performer turned 40 degrees": (turned, False),
-    "a fifth of the frames dropped": (
-        lambda clip: clip[(RNG.random(999) > 0.2)[(clip[:, TIME] * 10).round().astype(int)]],
-        True,
-    ),
-    "half the points": (lambda clip: clip[RNG.random(len(clip)) < 0.5], True),
-    "velocity in steps of 0.6 m/s": (with_velocity(lambda v: np.round(v / 0.6) * 0.6), True),
-    "velocity wraps at 1.5 m/s": (with_velocity(lambda v: (v + 1.5) % 3 - 1.5), True),
-    "velocity wraps at 1 m/s": (with_velocity(lambda v: (v + 1) % 2 - 1), True),
-    "no elevation": (lambda clip: clip * [1, 1, 0, 1, 1], True),
+OF_THE_STANCE: dict[str, Change] = {  # these spare the taught examples
+    "40 degrees off axis": off_axis,
+    "performer turned 40 degrees": turned,
+}
+OF_THE_RADAR: dict[str, Change] = {
+    "none": np.copy,
+    "a fifth of the frames dropped": without_some_frames,
+    "half the points": lambda clip: clip[RNG.random(len(clip)) < 0.5],
+    "velocity in steps of 0.6 m/s": with_velocity(lambda v: np.round(v / 0.6) * 0.6),
+    "velocity wraps at 1.5 m/s": with_velocity(lambda v: (v + 1.5) % 3 - 1.5),
+    "velocity wraps at 1 m/s": with_velocity(lambda v: (v + 1) % 2 - 1),
+    "no elevation": lambda clip: clip * [1, 1, 0, 1, 1],
 }
 STATISTICS: dict[str, Callable[[Floats], SupportsFloat]] = {
     "seconds": lambda clip: np.ptp(clip[:, TIME]),
@@ -62,9 +68,7 @@ STATISTICS: dict[str, Callable[[Floats], SupportsFloat]] = {
 }
 
 
-def embed(
-    recognizer: GestureRecognizer, recording: Recording, change: Callable[[Floats], Floats]
-) -> Floats:
+def embed(recognizer: GestureRecognizer, recording: LabelledRecording, change: Change) -> Floats:
     """A clip of which nothing is left gets a vector that matches nothing."""
     clips = [checked_clip(change(clip)) for clip in recording.clips()]
     nothing = 0 * recognizer.encode(np.ones((1, 5))).embedding
@@ -72,32 +76,30 @@ def embed(
 
 
 def compare_simulator(data: Path) -> None:
-    real = usable(
-        clip
-        for one in read_recordings(data / "gestures/mhomeges-train.npz")
-        for clip in one.clips()[::5]
-    )
-    simulated = [Simulated(10**6).draw(1, RNG)[1][0] for _ in range(500)]
+    recordings = read_recordings(data / "gestures/mhomeges-train.npz")
+    real = usable(clip for recording in recordings for clip in recording.clips()[::5])
+    simulated = usable(clip for _ in range(SIMULATED_CLASSES) for clip in arm_gesture(RNG))
     for name, measure in STATISTICS.items():
-        deciles = [
-            np.percentile([float(measure(clip)) for clip in clips], [10, 50, 90]).round(2)
-            for clips in (real, simulated)
-        ]
-        print(f"{name}: real {deciles[0]}, simulated {deciles[1]}")
+        for source, clips in {"real": real, "simulated": simulated}.items():
+            deciles = np.percentile([float(measure(clip)) for clip in clips], [10, 50, 90])
+            print(f"{name}, {source}: {deciles.round(2)}")
 
 
 def main(data: Path, split: str = "test") -> None:
     recordings = read_recordings(data / f"gestures/mhomeges-{split}.npz")
-    scores = {name: list[Floats]() for name in CHANGES}
+    changes = OF_THE_RADAR | OF_THE_STANCE
+    scores = {name: list[Floats]() for name in changes}
     for fold, names in FOLDS.items():
         recognizer = GestureRecognizer(MODELS / f"gestures-without-{fold}")
         unseen = [one for one in recordings if one.gesture in names and len(one.spans)]
         plain = [embed(recognizer, one, np.copy) for one in unseen]
-        for name, (change, everywhere) in CHANGES.items():
+        for name, change in changes.items():
             changed = [embed(recognizer, one, change) for one in unseen]
-            scores[name].append(accuracy(unseen, changed if everywhere else plain, changed))
+            examples = changed if name in OF_THE_RADAR else plain
+            scores[name].append(accuracy(unseen, examples, changed))
     for name, folds in scores.items():
-        print("{}: same person {:.1f}, other person {:.1f}".format(name, *np.mean(folds, axis=0)))
+        same, other = np.mean(folds, axis=0)
+        print(f"{name}: same person {same:.1f}, other person {other:.1f}")
     compare_simulator(data)
 
 

@@ -1,124 +1,121 @@
-"""Taught gestures in streams: the confusion matrix, misses against false events, and two people at once."""
+"""Taught gestures in streams: confusions, the threshold's trade, and two people at once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import typer
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
-from streams import FOLDS, MODELS, Stream, Tally, events, lessons, verdicts, watch
+from streams import FOLDS, MODELS, Tally
 
-from fewshot_core import GestureRecognizer
-from fewshot_core.training.gestures.recordings import Recording, read_recordings
+from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
+from fewshot_core.training.gestures.streams import Episode, ReplayRecognizer, Stream, episodes
 
-THRESHOLDS = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7)
+SHOTS = 5
+THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 APART = 1.2  # metres between two people, sideways
 NAMES = [name for names in FOLDS.values() for name in names]
-
-
-def moved_aside(recording: Recording, side: int) -> Recording:
-    """Turned about the radar, which keeps the velocities true, until the person stands APART / 2 off its axis."""
-    x, y = np.median(recording.points[:, :2], axis=0)
-    turn = Rotation.from_euler("z", side * np.arcsin(APART / 2 / np.hypot(x, y)) - np.arctan2(y, x))
-    return replace(
-        recording, points=np.c_[turn.apply(recording.points[:, :3]), recording.points[:, 3]]
-    )
-
-
-def beside(recognizer: GestureRecognizer, performer: Stream, other: Recording) -> Stream:
-    """The performer on the left and the other on the right, overlaid. Only what is seen on the left is kept."""
-    left, right = moved_aside(performer.recording, 1), moved_aside(other, -1)
-    frame = np.r_[left.frame, right.frame]
-    order = np.argsort(frame, kind="stable")[: np.count_nonzero(frame <= left.frame[-1])]
-    both = watch(
-        recognizer,
-        replace(
-            left,
-            frame=frame[order],
-            points=np.r_[left.points, right.points][order],
-            spans=left.spans[:0],
-        ),
-    )
-    return replace(
-        performer, checks=[check for check in both.checks if check.motion.place()[1] > 0]
-    )
-
-
-def draw(default: Tally, curve: list[Tally], out: Path) -> None:
-    figure = Figure((12, 4.6), layout="constrained")
-    matrix, trade = figure.subplots(1, 2)
-    answers = [*NAMES, "nothing"]
-    counts = Counter(
-        (made, (said or ["nothing"])[0]) for made, taught, said in default.outcomes if taught
-    )
-    shares = np.array([[counts[made, answer] for answer in answers] for made in NAMES], float)
-    shares *= 100 / shares.sum(1, keepdims=True)
-    matrix.imshow(shares, cmap="Blues", vmax=160)
-    for row, column in np.argwhere(shares >= 0.5):
-        matrix.text(column, row, f"{shares[row, column]:.0f}", ha="center", va="center")
-    matrix.set(xlabel="first event (%)", ylabel="gesture made")
-    matrix.set_xticks(range(len(answers)), answers, rotation=45)
-    matrix.set_yticks(range(len(NAMES)), NAMES)
-    figures = [tally.figures() for tally in curve]
-    for key, label in {
-        "false_an_hour": "events an hour of everyday motion",
-        "untaught": "untaught gestures accepted (%)",
-    }.items():
-        trade.plot(
-            [one[key] for one in figures],
-            [100 - one["once"] for one in figures],
-            marker="o",
-            label=label,
-        )
-    for threshold, one in zip(THRESHOLDS, figures, strict=True):
-        trade.annotate(f"  {threshold}", (one["untaught"], 100 - one["once"]))
-    trade.set(xlabel="false events", ylabel="taught gestures missed (%)", title="by threshold")
-    trade.legend()
-    figure.savefig(out, dpi=90)
+Tallies = defaultdict[str | float, Tally]  # by situation, or by threshold
 
 
 def main(
     data: Path, split: str = "test", out: Path = Path("docs/images/gesture-streams.png")
 ) -> None:
-    recordings, everyday = (
-        read_recordings(data / f"gestures/{name}-{split}.npz") for name in ("mhomeges", "daily")
-    )
-    default, curve, rng = Tally(), [Tally() for _ in THRESHOLDS], np.random.default_rng(0)
-    company = {
-        name: Tally() for name in ("alone", "beside another performer", "beside everyday motion")
-    }
+    gestures = read_recordings(data / f"gestures/mhomeges-{split}.npz")
+    everyday = read_recordings(data / f"gestures/daily-{split}.npz")
+    neighbours = {"beside another performer": gestures, "beside everyday motion": everyday}
+    tallies = Tallies(Tally)
+    rng = np.random.default_rng(0)
     for fold, names in FOLDS.items():
-        recognizer = GestureRecognizer(MODELS / f"gestures-without-{fold}")
-        usual = recognizer.weights["taught.threshold"]
-        streams, idle = (
-            [watch(recognizer, one) for one in some] for some in (recordings, everyday)
-        )
-        for gestures, others in lessons(streams, names, 5, rng):
-            for stream in others + idle:
-                judged = verdicts(recognizer, gestures, stream)
-                taught = stream.recording.gesture in names
-                default.add(stream, taught, events(judged, recognizer.weights, usual))
-                for threshold, tally in zip(THRESHOLDS, curve, strict=True):
-                    tally.add(stream, taught, events(judged, recognizer.weights, threshold))
-            for stream in {
-                one.recording.gesture: one for one in others if one.recording.gesture in names
-            }.values():
-                neighbours = [some[rng.integers(len(some))] for some in (recordings, everyday)]
-                for tally, seen in zip(
-                    company.values(),
-                    [stream, *(beside(recognizer, stream, one) for one in neighbours)],
-                    strict=True,
-                ):
-                    tally.add(
-                        seen,
-                        True,
-                        events(verdicts(recognizer, gestures, seen), recognizer.weights, usual),
-                    )
-    for name, tally in {"all": default, **company}.items():
+        recognizer = ReplayRecognizer(MODELS / f"gestures-without-{fold}")
+        streams = [Stream.of(recording, recognizer) for recording in gestures]
+        idle = [Stream.of(recording, recognizer) for recording in everyday]
+        for episode in episodes(streams, names, SHOTS, rng):
+            recognizer.known = episode.taught
+            try_thresholds(recognizer, episode.streams + idle, tallies)
+            try_company(recognizer, episode, neighbours, tallies, rng)
+    for name, tally in tallies.items():
         print(name, tally.figures())
-    draw(default, curve, out)
+
+    figure = Figure((12, 4.6), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    draw_confusions(left, tallies["default"])
+    draw_trade(right, tallies)
+    figure.savefig(out, dpi=90)
+
+
+def try_thresholds(recognizer: ReplayRecognizer, streams: list[Stream], tallies: Tallies) -> None:
+    for threshold in (*THRESHOLDS, None):
+        recognizer.threshold = threshold
+        for stream in streams:
+            tallies[threshold or "default"].add(recognizer, stream)
+
+
+def try_company(
+    recognizer: ReplayRecognizer,
+    episode: Episode,
+    neighbours: dict[str, list[LabelledRecording]],
+    tallies: Tallies,
+    rng: np.random.Generator,
+) -> None:
+    one_of_each = {stream.recording.gesture: stream for stream in episode.streams}
+    for name in episode.taught.keys() & one_of_each.keys():
+        tallies["alone"].add(recognizer, one_of_each[name])
+        for situation, recordings in neighbours.items():
+            neighbour = recordings[rng.integers(len(recordings))]
+            tallies[situation].add(recognizer, beside(recognizer, one_of_each[name], neighbour))
+
+
+def beside(recognizer: ReplayRecognizer, performer: Stream, other: LabelledRecording) -> Stream:
+    """The performer on the left and the other on the right. What is seen on the left is kept."""
+    left = moved_aside(performer.recording, side=1)
+    right = moved_aside(other, side=-1)
+    frame = np.r_[left.frame, right.frame]
+    order = np.argsort(frame, kind="stable")[: np.count_nonzero(frame <= left.frame[-1])]
+    points = np.r_[left.points, right.points]
+    overlaid = replace(left, frame=frame[order], points=points[order], spans=left.spans[:0])
+    spotted = Stream.of(overlaid, recognizer).spotted
+    on_the_left = [[one for one in candidates if one.position()[1] > 0] for candidates in spotted]
+    return replace(performer, spotted=[candidates for candidates in on_the_left if candidates])
+
+
+def moved_aside(recording: LabelledRecording, side: int) -> LabelledRecording:
+    """Turned about the radar, which keeps the velocities true, to APART / 2 off its axis."""
+    x, y = np.median(recording.points[:, :2], axis=0)
+    azimuth = side * np.arcsin(APART / 2 / np.hypot(x, y))
+    turn = Rotation.from_euler("z", azimuth - np.arctan2(y, x))
+    positions = turn.apply(recording.points[:, :3])
+    return replace(recording, points=np.c_[positions, recording.points[:, 3]])
+
+
+def draw_confusions(axes: Axes, tally: Tally) -> None:
+    answers = [*NAMES, "nothing"]
+    taught = [outcome for outcome in tally.outcomes if outcome.is_taught]
+    counts = Counter((one.made, next(iter(one.reported), "nothing")) for one in taught)
+    shares = np.array([[counts[made, answer] for answer in answers] for made in NAMES], float)
+    shares *= 100 / shares.sum(1, keepdims=True)
+    axes.imshow(shares, cmap="Blues", vmax=160)
+    for row, column in np.argwhere(shares >= 0.5):
+        axes.text(column, row, f"{shares[row, column]:.0f}", ha="center", va="center")
+    axes.set(xlabel="first event (%)", ylabel="gesture made")
+    axes.set_xticks(range(len(answers)), answers, rotation=45)
+    axes.set_yticks(range(len(NAMES)), NAMES)
+
+
+def draw_trade(axes: Axes, tallies: Tallies) -> None:
+    figures = [tallies[threshold].figures() for threshold in THRESHOLDS]
+    missed = [100 - one["once"] for one in figures]
+    untaught = [one["untaught"] for one in figures]
+    hourly = [one["false_an_hour"] for one in figures]
+    axes.plot(hourly, missed, marker="o", label="events an hour of everyday motion")
+    axes.plot(untaught, missed, marker="o", label="untaught gestures accepted (%)")
+    for threshold, x, y in zip(THRESHOLDS, untaught, missed, strict=True):
+        axes.annotate(f"  {threshold}", (x, y))
+    axes.set(xlabel="false events", ylabel="taught gestures missed (%)", title="by threshold")
+    axes.legend()
 
 
 if __name__ == "__main__":

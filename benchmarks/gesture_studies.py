@@ -1,4 +1,4 @@
-"""The gesture paper's studies on our data: short runs, scored on the validation people's unseen fold."""
+"""The gesture paper's studies on our data: short runs, scored on validation's unseen fold."""
 
 import json
 from collections import defaultdict
@@ -17,19 +17,24 @@ from fewshot_core.arrays import Floats
 from fewshot_core.networks.gesture_encoder import Encoder
 from fewshot_core.settings import read_settings
 from fewshot_core.training.gestures.classes import Everyday, Recorded, Source, usable
-from fewshot_core.training.gestures.recipe import GestureRecipe, run
+from fewshot_core.training.gestures.config import GestureRecipe
+from fewshot_core.training.gestures.recipe import run, training_sources
 from fewshot_core.training.gestures.recordings import read_recordings
-from fewshot_core.training.gestures.siamese import Siamese, train_encoder
+from fewshot_core.training.gestures.siamese import Batches, Siamese, train_encoder
 from fewshot_core.training.recipe import CONFIGS, fingerprint
 
-PAPER, BASELINE, RECORDED = "triplet, online", "PointNet++ and LSTM", "recorded classes only"
-MARGINS, WAYS = (1, 5, 10, 20, 40), (2, 3, 4, 5)
+PAPER = "triplet, online"
+BASELINE = "PointNet++ and LSTM"
+RECORDED = "recorded classes only"
+MARGINS = (1, 5, 10, 20, 40)
+WAYS = (2, 3, 4, 5)
+SCHEDULE = {"batch": 20, "rate": 0.006, "objective": "triplet", "intent_weight": 0}
 LOSSES = {
-    f"{loss}, {pairs}": {"objective": loss, "selection": pairs}
+    f"{loss}, {mining}": {"objective": loss, "selection": mining}
     for loss in ("contrastive", "triplet")
-    for pairs in ("offline", "online")
+    for mining in ("offline", "online")
 }
-RUNS: dict[str, dict[str, Any]] = {
+RUNS: dict[str, dict[str, Any]] = {  # each with its changes to SCHEDULE
     **LOSSES,
     "soft triplet (ours)": {"objective": "soft_triplet"},
     RECORDED: {},
@@ -40,37 +45,20 @@ RUNS: dict[str, dict[str, Any]] = {
 
 def study(data: Path, work: Path, fold: str, steps: int) -> dict[str, list[Floats]]:
     """Each run's accuracy on other people, for each number of unseen classes."""
-    recipe = read_settings(
-        GestureRecipe, CONFIGS / "gestures.yaml", without=[fold], simulated_classes=1000
-    )
-    mixed = recipe.sources(data)
-    recorded: dict[Source, float] = {
-        Recorded(recipe.read(data, recipe.recorded[0].files), derived=0): 1
-    }
-    unseen = [
-        one
-        for one in read_recordings(data / "gestures/mhomeges-val.npz")
-        if one.gesture in FOLDS[fold] and len(one.spans)
-    ]
+    recipe = read_settings(GestureRecipe, CONFIGS / "gestures.yaml", without=[fold])
+    mixed = training_sources(recipe, data, work)
+    as_recorded = Recorded(recipe.read(data, recipe.recorded[0].files), derived=0)
+    validation = read_recordings(data / "gestures/mhomeges-val.npz")
+    unseen = [one for one in validation if one.gesture in FOLDS[fold] and len(one.spans)]
     scores = {}
     for name, changes in RUNS.items():
         torch.manual_seed(0)
         encoder = Pantomime() if name == BASELINE else Encoder()
-        schedule = Siamese.model_validate(
-            {"steps": steps, "batch": 20, "rate": 0.006, "objective": "triplet", "intent_weight": 0}
-            | changes
-        )
-        checkpoint = (
-            work
-            / f"study-{fingerprint([fold, schedule, name if name in (BASELINE, RECORDED) else ''])}.safetensors"
-        )
+        sources: dict[Source, float] = {as_recorded: 1} if name == RECORDED else mixed
+        schedule = Siamese.model_validate({"steps": steps, **SCHEDULE, **changes})
+        checkpoint = work / f"study-{fingerprint([fold, schedule, name])}.safetensors"
         train_encoder(
-            encoder,
-            recorded if name == RECORDED else mixed,
-            Everyday([]),
-            schedule,
-            checkpoint,
-            seed=0,
+            encoder, Batches(sources, Everyday([]), schedule, seed=0), schedule, checkpoint
         )
         vectors = [run(encoder.cpu(), usable(one.clips()))[0].numpy() for one in unseen]
         scores[name] = [accuracy(unseen, vectors, vectors, ways)[1] for ways in WAYS]

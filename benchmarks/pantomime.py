@@ -1,4 +1,4 @@
-"""A baseline in the style of Pantomime (Palipana et al., 2021): PointNet++ on eight parts of a clip, then an LSTM."""
+"""A baseline after Pantomime (Palipana et al., 2021): PointNet++ by step, then an LSTM."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,10 @@ from fewshot_core.networks.gesture_encoder import EMBEDDING
 from fewshot_core.networks.graphs import gather, nearest
 from fewshot_core.networks.layers import Dense
 
-CENTRE_STRIDE, GROUP = 4, 6
+CENTRE_STRIDE = 4
+GROUP_SIZE = 6
+GROUP_GAIN = 4.0  # these bring the inputs near unit size
+CENTRE_GAIN = 2.0
 
 
 class Pantomime(nn.Module):
@@ -18,15 +21,18 @@ class Pantomime(nn.Module):
         super().__init__()
         self.local = nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, 48), nn.ReLU())
         self.whole = nn.Sequential(Dense(48 + 4, 96), nn.ReLU(), Dense(96, 128), nn.ReLU())
-        self.lstm, self.embedding = nn.LSTM(128, 192, 2, batch_first=True), Dense(192, EMBEDDING)
+        self.lstm = nn.LSTM(128, 192, 2, batch_first=True)
+        self.embedding = Dense(192, EMBEDDING)
 
     def forward(
         self, points: Tensor, _following: Tensor, _summary: Tensor, phases: Tensor
     ) -> tuple[Tensor, ...]:
         centres = points[:, CENTRE_STRIDE // 2 :: CENTRE_STRIDE]
-        groups = gather(points, nearest(centres, points, GROUP)) - centres[:, :, None]
-        frames = self.whole(torch.cat([self.local(4 * groups).amax(2), 2 * centres], 2)).amax(1)
-        track = (phases @ frames).float()
+        groups = gather(points, nearest(centres, points, GROUP_SIZE)) - centres[:, :, None]
+        local = self.local(GROUP_GAIN * groups).amax(2)
+        frames = self.whole(torch.cat([local, CENTRE_GAIN * centres], 2)).amax(1)
+        tracks = (phases @ frames).float()
         with torch.autocast(points.device.type, enabled=False):
-            vectors = F.normalize(self.embedding(self.lstm(track)[0].mean(1)))
-        return vectors, track, 0 * vectors[:, 0]
+            states, _ = self.lstm(tracks)
+            vectors = F.normalize(self.embedding(states.mean(1)))
+        return vectors, tracks, torch.zeros_like(vectors[:, 0])

@@ -64,7 +64,8 @@ def train(
     _check_holds_no_files(out)
     if find_spec("torch") is None:
         raise FewshotError("Training needs torch. Install it with: pip install '.[train]'")
-    from fewshot_core.training.gestures.recipe import GestureRecipe, train_gestures
+    from fewshot_core.training.gestures.config import GestureRecipe
+    from fewshot_core.training.gestures.recipe import train_gestures
     from fewshot_core.training.scenes.recipe import SceneRecipe, train_scenes
 
     path = find_config(config or kind)

@@ -16,6 +16,5 @@ class Similarities(BaseModel, frozen=True):
 
 class GestureCard(Card):
     kind: Kind = "gestures"
-    thresholds: dict[str, float]
     similarities: Similarities
     confidence: ConfidenceModels

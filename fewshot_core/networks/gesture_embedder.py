@@ -1,6 +1,7 @@
 """The network that ships: the encoder's vector joined with its features of each phase.
 
-The phases lie before the layers that the loss shapes most, and so carry over better to gestures never trained on.
+The phases lie before the layers that the loss shapes most, and so carry over better to gestures
+that were never trained on.
 """
 
 import torch
@@ -11,36 +12,36 @@ from fewshot_core.gestures.clips import PHASES
 from fewshot_core.networks.gesture_encoder import WIDTH, Encoder
 from fewshot_core.networks.whitening import within_class_whitening
 
-VECTOR_SHARE, PHASE_WIDTH = 0.4, 64
+VECTOR_SHARE = 0.15  # of the cosine between two embeddings
+WHITENED_WIDTH = 64
+WHITENING_SOFTNESS = 0.2
 
 
 class Embedder(nn.Module):
-    """`gestures.clips.batched` -> unit embeddings and logits of intent."""
+    """Takes `gestures.clips.batched`. Gives unit embeddings, and logits of intent."""
 
     mean: Tensor
     whitening: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, encoder: Encoder | None = None) -> None:
         super().__init__()
-        self.encoder = Encoder()
+        self.encoder = encoder or Encoder()
         self.register_buffer("mean", torch.zeros(PHASES, WIDTH))
-        self.register_buffer("whitening", torch.eye(WIDTH, PHASE_WIDTH))
+        self.register_buffer("whitening", torch.eye(WIDTH, WHITENED_WIDTH))
 
     def fit_whitening(self, tracks: Tensor) -> None:
-        """`tracks` are [classes, clips, PHASES, WIDTH]."""
+        """`tracks` are [classes, clips, PHASES, WIDTH]. Each phase of a class counts as a class."""
         self.mean.copy_(tracks.mean((0, 1)))
-        phases_of_classes = list(tracks.transpose(1, 2).flatten(0, 1))
+        centred = (tracks - self.mean).flatten(0, 2)
+        classes = list(tracks.transpose(1, 2).flatten(0, 1))
         self.whitening.copy_(
-            within_class_whitening(
-                (tracks - self.mean).flatten(0, 2), phases_of_classes, PHASE_WIDTH, 0.3
-            )
+            within_class_whitening(centred, classes, WHITENED_WIDTH, WHITENING_SOFTNESS)
         )
 
     def forward(
         self, points: Tensor, following: Tensor, summary: Tensor, phases: Tensor
     ) -> tuple[Tensor, Tensor]:
-        vector, track, intent = self.encoder(points, following, summary, phases)
-        track = F.normalize((track - self.mean) @ self.whitening, dim=2).flatten(1)
-        return torch.cat(
-            [VECTOR_SHARE**0.5 * vector, ((1 - VECTOR_SHARE) / PHASES) ** 0.5 * track], 1
-        ), intent
+        vectors, tracks, intent = self.encoder(points, following, summary, phases)
+        whitened = F.normalize((tracks - self.mean) @ self.whitening, dim=2).flatten(1)
+        phase_share = (1 - VECTOR_SHARE) / PHASES
+        return torch.cat([VECTOR_SHARE**0.5 * vectors, phase_share**0.5 * whitened], 1), intent

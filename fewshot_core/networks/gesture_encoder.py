@@ -8,78 +8,97 @@ from fewshot_core.gestures.clips import BLANK_STEPS, PHASES, STEP, SUMMARY_WIDTH
 from fewshot_core.networks.graphs import gather, nearest
 from fewshot_core.networks.layers import Dense, Residual
 
-NEIGHBOURS, EDGE_WIDTH, POINT_WIDTH, WIDTH, EMBEDDING = 3, 24, 48, 112, 96
-METRIC = (
-    2.0,
-    1.0,
-    1.0,
-    0.5,
-)  # range is measured best, so it counts most in the search for neighbours
+NEIGHBOURS = 3
+METRIC = (2.0, 1.0, 1.0, 0.5)  # range is measured best, so it counts most among neighbours
+POINT_GAIN = 2.0  # brings the inputs near unit size
+WAIT_GAIN = 4.0
+LONGEST_WAIT = 0.5  # seconds until the next step that holds points
+REACHES = (1, 1, BLANK_STEPS, BLANK_STEPS)  # steps that each temporal layer looks back and ahead
+
+POINT_INPUTS = len(METRIC)
+NODE_INPUTS = POINT_INPUTS + 1  # and the wait
+EDGE_WIDTH = 24
+POINT_WIDTH = 48
+WIDTH = 112
+PHASE_WIDTH = 48
+CLIP_WIDTH = 192
+EMBEDDING = 96
 
 
 class TemporalGraph(nn.Module):
-    """Joins each point to its nearest in the following step, and pools the messages: [T, 2 * POINT_WIDTH]."""
+    """Joins each point to its nearest in the following step, and pools the messages by step."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.own, self.theirs = nn.Linear(5, EDGE_WIDTH), nn.Linear(4, EDGE_WIDTH, bias=False)
+        self.own = nn.Linear(NODE_INPUTS, EDGE_WIDTH)
+        self.theirs = nn.Linear(POINT_INPUTS, EDGE_WIDTH, bias=False)
         self.message = nn.Linear(EDGE_WIDTH, EDGE_WIDTH)
-        self.update = nn.Linear(EDGE_WIDTH + 5, POINT_WIDTH)
+        self.update = nn.Linear(EDGE_WIDTH + NODE_INPUTS, POINT_WIDTH)
 
     def forward(self, points: Tensor, following: Tensor) -> Tensor:
+        """[T, 2 * POINT_WIDTH]."""
         points = points * points.new_tensor(METRIC)
         later = points[following]
-        wait = ((following - torch.arange(following.shape[0], device=points.device)) * STEP).clamp(
-            max=0.5
-        )
-        nodes = torch.cat([2 * points, 4 * wait[:, None, None].expand_as(points[..., :1])], 2)
-        edges = self.own(nodes)[:, :, None] + self.theirs(
-            2 * gather(later, nearest(points, later, NEIGHBOURS))
-        )
+        neighbours = gather(later, nearest(points, later, NEIGHBOURS))
+        nodes = self._nodes(points, following)
+        edges = self.own(nodes)[:, :, None] + self.theirs(POINT_GAIN * neighbours)
         messages = self.message(edges.relu().amax(2))
         updated = self.update(torch.cat([messages, nodes.to(messages.dtype)], 2)).relu()
         return torch.cat([updated.mean(1), updated.amax(1)], 1)
 
+    @staticmethod
+    def _nodes(points: Tensor, following: Tensor) -> Tensor:
+        step = torch.arange(following.shape[0], device=points.device)
+        wait = ((following - step) * STEP).clamp(max=LONGEST_WAIT)
+        wait = wait[:, None, None].expand_as(points[..., :1])
+        return torch.cat([POINT_GAIN * points, WAIT_GAIN * wait], 2)
+
 
 class TemporalLayer(nn.Module):
+    """A residual convolution over time."""
+
     def __init__(self, reach: int) -> None:
         super().__init__()
         self.reach = reach
         self.mix = nn.Sequential(Dense(3 * WIDTH, WIDTH), nn.ReLU(), Dense(WIDTH, WIDTH, gain=0.3))
 
-    def forward(self, steps: Tensor, inside: Tensor) -> Tensor:
+    def forward(self, steps: Tensor, in_clip: Tensor) -> Tensor:
         padded = F.pad(steps, (0, 0, self.reach, self.reach))
-        around = torch.cat([padded[: -2 * self.reach], steps, padded[2 * self.reach :]], 1)
-        return (steps + self.mix(around)) * inside
+        earlier = padded[: -2 * self.reach]
+        later = padded[2 * self.reach :]
+        return (steps + self.mix(torch.cat([earlier, steps, later], 1))) * in_clip
 
 
 class Encoder(nn.Module):
-    """`gestures.clips.batched` -> unit [B, EMBEDDING] vectors, [B, PHASES, WIDTH] tracks and [B] logits of intent."""
-
     def __init__(self) -> None:
         super().__init__()
         self.graph = TemporalGraph()
         self.entry = nn.Sequential(Dense(2 * POINT_WIDTH + SUMMARY_WIDTH, WIDTH), Residual(WIDTH))
-        self.temporal = nn.ModuleList(
-            TemporalLayer(reach) for reach in (1, 1, BLANK_STEPS, BLANK_STEPS)
-        )
-        self.phase = nn.Sequential(Residual(WIDTH), Dense(WIDTH, 48), nn.ReLU())
-        self.whole = nn.Sequential(Dense(PHASES * 48, 192), Residual(192))
-        self.embedding, self.intent = Dense(192, EMBEDDING), nn.Linear(192, 1)
+        self.temporal = nn.ModuleList(TemporalLayer(reach) for reach in REACHES)
+        self.phase = nn.Sequential(Residual(WIDTH), Dense(WIDTH, PHASE_WIDTH), nn.ReLU())
+        self.whole = nn.Sequential(Dense(PHASES * PHASE_WIDTH, CLIP_WIDTH), Residual(CLIP_WIDTH))
+        self.embedding = Dense(CLIP_WIDTH, EMBEDDING)
+        self.intent = nn.Linear(CLIP_WIDTH, 1)
 
     def forward(
         self, points: Tensor, following: Tensor, summary: Tensor, phases: Tensor
     ) -> tuple[Tensor, ...]:
-        graph = self.graph(points, following)
-        summary = summary.to(graph.dtype)
-        filled, inside = summary[:, -2:-1], summary[:, -1:]
-        steps = self.entry(torch.cat([graph * filled, summary], 1)) * inside
+        """Takes `gestures.clips.batched`.
+
+        Gives unit [B, EMBEDDING] vectors, [B, PHASES, WIDTH] tracks and [B] logits of intent.
+        """
+        tracks = phases @ self._encode_steps(points, following, summary)
+        clips = self.whole(self.phase(tracks).flatten(1))
+        vectors = F.normalize(self.embedding(clips).float())
+        intent = self.intent(clips)[:, 0].float()
+        return vectors, tracks.float(), intent
+
+    def _encode_steps(self, points: Tensor, following: Tensor, summary: Tensor) -> Tensor:
+        pooled = self.graph(points, following)
+        summary = summary.to(pooled.dtype)
+        has_points = summary[:, -2:-1]
+        in_clip = summary[:, -1:]
+        steps = self.entry(torch.cat([pooled * has_points, summary], 1)) * in_clip
         for layer in self.temporal:
-            steps = layer(steps, inside)
-        track = phases @ steps
-        whole = self.whole(self.phase(track).flatten(1))
-        return (
-            F.normalize(self.embedding(whole).float()),
-            track.float(),
-            self.intent(whole)[:, 0].float(),
-        )
+            steps = layer(steps, in_clip)
+        return steps

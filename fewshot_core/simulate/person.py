@@ -1,4 +1,4 @@
-"""A person who moves their arms. Their own axes: x ahead, y to the left, z up from the shoulders."""
+"""A person who moves their arms, in their own axes: x ahead, y left, z up from the shoulders."""
 
 from dataclasses import dataclass
 

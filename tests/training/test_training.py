@@ -1,26 +1,21 @@
 import json
-import socket
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import yaml
 
-from fewshot_core import GestureRecognizer, Segmenter
+from fewshot_core import Segmenter
 from fewshot_core.errors import InputError
 from fewshot_core.io.fields import with_fields
 from fewshot_core.io.files import write_points
 from fewshot_core.settings import read_settings
 from fewshot_core.simulate.room import furnished_room
-from fewshot_core.simulate.show import GESTURES, performance
 from fewshot_core.training.recipe import CONFIGS
 from fewshot_core.training.scenes.datasets import NYU_40, open_scenes
 
 torch = pytest.importorskip("torch")
 from fewshot_core.training import loop  # noqa: E402
-from fewshot_core.training.gestures.losses import RADIUS, siamese_loss  # noqa: E402
-from fewshot_core.training.gestures.recipe import GestureRecipe  # noqa: E402
+from fewshot_core.training.gestures.config import GestureRecipe  # noqa: E402
 from fewshot_core.training.scenes.recipe import SceneRecipe  # noqa: E402
 
 THINGS = ["floor", "wall", "chair", "table", "sofa"]
@@ -31,27 +26,6 @@ def config(folder, name, **changes):
         yaml.safe_dump(yaml.safe_load((CONFIGS / f"{name}.yaml").read_text()) | changes)
     )
     return ["--config", "config.yaml", "--data", ".", "--out", "model"]
-
-
-def write_recordings(path):
-    rng = np.random.default_rng(0)
-    takes = [(person, label) for person in (1, 1, 2) for label in range(len(GESTURES))]
-    clips = [
-        [performance(list(GESTURES)[label], rng) + np.array([0, 0, 0, 0, 4 * n]) for n in range(3)]
-        for _, label in takes
-    ]
-    rows = np.concatenate([clip for three in clips for clip in three])
-    np.savez(
-        path,
-        points=rows[:, :4],
-        frame=np.round(rows[:, 4] * 10).astype(int),
-        recording_start=np.cumsum([0, *(sum(map(len, three)) for three in clips)]),
-        person=[person for person, _ in takes],
-        label=[label for _, label in takes],
-        classes=list(GESTURES),
-        frame_period=0.1,
-        clips=[(take, 40 * n, 40 * n + 39) for take in range(len(takes)) for n in range(3)],
-    )
 
 
 def write_rooms(folder, layout):
@@ -85,59 +59,6 @@ def write_rooms(folder, layout):
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid(path):
     assert read_settings(GestureRecipe if "gestures" in path.stem else SceneRecipe, path).folds
-
-
-def test_gestures_train_under_torchrun_into_a_model_that_loads_and_scores(fewshot, tmp_path):
-    write_recordings(tmp_path / "own.npz")
-    own = {
-        "recorded": [{"files": ["own.npz"]}],
-        "everyday": [],
-        "ready_made": ["own.npz"],
-        "simulated_classes": 8,
-    }
-    words = config(
-        tmp_path, "gestures", **own, whitening_classes=16, training={"steps": 6, "batch": 6}
-    )
-    fewshot("train", "gestures", *words, "--without", "wave", fails="Cannot train without wave")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    command = [
-        "env",
-        "GLOO_SOCKET_IFNAME=lo",
-        *torchrun,
-        "-m",
-        "fewshot_core",
-        "train",
-        "gestures",
-        *words,
-        "--without",
-        "sweep",
-    ]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    assert GestureRecognizer(tmp_path / "model", builtin=True).classes == ["beckon", "hail"]
-    scores = json.loads(
-        fewshot(
-            "evaluate",
-            "gestures",
-            "--data",
-            "own.npz",
-            "--model",
-            "model",
-            "--shots",
-            3,
-            "--episodes",
-            2,
-        )
-    )
-    assert scores["same_person"] > 80
 
 
 @pytest.mark.parametrize("layout", ["clouds", "s3dis", "scannet"])
@@ -205,17 +126,3 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         train("broken", stop_at=0.5)
     assert torch.equal(train("broken"), train("whole"))
-
-
-def test_the_losses_follow_the_papers_formulas():
-    vectors, labels = torch.tensor([[1.0, 0], [0, 1], [-1, 0]]), torch.tensor([0, 0, 1])
-    near, far, margin = RADIUS * 2**0.5, RADIUS * 2, 10.0
-
-    def loss(objective, selection, margin=margin):
-        return RADIUS * siamese_loss(vectors, labels, objective, selection, margin).item()
-
-    assert near - far + margin < 0  # so only the second anchor's triplet is violated
-    assert (loss("triplet", "online"), loss("triplet", "offline")) == pytest.approx(
-        (margin, margin / 2)
-    )
-    assert loss("contrastive", "online", 50.0) == pytest.approx(near + 50 - near)

@@ -1,40 +1,28 @@
 # The shipped gesture model. Add `--without A` or `--without B` for a fold model.
-recorded:
-  - {files: [gestures/mhomeges-train.npz, gestures/mtranssee.npz], weight: 0.55, derived: 0.8}
-  - {files: [gestures/mars.npz, gestures/markovic.npz], weight: 0.1, derived: 0.85}
-simulated_weight: 0.35
-everyday: [gestures/daily-train.npz]
+recorded:  # the first is also what the whitening is fitted on
+  - {files: [gestures/mhomeges-train.npz, gestures/mtranssee.npz], weight: 0.5, derived: 0.8}
+  - {files: [gestures/mars.npz, gestures/markovic.npz], weight: 0.05, derived: 0.85}
+arms: {weight: 0.25, classes: 6000}
+hands: {weight: 0.05, classes: 1000}
+skeletons: {weight: 0.15, classes: 3000, file: motions/kindergator.npz}
+everyday: [gestures/daily-train.npz, gestures/walking-train.npz]
+folds:  # each with the hand gestures and captured motions that move alike
+  A: [push, pull, circle, lift, clap, spin_cw, spin_ccw, spiral_out,
+      push_an_imaginary_button_in_front_of_you, punch, signal_someone_to_stop, draw_a_circle,
+      make_the_letter_y, make_the_letter_a, draw_the_letter_a, do_two_jumping_jacks, fly_like_a_bird]
+  B: [up, down, z, knock, yawn, letter_z, swipe_up, swipe_down,
+      raise_your_hand, raise_your_other_hand, signal_someone_to_come_here]
+
+training: {steps: 3500, batch: 36, everyday_clips: 12, rate: 0.006, decay: 0.1}
+
 ready_made: [gestures/mhomeges-train.npz]
-folds:  # each with the hand gestures that move alike
-  A: [push, pull, circle, lift, clap, spin_cw, spin_ccw, spiral_out]
-  B: [up, down, z, knock, yawn, letter_z, swipe_up, swipe_down]
-
-training: {steps: 4000, batch: 32, rate: 0.006, decay: 0.1}
-
-# The confidence's weights come from benchmarks/gesture_confidence.py, on the validation people.
-thresholds:
-  caution.brief: 0.7
-  caution.pause: 0.3
-  taught.threshold: 0.24
-  taught.bias: -5.25
-  taught.similarity: 5.22
-  taught.lead: 1.06
-  taught.aimless: -1.21
-  taught.crowding: -4.76
-  taught.retiming: -1.36
-  taught.tightness: -1.25
-  taught.nearest: 5.03
-  taught.foreign: -3.0
-  ready_made.threshold: 0.5
-  ready_made.bias: -8.06
-  ready_made.similarity: 12.55
-  ready_made.lead: 13.68
-  ready_made.aimless: -1.31
-  ready_made.crowding: -4.44
-  ready_made.retiming: -1.43
+validation: [gestures/mhomeges-val.npz, gestures/daily-val.npz]  # the confidence is fitted on these
+thresholds: {taught: 0.3, ready_made: 0.5}
 
 credits:
   - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"
   - "mTransSee: GitHub mmTransGes/mTransSee_Dataset, MIT licence"
   - "MARS: An and Ogras, 2021, MIT licence"
   - "Hand gestures: GitHub f12markovic/mmwave-gesture-recognition, MIT licence"
+  - "Kinder-Gator: Aloba et al., Eurographics 2018, no licence stated"
+  - "mmGait: Meng et al., AAAI 2020, no licence stated"

@@ -1,21 +1,29 @@
-"""Where training classes come from. Ten real ones are too few, so most are derived from them or simulated."""
+"""Where training classes come from. Ten real ones are too few, so most are derived from them."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from functools import cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import as_seen, is_moving
-from fewshot_core.simulate.person import random_movement
-from fewshot_core.simulate.radar import Stage, record
-from fewshot_core.training.gestures.augment import FEWEST_POINTS, Symmetry, joined, part
-from fewshot_core.training.gestures.recordings import Recording
+from fewshot_core.training.gestures.augment import FEWEST_POINTS
+from fewshot_core.training.gestures.derive import Symmetry, joined, part, with_both_arms
+from fewshot_core.training.gestures.recordings import LabelledRecording
 
-Drawn = tuple[Hashable, list[Floats]]  # what tells the class from others, and clips of it
-PERFORMANCES = 6  # of each simulated class
+HALVES = ((0.0, 0.55), (0.45, 1.0))  # shares of a clip's motion
+HALVED_CHANCE = 0.2
+HALVED_SEQUEL_CHANCE = 0.5
+JOINED_CHANCE = 0.35
+BOTH_ARMS_CHANCE = 0.3
+LONGEST_JOINT = 0.2  # seconds between two joined clips
+PERSON_RADIUS = 0.9  # metres around a point, within which the spotter would keep others with it
+
+
+class Drawn(NamedTuple):
+    key: Hashable  # tells the class from others
+    clips: list[Floats]
 
 
 class Source(Protocol):
@@ -30,21 +38,23 @@ def usable(clips: Iterable[Floats]) -> list[Floats]:
 def draw_classes(
     sources: dict[Source, float], classes: int, count: int, rng: np.random.Generator
 ) -> tuple[list[Floats], list[int]]:
-    """`count` clips of each class, and their labels. Each source gives classes in proportion to its weight."""
+    """`count` clips of each class, and their labels. A source's weight is its share of classes."""
     shares = np.array(list(sources.values())) / sum(sources.values())
     numbers: dict[Hashable, int] = {}
-    clips, labels = [], []
+    clips = []
+    labels = []
     for choice in rng.choice(len(shares), classes, p=shares):
-        key, drawn = list(sources)[choice].draw(count, rng)
-        clips += drawn
-        labels += [numbers.setdefault(key, len(numbers))] * count
+        drawn = list(sources)[choice].draw(count, rng)
+        label = numbers.setdefault((choice, drawn.key), len(numbers))
+        clips += drawn.clips
+        labels += [label] * count
     return clips, labels
 
 
 class Recorded:
-    """The recorded gestures: as they are, or with the chance `derived` twisted, halved or joined."""
+    """The recorded gestures: as they are or, with the chance `derived`, made into new ones."""
 
-    def __init__(self, recordings: Iterable[Recording], derived: float) -> None:
+    def __init__(self, recordings: Iterable[LabelledRecording], derived: float) -> None:
         self._derived = derived
         self._clips: dict[str, list[Floats]] = defaultdict(list)
         for recording in recordings:
@@ -53,62 +63,54 @@ class Recorded:
     def draw(self, count: int, rng: np.random.Generator) -> Drawn:
         if rng.random() >= self._derived:
             return self._piece(count, rng, Symmetry(), halved=False)
-        first_key, firsts = self._piece(count, rng, Symmetry.random(rng), halved=rng.random() < 0.2)
-        if rng.random() < 0.65:
-            return first_key, firsts
-        second_key, seconds = self._piece(
-            count, rng, Symmetry.random(rng), halved=rng.random() < 0.5
-        )
-        return (first_key, second_key), [
-            joined(*pair, rng.uniform(0, 0.2)) for pair in zip(firsts, seconds, strict=True)
-        ]
+        drawn = self._piece(count, rng, Symmetry.random(rng), rng.random() < HALVED_CHANCE)
+        if rng.random() < JOINED_CHANCE:
+            drawn = self._with_sequel(drawn, rng)
+        if rng.random() < BOTH_ARMS_CHANCE:
+            clips = [with_both_arms(clip, rng) for clip in drawn.clips]
+            drawn = Drawn((drawn.key, "both arms"), clips)
+        return drawn
 
-    def _piece(self, count: int, rng: np.random.Generator, twist: Symmetry, halved: bool) -> Drawn:
+    def _with_sequel(self, first: Drawn, rng: np.random.Generator) -> Drawn:
+        halved = rng.random() < HALVED_SEQUEL_CHANCE
+        second = self._piece(len(first.clips), rng, Symmetry.random(rng), halved)
+        pauses = rng.uniform(0, LONGEST_JOINT, len(first.clips))
+        return Drawn((first.key, second.key), list(map(joined, first.clips, second.clips, pauses)))
+
+    def _piece(
+        self, count: int, rng: np.random.Generator, symmetry: Symmetry, halved: bool
+    ) -> Drawn:
         name = list(self._clips)[rng.integers(len(self._clips))]
-        span = [(0.0, 0.55), (0.45, 1.0)][rng.integers(2)] if halved else None
-        clips = [
-            self._clips[name][index] for index in rng.integers(len(self._clips[name]), size=count)
-        ]
-        return (name, twist, span), [twist(part(clip, *span) if span else clip) for clip in clips]
-
-
-class Simulated:
-    """Random arm movements, each by several people on several stages."""
-
-    def __init__(self, classes: int) -> None:
-        self._classes, self._clips = classes, cache(self._simulate)
-
-    def draw(self, count: int, rng: np.random.Generator) -> Drawn:
-        number = int(rng.integers(self._classes))
-        twist = Symmetry(backwards=rng.random() < 0.5)
-        clips = self._clips(number)
-        return (number, twist), [
-            twist(clips[index]) for index in np.resize(rng.permutation(len(clips)), count)
-        ]
-
-    @staticmethod
-    def _simulate(number: int) -> list[Floats]:
-        rng, clips = np.random.default_rng(number), list[Floats]()
-        while len(clips) < PERFORMANCES // 2:
-            movement = random_movement(rng)
-            clips = usable(record(movement, Stage.random(rng), rng) for _ in range(PERFORMANCES))
-        return clips
+        recorded = self._clips[name]
+        clips = [recorded[index] for index in rng.integers(len(recorded), size=count)]
+        half = HALVES[rng.integers(2)] if halved else None
+        if half:
+            clips = [part(clip, *half) for clip in clips]
+        return Drawn((name, symmetry, half), [symmetry(clip) for clip in clips])
 
 
 class Everyday:
     """Stretches of motion that is no gesture."""
 
-    def __init__(self, recordings: list[Recording]) -> None:
+    def __init__(self, recordings: list[LabelledRecording]) -> None:
         self._recordings = recordings
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Floats]:
         clips: list[Floats] = []
         while self._recordings and len(clips) < count:
-            recording = self._recordings[rng.integers(len(self._recordings))]
-            length = round(rng.uniform(0.4, 1.8) ** 2 / recording.period) + 2
-            first = int(rng.choice(recording.frame)) - int(rng.integers(length))
-            clips += map(
-                Symmetry(backwards=rng.random() < 0.5),
-                usable([recording.between(first, first + length)]),
-            )
+            symmetry = Symmetry(backwards=rng.random() < 0.5)
+            clips += map(symmetry, usable([self._stretch(rng)]))
         return clips
+
+    def _stretch(self, rng: np.random.Generator) -> Floats:
+        """Around a random point, so that a stretch is drawn as often as it is busy."""
+        recording = self._recordings[rng.integers(len(self._recordings))]
+        point = rng.integers(len(recording.frame))
+        seconds = rng.uniform(0.4, 1.8) ** 2
+        frames = round(seconds / recording.period) + 2
+        first = int(recording.frame[point] - rng.integers(frames))
+        clip = recording.between(first, first + frames)
+        if rng.random() < 0.5:
+            return clip
+        distance = np.linalg.norm(clip[:, :2] - recording.points[point, :2], axis=1)
+        return clip[distance < PERSON_RADIUS]

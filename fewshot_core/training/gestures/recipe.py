@@ -1,158 +1,151 @@
 """From recordings to a gesture model folder."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
-from fewshot_core.arrays import Array, Floats
+from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.clips import BLANK_STEPS, MOST_STEPS, batched, in_steps
+from fewshot_core.gestures.clips import BLANK_STEPS, MOST_STEPS, TIME, batched, in_steps
 from fewshot_core.networks.gesture_embedder import Embedder
-from fewshot_core.settings import Settings
+from fewshot_core.networks.gesture_encoder import Encoder
 from fewshot_core.training.export import Axis, Graph, write_model
-from fewshot_core.training.gestures.augment import varied
-from fewshot_core.training.gestures.classes import (
-    Everyday,
-    Recorded,
+from fewshot_core.training.gestures.calibration import UNCALIBRATED, calibrate
+from fewshot_core.training.gestures.classes import Everyday, Recorded, Source, draw_classes, usable
+from fewshot_core.training.gestures.config import GestureRecipe
+from fewshot_core.training.gestures.recordings import read_recordings
+from fewshot_core.training.gestures.siamese import Batches, train_encoder
+from fewshot_core.training.gestures.simulated import (
     Simulated,
-    Source,
-    draw_classes,
-    usable,
+    arm_gesture,
+    captured_motion,
+    hand_gesture,
 )
-from fewshot_core.training.gestures.recordings import Recording, read_recordings
-from fewshot_core.training.gestures.siamese import Siamese, train_encoder
+from fewshot_core.training.gestures.skeletons import read_skeletons
 from fewshot_core.training.loop import rank
-from fewshot_core.training.recipe import Recipe, fingerprint
+from fewshot_core.training.recipe import fingerprint
 
 STYLES = 6  # ways of making each ready-made gesture
-
-
-class RecordedSource(Settings):
-    files: list[str]
-    weight: NonNegativeFloat = 1.0
-    derived: float = Field(0.85, ge=0, le=1)
-
-
-class GestureRecipe(Recipe):
-    recorded: list[RecordedSource]
-    simulated_classes: PositiveInt = 6000
-    simulated_weight: NonNegativeFloat = 0.0
-    everyday: list[str] = Field(default_factory=list)
-    ready_made: list[str] = Field(default_factory=list)
-    whitening_classes: int = Field(600, ge=8)
-    training: Siamese
-    thresholds: dict[str, float]
-
-    def read(self, data: Path, files: Sequence[str]) -> list[Recording]:
-        recordings = [recording for file in files for recording in read_recordings(data / file)]
-        return [recording for recording in recordings if recording.gesture not in self.left_out()]
-
-    def sources(self, data: Path) -> dict[Source, float]:
-        sources: dict[Source, float] = {Simulated(self.simulated_classes): self.simulated_weight}
-        sources |= {
-            Recorded(self.read(data, one.files), one.derived): one.weight
-            for one in self.recorded
-            if one.weight
-        }
-        if not any(sources.values()):
-            raise InputError("Every source of gestures has the weight 0. Raise one.")
-        return sources
+WHITENING_DERIVED_SHARE = 0.5
+WHITENING_CLIPS = 4  # of each class
+CLIPS_AT_ONCE = 64
+USUAL_STEPS = 20
+AFTER_TRAINING = {"credits", "whitening_classes", "ready_made", "validation", "thresholds"}
 
 
 def train_gestures(recipe: GestureRecipe, data: Path, work: Path, out: Path, command: str) -> None:
-    files = [file for source in recipe.recorded for file in source.files]
-    known = {str(recording.gesture) for file in files for recording in read_recordings(data / file)}
-    recipe.check_left_out(known)
-    torch.manual_seed(recipe.seed)
-    embedder = Embedder()
-    sources = recipe.sources(data)
-    everyday = Everyday(recipe.read(data, recipe.everyday))
-    settings = recipe.model_dump(
-        exclude={"credits", "thresholds", "ready_made", "whitening_classes"}
-    )
-    checkpoint = (
-        work
-        / f"encoder-{fingerprint([settings, [(data / file).stat().st_size for file in files]])}.safetensors"
-    )
-    train_encoder(embedder.encoder, sources, everyday, recipe.training, checkpoint, recipe.seed)
+    classes = _trained_classes(recipe, data)
+    embedder = Embedder(trained_encoder(recipe, data, work))
     if rank() > 0:
         return
-    rng = np.random.default_rng(recipe.seed)
-    clips = [
-        varied(clip, rng) for clip in draw_classes(sources, recipe.whitening_classes, 4, rng)[0]
-    ]
-    embedder.cpu().eval().fit_whitening(run(embedder.encoder, clips)[1].unflatten(0, (-1, 4)))
-    card = {
-        "trained_classes": sorted(known - recipe.left_out()),
-        "training_files": files + recipe.everyday,
-    }
+    _fit_whitening(embedder, recipe, data)
     write_model(
         out,
         embedder,
-        {"encoder": _graph(embedder, clips[0])},
+        {"encoder": _graph(embedder)},
         GestureCard,
-        **card,
-        **recipe.card(command, own_fields={"thresholds"}),
+        trained_classes=classes,
+        training_files=recipe.training_files(),
+        **recipe.card(command),
+        **UNCALIBRATED,
     )
-    np.savez(
-        out / "ready_made.npz",
-        **_ready_made(embedder, recipe.read(data, recipe.ready_made), recipe.seed),
-    )  # type: ignore[arg-type]
+    _write_ready_made(embedder, recipe, data, out)
+    _, everyday = recipe.split_everyday(data)
+    calibrate(out, recipe.read(data, recipe.validation) + everyday, recipe.thresholds, recipe.seed)
+
+
+def trained_encoder(recipe: GestureRecipe, data: Path, work: Path) -> Encoder:
+    settings = recipe.model_dump(exclude=AFTER_TRAINING)
+    sizes = [(data / file).stat().st_size for file in recipe.training_files()]
+    checkpoint = work / f"encoder-{fingerprint([settings, sizes])}.safetensors"
+    everyday, _ = recipe.split_everyday(data)
+    sources = training_sources(recipe, data, work)
+    batches = Batches(sources, Everyday(everyday), recipe.training, recipe.seed)
+    torch.manual_seed(recipe.seed)
+    encoder = Encoder()
+    train_encoder(encoder, batches, recipe.training, checkpoint)
+    return encoder.cpu()
+
+
+def training_sources(recipe: GestureRecipe, data: Path, work: Path) -> dict[Source, float]:
+    sources: dict[Source, float] = {
+        Recorded(recipe.read(data, source.files), source.derived): source.weight
+        for source in recipe.recorded
+        if source.weight
+    }
+    simulations = {"arms": (recipe.arms, arm_gesture), "hands": (recipe.hands, hand_gesture)}
+    if recipe.skeletons.weight:
+        skeletons = read_skeletons(data / recipe.skeletons.file, recipe.left_out())
+        name = f"skeletons-{fingerprint([recipe.skeletons.file, sorted(recipe.left_out())])}"
+        simulations[name] = (recipe.skeletons, partial(captured_motion, skeletons))
+    for name, (source, simulation) in simulations.items():
+        if source.weight:
+            cache = work / f"simulated-{name}-{source.classes}.npz"
+            sources[Simulated(simulation, source.classes, cache)] = source.weight
+    if not sources:
+        raise InputError("Every source of gestures has the weight 0. Raise one.")
+    return sources
 
 
 @torch.no_grad()
 def run(network: Callable[..., tuple[Tensor, ...]], clips: Sequence[Floats]) -> list[Tensor]:
-    batches = (
-        batched([in_steps(clip) for clip in clips[start : start + 64]])
-        for start in range(0, len(clips), 64)
-    )
-    outputs = [network(*map(torch.from_numpy, batch.values())) for batch in batches]
+    outputs = []
+    for start in range(0, len(clips), CLIPS_AT_ONCE):
+        batch = batched([in_steps(clip) for clip in clips[start : start + CLIPS_AT_ONCE]])
+        outputs.append(network(*map(torch.from_numpy, batch.values())))
     return [torch.cat(parts) for parts in zip(*outputs, strict=True)]
 
 
-def _graph(embedder: Embedder, clip: Floats) -> Graph:
-    steps = Axis("steps", 1 + BLANK_STEPS, 20, MOST_STEPS + BLANK_STEPS)
+def _trained_classes(recipe: GestureRecipe, data: Path) -> list[str]:
+    recordings = [one for file in recipe.gesture_files() for one in read_recordings(data / file)]
+    recorded = {str(recording.gesture) for recording in recordings}
+    recipe.check_left_out(recorded)
+    return sorted(recorded - recipe.left_out())
+
+
+def _fit_whitening(embedder: Embedder, recipe: GestureRecipe, data: Path) -> None:
+    """On clips as they were recorded: it is real variation that is to be played down."""
+    source = Recorded(recipe.read(data, recipe.recorded[0].files), WHITENING_DERIVED_SHARE)
+    rng = np.random.default_rng(recipe.seed)
+    clips, _ = draw_classes({source: 1}, recipe.whitening_classes, WHITENING_CLIPS, rng)
+    _, tracks, _ = run(embedder.encoder, clips)
+    embedder.fit_whitening(tracks.unflatten(0, (-1, WHITENING_CLIPS)))
+
+
+def _graph(embedder: Embedder) -> Graph:
+    steps = Axis("steps", 1 + BLANK_STEPS, USUAL_STEPS, MOST_STEPS + BLANK_STEPS)
     axes = {
         "points": (steps,),
         "following": (steps,),
         "summary": (steps,),
         "phases": (None, None, steps),
     }
-    made_up = (
-        np.random.default_rng(0).normal(0, 0.5, clip.shape).astype(np.float32)
-    )  # ships no recorded point
+    made_up, *_ = usable(arm_gesture(np.random.default_rng(0)))  # so no recorded point ships
     return Graph(embedder, batched([in_steps(made_up)]), axes, ["embedding", "intent"])
 
 
-def _ready_made(embedder: Embedder, recordings: list[Recording], seed: int) -> dict[str, Array]:
+def _write_ready_made(embedder: Embedder, recipe: GestureRecipe, data: Path, out: Path) -> None:
     """The typical embeddings of each recorded gesture, and how long it takes."""
+    recordings = recipe.read(data, recipe.ready_made)
     names = sorted({str(recording.gesture) for recording in recordings})
-    styles, durations = [], []
+    styles = []
+    durations = []
     for name in names:
-        clips = usable(
-            clip
-            for recording in recordings
-            if recording.gesture == name
-            for clip in recording.clips()
-        )
+        clips = usable(clip for one in recordings if one.gesture == name for clip in one.clips())
         embeddings = run(embedder, clips)[0].numpy()
-        styles.append(
-            kmeans2(
-                np.resize(embeddings, (max(STYLES, len(clips)), embeddings.shape[1])),
-                STYLES,
-                minit="points",
-                seed=seed,
-            )[0]
-        )
-        durations.append(np.median([np.ptp(clip[:, 4]) for clip in clips]))
-    return {
-        "names": np.array(names, str),
-        "styles": np.array(styles, np.float16),
-        "durations": np.array(durations),
-    }
+        enough = np.resize(embeddings, (max(STYLES, len(clips)), embeddings.shape[1]))
+        centres, _ = kmeans2(enough, STYLES, minit="points", seed=recipe.seed)
+        styles.append(centres)
+        durations.append(np.median([np.ptp(clip[:, TIME]) for clip in clips]))
+    np.savez(
+        out / "ready_made.npz",
+        names=np.array(names, str),
+        styles=np.array(styles, np.float16),
+        durations=np.array(durations),
+    )

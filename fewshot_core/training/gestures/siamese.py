@@ -1,5 +1,7 @@
 """Training of the gesture encoder as a Siamese network."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +9,14 @@ import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.data import DataLoader, Dataset
 
+from fewshot_core.arrays import Array
 from fewshot_core.gestures.clips import batched, in_steps
 from fewshot_core.training.gestures.augment import Sensor, varied
 from fewshot_core.training.gestures.classes import Everyday, Source, draw_classes
-from fewshot_core.training.gestures.losses import Objective, Selection, siamese_loss
-from fewshot_core.training.loop import Schedule, device, fit, mixed_precision
+from fewshot_core.training.gestures.losses import Mining, Objective, siamese_loss
+from fewshot_core.training.loop import Schedule, device, fit, mixed_precision, rank
 
 STEPS_MULTIPLE = 128  # few distinct shapes let torch reuse its compiled kernels
 
@@ -23,39 +27,64 @@ class Siamese(Schedule):
     clips_per_class: int = Field(3, ge=2)
     everyday_clips: NonNegativeInt = 8
     objective: Objective = "soft_triplet"
-    selection: Selection = "online"
+    selection: Mining = "online"
     margin: PositiveFloat = 10.0
     intent_weight: NonNegativeFloat = 0.5
 
 
-def train_encoder(
-    encoder: nn.Module,
-    sources: dict[Source, float],
-    everyday: Everyday,
-    schedule: Siamese,
-    checkpoint: Path,
-    seed: int,
-) -> None:
-    """Each source gives classes in proportion to its weight."""
+class Batches(Dataset[dict[str, Array]]):
+    """The encoder's inputs for each step, and `labels`. Each everyday clip has a negative one."""
 
-    def loss(rng: np.random.Generator, _progress: float) -> Tensor:
-        clips, labels = draw_classes(sources, schedule.batch, schedule.clips_per_class, rng)
-        aimless = everyday.draw(schedule.everyday_clips, rng)
+    def __init__(
+        self, sources: dict[Source, float], everyday: Everyday, schedule: Siamese, seed: int
+    ) -> None:
+        self._sources = sources
+        self._everyday = everyday
+        self._schedule = schedule
+        self._seed = seed
+        self._stream: Iterator[dict[str, Tensor]] | None = None
+
+    def __getitem__(self, step: int) -> dict[str, Array]:
+        rng = np.random.default_rng([self._seed, rank(), step])
+        schedule = self._schedule
+        gestures, labels = draw_classes(
+            self._sources, schedule.batch, schedule.clips_per_class, rng
+        )
+        everyday = self._everyday.draw(schedule.everyday_clips, rng)
         sensor = Sensor.random(rng)
-        inputs = batched(
-            [in_steps(varied(sensor(clip), rng)) for clip in clips + aimless], STEPS_MULTIPLE
-        )
-        with mixed_precision():
-            vectors, _, intent = encoder(
-                *(torch.from_numpy(array).to(device()) for array in inputs.values())
-            )
-        classes = torch.tensor(labels + list(range(-len(aimless), 0)), device=device())
-        apart = siamese_loss(
-            vectors, classes, schedule.objective, schedule.selection, schedule.margin
-        )
-        return apart + schedule.intent_weight * _balanced_cross_entropy(intent, classes >= 0)
+        clips = [in_steps(sensor(varied(clip, rng))) for clip in gestures + everyday]
+        labels += range(-len(everyday), 0)
+        return batched(clips, STEPS_MULTIPLE) | {"labels": np.array(labels)}
 
-    fit(encoder, loss, schedule, checkpoint, seed)
+    def next(self, progress: float) -> dict[str, Tensor]:
+        """The first call's `progress` tells at which step the run starts or resumes."""
+        if self._stream is None:
+            steps = range(round(progress * self._schedule.steps), self._schedule.steps)
+            self._stream = iter(DataLoader(self, None, sampler=steps, num_workers=_workers()))
+        return {name: values.to(device()) for name, values in next(self._stream).items()}
+
+
+def train_encoder(
+    encoder: nn.Module, batches: Batches, schedule: Siamese, checkpoint: Path
+) -> None:
+    def loss(_: np.random.Generator, progress: float) -> Tensor:
+        inputs = batches.next(progress)
+        labels = inputs.pop("labels")
+        with mixed_precision():
+            vectors, _tracks, intent = encoder(*inputs.values())
+        apart = siamese_loss(
+            vectors, labels, schedule.objective, schedule.selection, schedule.margin
+        )
+        return apart + schedule.intent_weight * _balanced_cross_entropy(intent, labels >= 0)
+
+    fit(encoder, loss, schedule, checkpoint, seed=0)
+
+
+def _workers() -> int:
+    """It takes several cores to keep a GPU fed. On a CPU, the network needs them all."""
+    if device().type == "cpu":
+        return 0
+    return len(os.sched_getaffinity(0))
 
 
 def _balanced_cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:

@@ -1,0 +1,65 @@
+"""What a gesture model's YAML config states."""
+
+from pathlib import Path
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from fewshot_core.settings import Settings
+from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
+from fewshot_core.training.gestures.siamese import Siamese
+from fewshot_core.training.recipe import Recipe
+
+
+class RecordedSource(Settings):
+    files: list[str]
+    weight: NonNegativeFloat = 1.0  # its share of the training classes
+    derived: float = Field(0.85, ge=0, le=1)  # the share of those that are made into new ones
+
+
+class SimulatedSource(Settings):
+    weight: NonNegativeFloat = 0.0
+    classes: PositiveInt = 6000
+
+
+class SkeletonSource(SimulatedSource):
+    file: str = ""
+
+
+class Thresholds(Settings):
+    """The least confidence of an event."""
+
+    taught: float = Field(gt=0, lt=1)
+    ready_made: float = Field(gt=0, lt=1)
+
+
+class GestureRecipe(Recipe):
+    recorded: list[RecordedSource] = Field(min_length=1)
+    arms: SimulatedSource = SimulatedSource()
+    hands: SimulatedSource = SimulatedSource()
+    skeletons: SkeletonSource = SkeletonSource()
+    everyday: list[str] = Field(default_factory=list)
+    training: Siamese
+
+    whitening_classes: int = Field(1500, ge=8)
+    ready_made: list[str] = Field(default_factory=list)
+    validation: list[str] = Field(min_length=1)
+    thresholds: Thresholds
+
+    def gesture_files(self) -> list[str]:
+        return [file for source in self.recorded for file in source.files]
+
+    def training_files(self) -> list[str]:
+        skeletons = [self.skeletons.file] if self.skeletons.weight else []
+        return [*self.gesture_files(), *skeletons, *self.everyday]
+
+    def read(self, data: Path, files: list[str]) -> list[LabelledRecording]:
+        """Without the gestures that are left out."""
+        left_out = self.left_out()
+        recordings = [recording for file in files for recording in read_recordings(data / file)]
+        return [recording for recording in recordings if recording.gesture not in left_out]
+
+    def split_everyday(self, data: Path) -> tuple[list[LabelledRecording], list[LabelledRecording]]:
+        """For training and, every fourth recording, for the confidence."""
+        recordings = self.read(data, self.everyday)
+        held_out = recordings[3::4]
+        return [recording for recording in recordings if recording not in held_out], held_out
