@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from torch import Tensor, distributed, nn
 from torch.optim import Optimizer
 
 from fewshot_core.settings import Settings
+from fewshot_core.training.muon import Muon
 
 log = logging.getLogger(__name__)
 SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -73,10 +74,12 @@ def fit(
     checkpoint: Path,
     seed: int,
     slow: Iterable[nn.Parameter] = (),
+    seconds: float | None = None,
 ) -> None:
     """Train to the end of the schedule, from the checkpoint if there is one.
 
-    The `slow` parameters learn at SLOW_RATE_FACTOR of the rate.
+    The `slow` parameters learn at SLOW_RATE_FACTOR of the rate. Steps are left out as needed to
+    end within `seconds`.
     """
     _join_peers()
     network.to(device()).train()
@@ -84,7 +87,8 @@ def fit(
     first_step = _resume(network, optimisers, checkpoint) if checkpoint.exists() else 0
     losses = []
     saved_at = time.monotonic()
-    for step in track(range(first_step, schedule.steps), checkpoint.stem, disable=rank() > 0):
+    steps = track(range(first_step, schedule.steps), checkpoint.stem, disable=rank() > 0)
+    for step in _paced(steps, schedule.steps - first_step, seconds):
         rng = np.random.default_rng([seed, rank(), step])
         value = loss(rng, step / schedule.steps)
         _descend(network, value, optimisers, schedule.factor(step))
@@ -94,7 +98,8 @@ def fit(
         if rank() == 0 and (is_due or done == schedule.steps):
             _save(network, optimisers, done, checkpoint)
             progress = f"step {done} of {schedule.steps}"
-            log.info("%s: %s, loss %.4f", checkpoint.stem, progress, np.mean(losses))
+            recent = f"loss {np.mean(losses):.4f} over {len(losses)} steps"
+            log.info("%s: %s, %s", checkpoint.stem, progress, recent)
             losses.clear()
             saved_at = time.monotonic()
     if distributed.is_initialized():
@@ -110,6 +115,16 @@ def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         for name, value in tensors.items()
         if name.startswith(prefix)
     }
+
+
+def _paced(steps: Iterable[int], count: int, seconds: float | None) -> Iterator[int]:
+    """The steps that are not overdue, and the last. Peers would not agree on which those are."""
+    start = time.monotonic()
+    is_timed = seconds is not None and not distributed.is_initialized()
+    for done, step in enumerate(steps, 1):
+        elapsed_share = (time.monotonic() - start) / (seconds or math.inf)
+        if not is_timed or done >= count * min(elapsed_share, 1):
+            yield step
 
 
 def _join_peers() -> None:
@@ -134,7 +149,7 @@ def _optimisers(network: nn.Module, schedule: Schedule, slow: set[nn.Parameter])
     others = groups([one for one in trained if not _is_matrix(one)], decay=0.0)
     if schedule.optimiser == "adam":
         return [torch.optim.AdamW(matrices + others)]
-    return [torch.optim.Muon(matrices, adjust_lr_fn="match_rms_adamw"), torch.optim.AdamW(others)]
+    return [Muon(matrices), torch.optim.AdamW(others)]
 
 
 def _is_matrix(parameter: nn.Parameter) -> bool:
