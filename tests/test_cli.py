@@ -110,7 +110,7 @@ def test_help_and_list_import_nothing_slow(words):
     command = [sys.executable, "-X", "importtime", "-m", "fewshot_core", *words.split()]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "typer" in imports
-    assert not re.findall("scipy|matplotlib|onnx|rosbags", imports)
+    assert not re.findall("numpy|scipy|matplotlib|onnx|rosbags", imports)
 
 
 def test_editing_a_library_file(command, tmp_path):

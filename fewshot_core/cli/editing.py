@@ -12,7 +12,7 @@ from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
 from fewshot_core.cli.live import running_node
 from fewshot_core.library.editor import Editor
-from fewshot_core.library.packing import Example
+from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library
 from fewshot_core.paths import default_library
 

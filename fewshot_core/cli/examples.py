@@ -10,7 +10,7 @@ from typer import Option
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
 from fewshot_core.gestures.clips import TIME
-from fewshot_core.library.packing import Example
+from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library
 from fewshot_core.paths import check_new
 from fewshot_core.scenes.examples import MaskKind, meaning_of

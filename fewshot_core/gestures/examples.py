@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.clips import checked_clip
-from fewshot_core.library.packing import Example
+from fewshot_core.library.schema import Example
 
 MIN_MOVING_POINTS = 3
 

@@ -20,8 +20,8 @@ from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.sensors import FRONT_ENDS
-from fewshot_core.library.packing import Example
 from fewshot_core.library.prototype_cache import PrototypeCache
+from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, checked_name
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
@@ -59,7 +59,9 @@ class GestureRecognizer:
         elif builtin:
             self.switch_on(*self.matcher.ready_made)
         self.library = Library("gestures", library)
-        self.prototypes = PrototypeCache(self.library, self._encode_example, Gesture.taught)
+        self.prototypes = PrototypeCache(
+            self.library, self._encode_example, Gesture.taught, model=f"{folder.digest()} {sensor}"
+        )
 
     @property
     def backend(self) -> str:

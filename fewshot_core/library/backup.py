@@ -8,6 +8,7 @@ from sqlite3 import Connection
 from fewshot_core.errors import InputError, LibraryError
 from fewshot_core.library.database import DamagedLibraryError, Database
 from fewshot_core.library.files import check_source, new_file
+from fewshot_core.library.schema import upgrade
 from fewshot_core.library.store import KINDS, Library, free_name
 
 
@@ -40,6 +41,7 @@ def restore_backup(backup: Path, library: Path) -> Path | None:
         if connection.execute("SELECT 1 FROM examples").fetchone():
             kept = _copy_aside(library)  # under the write lock, so that no lesson comes between
         with closing(Database(backup, create=False)) as source, source.reading() as saved:
+            upgrade(connection)
             _replace_classes(connection, saved)
             _replace_examples(connection, saved)
     return kept

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.library.files import check_source, new_file
-from fewshot_core.library.packing import Example
+from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass
 
 

@@ -1,14 +1,15 @@
-"""An example as the bytes that the library stores: an .npz of plain numbers."""
+"""An example as the bytes that the library stores: a compressed .npz of plain numbers."""
 
 import io
 from zipfile import ZipFile
 
 import numpy as np
+import zstandard
 
-from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
+from fewshot_core.library.deltas import from_deltas, to_deltas
+from fewshot_core.library.schema import Example
 
-Example = dict[str, Array]
 MEGABYTE = 10**6
 MAX_EXAMPLE_BYTES = 256 * MEGABYTE  # unpacked
 ARRAY_HEADER_BYTES = 1000  # at most
@@ -17,21 +18,32 @@ NUMERIC_DTYPE_KINDS = "buif"
 
 def packed(example: Example) -> bytes:
     _check_size(sum(array.nbytes + ARRAY_HEADER_BYTES for array in example.values()))
+    members = {}
+    for name, array in example.items():
+        deltas = to_deltas(array)
+        if deltas is None:
+            members[name] = array
+        else:
+            members[f"{name}.{array.dtype}"] = deltas
     buffer = io.BytesIO()
-    np.savez(buffer, **example)  # type: ignore[arg-type]
-    return buffer.getvalue()
+    np.savez(buffer, **members)  # type: ignore[arg-type]
+    return zstandard.compress(buffer.getvalue())
 
 
 def unpacked(data: bytes) -> Example:
     """Any error means that the bytes are no example. The archive's checksums find a changed bit."""
+    if data.startswith(zstandard.FRAME_HEADER):  # format 2 has the bare .npz
+        _check_size(zstandard.frame_content_size(data))
+        data = zstandard.decompress(data)
     example = {}
     with ZipFile(io.BytesIO(data)) as archive:
         _check_size(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+        for member in archive.namelist():
+            array = np.lib.format.read_array(io.BytesIO(archive.read(member)), allow_pickle=False)
             if array.dtype.kind not in NUMERIC_DTYPE_KINDS:
                 raise InputError("it holds something other than numbers")
-            example[name.removesuffix(".npy")] = array
+            name, _, dtype = member.removesuffix(".npy").partition(".")
+            example[name] = from_deltas(array, dtype) if dtype else array
     return example
 
 

@@ -1,22 +1,41 @@
-"""What a model makes of the library's examples. A new model starts it afresh, and loses nothing."""
+"""What a model makes of the library's classes. A new model starts it afresh, and loses nothing."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Generic, TypeVar
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import compress
+from time import monotonic
+from typing import Generic, NamedTuple, TypeVar, cast
 
-from fewshot_core.errors import InputError
-from fewshot_core.library.packing import Example
+from fewshot_core.digests import digest_of
+from fewshot_core.library.disk_cache import DiskCache
+from fewshot_core.library.embeddings import Embedded, Embeddings
+from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, checked_name
 
 log = logging.getLogger(__name__)
-Embedded = TypeVar("Embedded")
 Learned = TypeVar("Learned")
+
+
+class Progress(NamedTuple):
+    embedded: int
+    examples: int  # in the library
+
+
+@dataclass(frozen=True)
+class _Fit(Generic[Learned]):
+    is_usable: list[bool]  # for each example of a class
+    learned: Learned | None  # from those that are
 
 
 class PrototypeCache(Generic[Embedded, Learned]):
     """Each example is embedded once, and a class is learned again only when its examples change.
+
+    Both are kept on disk beside the library, if that is a file. `model` names all that decides
+    them, besides the examples and the code. `embed` gives None for another recogniser's example.
 
     A node sets `in_background` and calls `catch_up` from another thread. Its output path then reads
     only the snapshot in memory, and waits for no file and no lock.
@@ -25,35 +44,46 @@ class PrototypeCache(Generic[Embedded, Learned]):
     def __init__(
         self,
         library: Library,
-        embed: Callable[[Example], Embedded],
+        embed: Callable[[Example], Embedded | None],
         learn: Callable[[list[Embedded]], Learned],
+        model: str = "",
     ) -> None:
         self.in_background = False
         self.warning: str | None = None  # of stored examples that cannot be used
+        self.progress: Progress | None = None  # while a class is still to be learned
         self._library = library
         self._embed = embed
         self._learn = learn
         self._snapshot: dict[TaughtClass, Learned] = {}  # replaced whole, never changed
+        self._has_started = not library.classes()  # whether the snapshot stands for the library
+
         self._updating = threading.Lock()  # guards all below
+        self._disk = DiskCache(library.cache_folder if model else None, model)
+        self._embeddings = Embeddings(library, embed, self._disk)
+        self._fits: dict[str, _Fit[Learned]] = {}  # by `_key`
         self._generation = library.generation
-        self._embedded: dict[int, Embedded] = {}  # by example id
-        self._refusals: dict[int, str] = {}  # by example id, why `embed` refused it
-        self._learned: dict[tuple[int, ...], Learned] = {}  # by the ids of a class's examples
-        self.catch_up()
+        self._finished: list[TaughtClass] | None = None  # the classes, when nothing was left to do
 
     def recall(self) -> dict[TaughtClass, Learned]:
-        """Every class, whichever process taught it. It never waits for another thread."""
-        if not self.in_background and self._updating.acquire(blocking=False):
+        """Every class, whichever process taught it. Only the first call waits for other threads."""
+        if not self.in_background and self._updating.acquire(blocking=not self._has_started):
             try:
-                self._catch_up()
+                self._catch_up(math.inf)
             finally:
                 self._updating.release()
         return self._snapshot
 
-    def catch_up(self) -> None:
-        """Bring the snapshot up to date with the library."""
+    def recall_one(self, name: str) -> Learned | None:
+        """One class. No example of another is embedded for it."""
         with self._updating:
-            self._catch_up()
+            taught = self._read_class(name)
+            fit = self._fit(taught) if taught else None
+        return fit.learned if fit else None
+
+    def catch_up(self, seconds: float = math.inf) -> None:
+        """Bring the snapshot up to date with the library, as far as it gets in about `seconds`."""
+        with self._updating:
+            self._catch_up(monotonic() + seconds)
 
     def add(
         self,
@@ -69,70 +99,130 @@ class PrototypeCache(Generic[Embedded, Learned]):
         embedded = [self._embed(example) for example in examples]
         with self._updating:
             if check:
-                self._catch_up()
-                check(self._embedded_examples(name), embedded)
+                check(self._earlier_embeddings(name), _usable(embedded))
             ids = self._library.add(name, examples)
-            classes = self._read_classes()
-            self._embedded.update(zip(ids, embedded, strict=True))
-            self._update(classes)
+            taught = self._read_class(name)
+            for example_id, embedding in zip(ids, embedded, strict=True):
+                self._embeddings.keep(example_id, embedding)
+            if taught:
+                self._fit(taught)
+            if self._has_started:
+                self._catch_up(deadline=0)
 
-    def _embedded_examples(self, name: str) -> list[Embedded]:
-        ids = next((taught.examples for taught in self._snapshot if taught.name == name), ())
-        return [self._embedded[example_id] for example_id in ids]
-
-    def _catch_up(self) -> None:
-        self._update(self._read_classes())
+    def _catch_up(self, deadline: float) -> None:
+        classes = self._read_classes()
+        if classes == self._finished:
+            return
+        pending = [taught for taught in classes if not self._known_fit(taught)]
+        self._publish(classes)
+        for taught in sorted(pending, key=self._count_to_embed):
+            self._fit(taught, deadline)
+            self._publish(classes)
+            if monotonic() > deadline:
+                break
+        self._has_started = True
+        if not self.progress:
+            self._keep_only(classes)
+            self._finished = classes
 
     def _read_classes(self) -> list[TaughtClass]:
         classes = self._library.classes()
         if self._generation != self._library.generation:  # its ids now name other examples
             self._generation = self._library.generation
-            self._embedded.clear()
-            self._refusals.clear()
-            self._learned.clear()
+            self._embeddings.forget_ids()
+            self._finished = None
         return classes
 
-    def _update(self, classes: list[TaughtClass]) -> None:
-        ids = [example_id for taught in classes for example_id in taught.examples]
-        for example_id in ids:
-            if example_id not in self._embedded and example_id not in self._refusals:
-                self._embed_stored(example_id)
-        self._embedded = {key: self._embedded[key] for key in ids if key in self._embedded}
-        self._refusals = {key: self._refusals[key] for key in ids if key in self._refusals}
-        self._relearn(classes)
-        self._warn_of_refusals()
+    def _read_class(self, name: str) -> TaughtClass | None:
+        return next((taught for taught in self._read_classes() if taught.name == name), None)
 
-    def _embed_stored(self, example_id: int) -> None:
-        example = self._library.example(example_id)
-        if example is None:
-            return
-        try:
-            self._embedded[example_id] = self._embed(example)
-        except InputError as error:  # an earlier version may have stored what this one refuses
-            self._refusals[example_id] = str(error)
+    def _earlier_embeddings(self, name: str) -> list[Embedded]:
+        taught = self._read_class(name)
+        if taught is None:
+            return []
+        return _usable(self._embeddings.of(taught.examples) or [])
 
-    def _relearn(self, classes: list[TaughtClass]) -> None:
+    def _key(self, taught: TaughtClass) -> str:
+        digests = map(self._embeddings.digest, taught.examples)
+        return digest_of(" ".join(["class", *digests]).encode())
+
+    def _known_fit(self, taught: TaughtClass) -> _Fit[Learned] | None:
+        key = self._key(taught)
+        if key not in self._fits:
+            with suppress(KeyError):
+                self._fits[key] = self._disk.load(key)
+        return self._fits.get(key)
+
+    def _fit(self, taught: TaughtClass, deadline: float = math.inf) -> _Fit[Learned] | None:
+        """None if its examples could not all be embedded in time."""
+        known = self._known_fit(taught)
+        if known:
+            return known
+        embedded = self._embeddings.of(taught.examples, deadline)
+        if embedded is None:
+            return None
+        usable = _usable(embedded)
+        learned = self._learn(usable) if usable else None
+        fit = _Fit([embedding is not None for embedding in embedded], learned)
+
+        key = self._key(taught)
+        self._fits[key] = fit
+        has_refusals = any(map(self._embeddings.refusal, taught.examples))
+        if not has_refusals:  # each start must meet those again, to warn of them
+            self._disk.save(key, fit)
+        self._embeddings.release(taught.examples)
+        return fit
+
+    def _count_to_embed(self, taught: TaughtClass) -> int:
+        return sum(not self._embeddings.is_ready(example_id) for example_id in taught.examples)
+
+    def _publish(self, classes: list[TaughtClass]) -> None:
+        """A class that has only gained examples serves as it was, until those are learned."""
+        before = {taught.label: taught for taught in self._snapshot}
         snapshot = {}
+        pending = []
         for taught in classes:
-            usable = tuple(key for key in taught.examples if key in self._embedded)
-            if not usable:
-                continue
-            if usable not in self._learned:
-                self._learned[usable] = self._learn([self._embedded[key] for key in usable])
-            snapshot[replace(taught, examples=usable)] = self._learned[usable]
-        self._learned = {taught.examples: learned for taught, learned in snapshot.items()}
+            fit = self._fits.get(self._key(taught))
+            earlier = before.get(taught.label)
+            if fit is None:
+                pending.append(taught)
+                if earlier and set(earlier.examples) <= set(taught.examples):
+                    snapshot[replace(earlier, name=taught.name)] = self._snapshot[earlier]
+            elif any(fit.is_usable):
+                usable = tuple(compress(taught.examples, fit.is_usable))
+                snapshot[replace(taught, examples=usable)] = cast(Learned, fit.learned)
         self._snapshot = snapshot
 
-    def _warn_of_refusals(self) -> None:
+        examples = len(_ids(classes))
+        embedded = examples - sum(map(self._count_to_embed, pending))
+        self.progress = Progress(embedded, examples) if pending else None
+        self._warn_of_refusals(classes)
+
+    def _keep_only(self, classes: list[TaughtClass]) -> None:
+        ids = _ids(classes)
+        self._fits = {key: self._fits[key] for key in map(self._key, classes)}
+        self._embeddings.keep_only(ids)
+        self._disk.keep_only({*self._fits, *map(self._embeddings.digest, ids)})
+
+    def _warn_of_refusals(self, classes: list[TaughtClass]) -> None:
         """One at a time, as removing an example renumbers the later ones."""
-        if not self._refusals:
+        refused = list(filter(self._embeddings.refusal, _ids(classes)))
+        if not refused:
             self.warning = None
             return
-        example_id, reason = next(iter(self._refusals.items()))
         warning = (
-            f"Stored examples that are left out: {len(self._refusals)}. The first: {reason}"
-            f" To remove it, run: {self._library.removal_command(example_id)}"
+            f"Stored examples that are left out: {len(refused)}."
+            f" The first: {self._embeddings.refusal(refused[0])}"
+            f" To remove it, run: {self._library.removal_command(refused[0])}"
         )
         if warning != self.warning:
             log.warning(warning)
         self.warning = warning
+
+
+def _ids(classes: list[TaughtClass]) -> list[int]:
+    return [example_id for taught in classes for example_id in taught.examples]
+
+
+def _usable(embedded: list[Embedded | None]) -> list[Embedded]:
+    return [embedding for embedding in embedded if embedding is not None]

@@ -2,9 +2,15 @@
 
 import sqlite3
 from contextlib import closing
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # listing a library needs no NumPy, which is slow to import
+    from fewshot_core.arrays import Array
+
+Example = dict[str, "Array"]
 
 APPLICATION_ID = int.from_bytes(b"fews", "big")
-FORMAT = 2
+FORMAT = 3  # 2 has the same tables, but its programs cannot read a compressed example
 
 # A file's tables are compared with these as text, so not even a space may change within a format.
 TABLES = (
@@ -22,6 +28,12 @@ def create_tables(connection: sqlite3.Connection) -> None:
         connection.execute(statement)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Before an example is stored. The earlier ones stay as they are."""
+    if pragma(connection, "user_version") < FORMAT:
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def is_blank(connection: sqlite3.Connection) -> bool:

@@ -3,14 +3,16 @@
 import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
 
+from fewshot_core.digests import digest_of
 from fewshot_core.errors import InputError, LibraryError
+from fewshot_core.library.cache_files import purge_cache
 from fewshot_core.library.database import Database
-from fewshot_core.library.packing import Example, packed, unpacked
-from fewshot_core.library.schema import pragma
+from fewshot_core.library.schema import Example, pragma, upgrade
 from fewshot_core.paths import default_library
 
 KINDS = ("gestures", "scenes")
@@ -69,6 +71,13 @@ class Library:
         """An id names one example only, for as long as this stays the same."""
         return self._database.generation
 
+    @property
+    def cache_folder(self) -> Path | None:
+        """For what models make of the examples."""
+        if self.path is None:
+            return None
+        return self.path.with_name(f"{self.path.name}-cache") / self.kind
+
     def classes(self, forgotten: bool = False) -> list[TaughtClass]:
         """In the order of their labels. With `forgotten`, the examples that can be restored."""
         with self._database.reading() as connection:
@@ -87,12 +96,19 @@ class Library:
             return None
         name, data = row
         try:
-            return unpacked(data)
+            return _unpacked(data)
         except Exception as error:  # zipfile and NumPy raise errors of many kinds on damaged bytes
             raise LibraryError(
                 f"An example of {name!r} in {self.path} is damaged: {error}. Restore a copy with"
                 f" 'fewshot library restore BACKUP', or run: {self.removal_command(example_id)}"
             ) from error
+
+    def digest(self, example_id: int) -> str:
+        """Of its stored bytes."""
+        query = "SELECT CAST(arrays AS BLOB) FROM examples WHERE id = ?"
+        with self._database.reading() as connection:
+            row = connection.execute(query, [example_id]).fetchone()
+        return digest_of(*row or ())
 
     def examples_of(self, name: str) -> Iterator[Example]:
         """Oldest first, and one at a time, as they may be large."""
@@ -115,25 +131,23 @@ class Library:
     def add(self, name: str, examples: list[Example]) -> list[int]:
         """Store all of the examples or none, and return their ids."""
         name = checked_name(name)
+        blobs = [_packed(example) for example in examples]
         with self._database.writing() as connection:
-            return [self._insert(connection, name, packed(example)) for example in examples]
+            return [self._insert(connection, name, data) for data in blobs]
 
     def merge(self, examples: Iterable[tuple[str, Example]]) -> int:
         """Store those that their class did not have, all or none. Returns how many they were."""
-        was_stored = (
-            "SELECT 1 FROM examples JOIN classes USING (kind, label) WHERE kind = ? AND name = ?"
-            " AND id NOT IN (SELECT id FROM forgotten) AND id <= ? AND arrays = ?"
-        )
+        known: dict[str, set[str]] = {}
         added = 0
         with self._database.writing() as connection:
-            (newest_id,) = connection.execute("SELECT max(id) FROM examples").fetchone()
             for given_name, example in examples:
                 name = checked_name(given_name)
-                data = packed(example)
-                if connection.execute(was_stored, [self.kind, name, newest_id, data]).fetchone():
-                    continue
-                self._insert(connection, name, data)
-                added += 1
+                if name not in known:
+                    known[name] = self._repacked_digests(connection, name)
+                data = _packed(example)
+                if digest_of(data) not in known[name]:
+                    self._insert(connection, name, data)
+                    added += 1
         return added
 
     def rename(self, name: str, new_name: str) -> None:
@@ -194,6 +208,9 @@ class Library:
         with self._database.writing() as connection:
             purged = self._purge(connection)
         self._database.shrink()
+        if self.cache_folder:
+            ids = [example_id for taught in self.classes() for example_id in taught.examples]
+            purge_cache(self.cache_folder, set(map(self.digest, ids)))
         return purged
 
     def close(self) -> None:
@@ -221,6 +238,18 @@ class Library:
             raise InputError(f"Nothing is {state} as {name!r}. {state.capitalize()}: {known}.")
         return classes[name]
 
+    def _repacked_digests(self, connection: Connection, name: str) -> set[str]:
+        """Another version may have packed the same example into other bytes."""
+        query = (
+            "SELECT arrays FROM examples JOIN classes USING (kind, label)"
+            " WHERE kind = ? AND name = ? AND id NOT IN (SELECT id FROM forgotten)"
+        )
+        digests = set()
+        for (data,) in connection.execute(query, [self.kind, name]):
+            with suppress(Exception):  # a damaged example equals no other
+                digests.add(digest_of(_packed(_unpacked(data))))
+        return digests
+
     def _last_taught(self, connection: Connection) -> TaughtClass:
         classes = self._classes(connection)
         if not classes:
@@ -228,6 +257,7 @@ class Library:
         return max(classes.values(), key=lambda taught: taught.examples[-1])
 
     def _insert(self, connection: Connection, name: str, data: bytes) -> int:
+        upgrade(connection)
         values = {"kind": self.kind, "name": name, "data": data}
         # A class keeps its row for ever, so that its label is never given to another.
         connection.execute(
@@ -280,3 +310,15 @@ class Library:
                 f"A library holds at most {MAX_LIBRARY_BYTES // GIGABYTE} GB."
                 " Run 'fewshot scenes purge'."
             )
+
+
+def _packed(example: Example) -> bytes:
+    from fewshot_core.library.packing import packed  # 'list' is twice as fast without NumPy
+
+    return packed(example)
+
+
+def _unpacked(data: bytes) -> Example:
+    from fewshot_core.library.packing import unpacked
+
+    return unpacked(data)

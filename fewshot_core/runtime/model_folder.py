@@ -8,11 +8,13 @@ from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load_file
 
 from fewshot_core.arrays import Array
+from fewshot_core.digests import digest_of
 from fewshot_core.errors import ModelError
 from fewshot_core.runtime.card import FORMAT, Card
 from fewshot_core.runtime.engine import Network
 
 SHIPPED = Path(__file__).parents[1] / "models"
+DECIDING_SUFFIXES = (".json", ".onnx", ".npz")  # the weights in safetensors are for training
 AnyCard = TypeVar("AnyCard", bound=Card)
 
 
@@ -47,6 +49,11 @@ class ModelFolder(Generic[AnyCard]):
                 f"{self.path} is a model of format {heading.format}, and this version reads"
                 f" format {FORMAT}. Train it again: {heading.command}"
             )
+
+    def digest(self) -> str:
+        """Of the card, the networks and their arrays."""
+        files = [file for file in sorted(self.path.iterdir()) if file.suffix in DECIDING_SUFFIXES]
+        return digest_of(*(file.read_bytes() for file in files))
 
     def network(self, name: str, weights: Path | None = None) -> Network:
         """`weights` is a safetensors file for DINOv2's graph, which is shipped without its own."""

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Bools, Floats, as_floats
 from fewshot_core.errors import InputError
 from fewshot_core.io.units import check_scale
-from fewshot_core.library.packing import Example
+from fewshot_core.library.deltas import rounded_to_steps
+from fewshot_core.library.schema import Example
 from fewshot_core.scenes.cell_graph import USUAL_EYE
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import checked_cloud, has_return
@@ -40,7 +41,8 @@ def as_example(
 ) -> Example:
     """What is as usual is left out, so an example is stored as it always was."""
     points = checked_cloud(cloud)
-    selected = _checked_mask(mask, points)
+    xyz = _stored_positions(points)
+    selected = _checked_mask(mask, xyz)
     check_scale(points, strict=True)
     if statement.kind is MaskKind.NOT and (statement.this_one or statement.surface is not None):
         raise InputError(
@@ -48,7 +50,7 @@ def as_example(
             " or a surface, with an example that shows it."
         )
     colours = (np.nan_to_num(points[..., 3:]).clip(0, 1) * 255).round().astype(np.uint8)
-    example = {"xyz": points[..., :3], "colours": colours, "mask": selected}
+    example = {"xyz": xyz, "colours": colours, "mask": selected}
     if statement.kind is not MaskKind.ALL:
         example["meaning"] = np.array(statement.kind, np.uint8)
     if statement.this_one:
@@ -59,6 +61,11 @@ def as_example(
     if tuple(sensor) != USUAL_EYE:
         example["eye"] = sensor
     return example
+
+
+def _stored_positions(points: Floats) -> Floats:
+    """Rounded to about a millimetre, which the library packs into a tenth of the bytes."""
+    return rounded_to_steps(np.where(has_return(points)[..., None], points[..., :3], np.nan))
 
 
 def checked_point(point: ArrayLike, what: str) -> Floats:

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.errors import ModelError
 from fewshot_core.io.views import View
-from fewshot_core.library.packing import Example
 from fewshot_core.library.prototype_cache import PrototypeCache
+from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, checked_name
 from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder
@@ -51,7 +51,12 @@ class Segmenter:
         self.classifier = Classifier(self._folder, self.encoders, backend, threads)
         self._support = SupportEncoder(self.encoders, self.classifier, self.partitioner)
         self.library = Library("scenes", library)
-        self.prototypes = PrototypeCache(self.library, self._support.embed, self._support.learn)
+        self.prototypes = PrototypeCache(
+            self.library,
+            self._support.embed,
+            self._support.learn,
+            model=f"{self._folder.digest()} {self.encoders.richest.name}",
+        )
         self._single_views = ScenePipeline(self)
         self._stream = ScenePipeline(self, in_fixed_frame=True)
 
@@ -65,10 +70,10 @@ class Segmenter:
 
     def summary(self, name: str) -> str:
         """A sentence on what the examples so far make of a class."""
-        for taught, learned in self.learned_classes().items():
-            if taught.name == checked_name(name):
-                return learned.profile.summary
-        return "No example shows it yet."
+        learned = self.prototypes.recall_one(checked_name(name))
+        if learned is None:
+            return "No example shows it yet."
+        return learned.profile.summary
 
     def teach(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.io.units import check_scale
-from fewshot_core.library.packing import Example
+from fewshot_core.library.schema import Example
 from fewshot_core.scenes.class_profile import ExampleObjects, class_profile, example_objects
 from fewshot_core.scenes.classifier import Classifier, ClassModel, LearnedClass
 from fewshot_core.scenes.encoders import Encoders, Modality, Scene

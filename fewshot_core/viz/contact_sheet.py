@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fewshot_core.arrays import Bools, Floats
-from fewshot_core.library.packing import Example
+from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import MaskKind, Statement, cloud_in, statement_of
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import is_picture

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from fewshot_core.cli.main import app
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.library.backup import back_up, restore_backup
+from fewshot_core.library.packing import packed
 from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.store import KINDS, Library, default_library
 
@@ -39,7 +40,8 @@ def run(*words):
 
 def flip_a_bit_in_an_example(path):
     data = bytearray(path.read_bytes())
-    data[data.index(np.full(9, MARK, np.int32).tobytes())] ^= 1
+    stored = packed(example(MARK))
+    data[data.index(stored) + len(stored) // 2] ^= 1
     path.write_bytes(data)
 
 

@@ -26,7 +26,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 
 def example(number, size=20_000):
-    return {"values": np.full(size, number, np.int32)}
+    """Noise, which does not compress, and then the number."""
+    return {"values": np.append(np.random.default_rng(0).integers(2**62, size=size // 2), number)}
 
 
 def contents(path):
@@ -143,12 +144,12 @@ def test_a_file_that_was_moved_away_takes_no_more_examples(tmp_path):
 )
 def test_damage_is_named_and_the_file_left_as_it_is(tmp_path, damage):
     with closing(Library("scenes", path := tmp_path / "library.db")) as library:
-        library.add("chair", [example(0x0A0B0C0D)] * 3)
+        library.add("chair", [example(1)] * 3)
     data = bytearray(path.read_bytes())
     if damage == "a page wiped":
         data[4096:8192] = b"\xff" * 4096
     elif damage == "a bit in an example":
-        data[data.index(b"\x0d\x0c\x0b\x0a" * 9)] ^= 1
+        data[data.index(example(0)["values"][99].tobytes())] ^= 1
     path.write_bytes(data := data[: {"cut short": len(data) // 2, "one byte left": 1}.get(damage)])
     with pytest.raises(LibraryError, match=r"library\.db.*Restore a copy"):
         contents(path)

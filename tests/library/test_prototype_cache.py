@@ -55,6 +55,7 @@ def test_in_the_background_it_reads_no_file_until_it_catches_up(writer):
     writer.add("chair", [example(1)])
     cache = cache_of(writer)
     cache.in_background = True
+    cache.catch_up()
     writer.add("chair", [example(2)])
     importer = sqlite3.connect(writer.path, isolation_level=None)
     importer.execute("BEGIN EXCLUSIVE")  # any read would wait for this, and then fail

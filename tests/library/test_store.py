@@ -68,7 +68,7 @@ def test_a_refused_call_changes_nothing():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ("PRAGMA user_version = 3", "format 3"),
+        ("PRAGMA user_version = 4", "format 4"),
         ("PRAGMA application_id = 0", "another program"),
         (
             "CREATE TRIGGER t AFTER INSERT ON examples BEGIN DELETE FROM examples; END",
@@ -103,7 +103,8 @@ def test_rename_keeps_the_label_and_a_forgotten_class_makes_way(tmp_path):
 
 def test_restore_brings_back_what_was_lost_last_until_it_is_purged(tmp_path):
     library = Library("scenes", tmp_path / "library.db")
-    secret = {"values": np.frombuffer(b"my living room" * 999, np.uint8)}
+    secret = {"values": np.random.default_rng(0).integers(256, size=14_000, dtype=np.uint8)}
+    excerpt = secret["values"][7000:7010].tobytes()
     numbers = library.add("chair", [EXAMPLE, EXAMPLE, secret])
     library.add("table", [EXAMPLE])
     assert [library.undo().name, library.undo("chair").name] == ["table", "chair"]
@@ -111,8 +112,8 @@ def test_restore_brings_back_what_was_lost_last_until_it_is_purged(tmp_path):
     assert (labels(library), library.restore("chair")) == ({}, 2)
     assert library.find("chair").examples == tuple(numbers[:2])
 
-    assert (b"living room" in library.path.read_bytes(), library.purge()) == (True, 2)
-    assert b"living room" not in library.path.read_bytes()
+    assert (excerpt in library.path.read_bytes(), library.purge()) == (True, 2)
+    assert excerpt not in library.path.read_bytes()
     with pytest.raises(InputError, match="Nothing is forgotten"):
         library.restore("chair")
     assert library.find("chair").examples == tuple(numbers[:2])

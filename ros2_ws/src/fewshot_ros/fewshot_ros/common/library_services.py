@@ -25,6 +25,7 @@ from fewshot_ros.common.settings import RecognizerSettings
 from fewshot_ros.common.worker import Worker
 
 LIBRARY_POLL_PERIOD = 0.5  # seconds between looks for what other processes have changed
+LEARNING_TURN = 1.0  # seconds of embedding, after which the calls that wait are answered
 MAX_TRANSFER_BYTES = 200_000_000
 MEGABYTE = 1_000_000
 
@@ -49,6 +50,7 @@ class LibraryServices:
         self._settings = settings
         self._has_classes = bool(editor.classes())
         prototypes.in_background = True
+        prototypes.catch_up(LEARNING_TURN)
 
     def advertise(self, worker: Worker, prefix: str) -> None:
         worker.create_service(ListClasses, f"{prefix}/list", self._list)
@@ -66,10 +68,16 @@ class LibraryServices:
 
     def refresh(self) -> None:
         self._has_classes = bool(self._editor.classes())
-        self._prototypes.catch_up()
+        self._prototypes.catch_up(LEARNING_TURN)
 
     def warning(self, knows_classes: bool, how_to_teach: str) -> str:
         """For /diagnostics. `knows_classes` is whether the recogniser has any class in force."""
+        progress = self._prototypes.progress
+        if progress:
+            return (
+                f"The library is being learned: {progress.embedded} of {progress.examples}"
+                " examples. Each class is found as soon as its own are done."
+            )
         if self._prototypes.warning:
             return self._prototypes.warning
         if knows_classes:
@@ -83,8 +91,11 @@ class LibraryServices:
     def _edit_handler(self, edit: Callable[[Any], str]) -> Callable[[Any, Any], str]:
         def handle(request: Any, _: Any) -> str:
             check_may_change(self._settings)
+            is_behind = bool(self._prototypes.progress)
             message = edit(request)
-            self.refresh()  # so that the output obeys as soon as the caller has the answer
+            if not is_behind:  # so that the output obeys as soon as the caller has the answer
+                self._prototypes.catch_up()
+            self.refresh()
             return message
 
         return handle

@@ -1,0 +1,84 @@
+"""What a model made of a library's examples, in files beside it. Losing them only costs time."""
+
+import logging
+import os
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from fewshot_core.digests import digest_of
+from fewshot_core.library.cache_files import OWN_FILES, delete_others
+from fewshot_core.library.plain_data import from_bytes, to_bytes
+
+log = logging.getLogger(__name__)
+PACKAGE = Path(__file__).parents[1]
+MAX_VERSIONS = 3  # of one kind: an upgrade, another model or another sensor each start a new one
+OWNER_ONLY = 0o700  # embeddings tell of the user's rooms too
+
+
+class DiskCache:
+    """Values by digest, for one version of this package's code and of the `model`.
+
+    `model` names all else that decides the values. Without a `folder`, nothing is kept.
+    """
+
+    def __init__(self, folder: Path | None = None, model: str = "") -> None:
+        self._folder = None
+        self._has_warned = False
+        if folder:
+            self._folder = folder / digest_of(f"{_code_digest()} {model}".encode())
+
+    def holds(self, key: str) -> bool:
+        with suppress(OSError):
+            return self._folder is not None and (self._folder / key).is_file()
+        return False
+
+    def load(self, key: str) -> Any:
+        """Raises KeyError if the value is missing or damaged."""
+        if self._folder is None:
+            raise KeyError(key)
+        try:
+            return from_bytes((self._folder / key).read_bytes())
+        except Exception as error:  # damaged bytes raise errors of many kinds
+            raise KeyError(key) from error
+
+    def save(self, key: str, value: object) -> None:
+        """Other processes see the file whole or not at all."""
+        if self._folder is None:
+            return
+        data = to_bytes(value)
+        try:
+            for folder in (self._folder.parent.parent, self._folder.parent, self._folder):
+                folder.mkdir(OWNER_ONLY, exist_ok=True)
+            with NamedTemporaryFile(dir=self._folder, prefix=key, delete=False) as draft:
+                draft.write(data)
+            with suppress(FileNotFoundError):  # another process has tidied it away
+                Path(draft.name).replace(self._folder / key)
+        except OSError as error:
+            self._warn_once(error)
+
+    def keep_only(self, keys: Collection[str]) -> None:
+        """Delete all other values, and the versions that were used longest ago."""
+        if self._folder is None:
+            return
+        with suppress(OSError):  # it may be missing, or another process may be tidying too
+            delete_others(self._folder, keys)
+            os.utime(self._folder)
+            versions = sorted(self._folder.parent.glob(OWN_FILES), key=os.path.getmtime)
+            for version in versions[:-MAX_VERSIONS]:
+                shutil.rmtree(version)
+
+    def _warn_once(self, error: OSError) -> None:
+        if not self._has_warned:
+            log.warning("Embeddings cannot be kept, so each start computes them again: %s", error)
+        self._has_warned = True
+
+
+@cache
+def _code_digest() -> str:
+    """Any change of code may change an embedding, and nobody has to remember to say so."""
+    return digest_of(*(file.read_bytes() for file in sorted(PACKAGE.rglob("*.py"))))
