@@ -16,10 +16,11 @@ from fewshot_core.scenes.appearance import (
     match_logits,
     white_balance,
 )
-from fewshot_core.scenes.cell_graph import NORMAL
+from fewshot_core.scenes.cell_graph import HEIGHT, NORMAL
 from fewshot_core.scenes.examples import MaskKind, Statement
 from fewshot_core.scenes.grouping import Size, group_of, largest_object, pieces_of
 from fewshot_core.scenes.partition import Partition
+from fewshot_core.scenes.patches import is_picture
 from fewshot_core.scenes.small_objects import LONGEST_SIDE, find_small_objects
 from fewshot_core.scenes.surfaces import is_surface
 
@@ -35,6 +36,7 @@ PARTICULAR_MEAN_LOGIT = -4.2
 MIXED_EXAMPLES_SHARE = 0.4  # fewer may show one object that was cut in two
 SIZE_PERCENTILE = 75  # of the examples' sizes, as most examples are partly hidden
 SMALLEST_WIDTH = 0.1  # metres
+MIN_CUT_OFF_SIDE = 0.35  # metres; a shorter thing is small even if the picture's edge cuts it
 
 
 class Form(Enum):
@@ -94,6 +96,10 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
 
     small = _SmallObjectsInMask.of(partition, marked_points)
     shows_surface = is_surface(nodes, pieces[0].size)
+    is_cut_off = whole.sides[0] > MIN_CUT_OFF_SIDE and _leaves_picture_downwards(partition, marked)
+    if is_cut_off and statement.kind is MaskKind.SOME and not shows_surface:
+        size = size._replace(height=float(nodes[:, HEIGHT].max()))  # it may reach to the floor
+        return ExampleObjects(statement, Form.LARGE, size, [whole], small.unmarked)
     fits_a_hand = whole.sides[0] <= LONGEST_SIDE
     is_one_small_object = fits_a_hand and (statement.this_one or small.touched > COVERED_SHARE)
     is_one_in_pieces = statement.this_one and len(small.marked) > 1
@@ -106,6 +112,17 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
     else:
         form = Form.LARGE
     return ExampleObjects(statement, form, size, [whole], small.unmarked)
+
+
+def _leaves_picture_downwards(partition: Partition, marked: Bools) -> bool:
+    """As a chair does of which only the back is in view."""
+    scene = partition.scene
+    if not is_picture(scene.cloud):
+        return False
+    on_edge = np.ones(scene.valid.shape, bool)
+    on_edge[1:-1, 1:-1] = False
+    heights = partition.cells.points[marked, 2]
+    return bool((heights[on_edge[scene.valid][marked]] < np.percentile(heights, 10)).any())
 
 
 class _SmallObjectsInMask(NamedTuple):

@@ -11,7 +11,7 @@ from fewshot_core.runtime.engine import Engine
 from fewshot_core.scenes.cell_graph import USUAL_EYE, network_inputs
 from fewshot_core.scenes.click_graph import look_at, point_logits
 from fewshot_core.scenes.encoders import Encoders, Modality
-from fewshot_core.scenes.examples import NO_VALID_POINT, checked_point
+from fewshot_core.scenes.examples import FEW_POINTS, NO_VALID_POINT, checked_point
 from fewshot_core.scenes.inputs import checked_cloud
 from fewshot_core.scenes.patches import PATCHES
 
@@ -79,8 +79,20 @@ class ClickSelection:
         adds = not chosen[clicked]
         thing, cost = self._thing_at(clicked)
         distances = np.linalg.norm(self._points[:, :3] - self._points[clicked, :3], axis=1)
+        if not self._clicks and thing.sum() < FEW_POINTS:
+            # An object's rim often has the background's colour, and so looks like a thing itself.
+            inner_thing, inner_cost = self._thing_at(self._further_in(distances))
+            if inner_thing[clicked]:
+                thing = thing | inner_thing
+                cost = np.minimum(cost, inner_cost)
         reach = ADDING_REACH * distances[chosen].min(initial=np.inf) if adds else np.inf
         return _Click(adds, thing, distances <= reach, cost)
+
+    def _further_in(self, distances: Floats) -> int:
+        """The middle of the points that are nearest to a click, given each point's distance."""
+        nearest = np.argsort(distances)[:FEW_POINTS]
+        xyz = self._points[nearest, :3]
+        return int(nearest[np.linalg.norm(xyz - xyz.mean(0), axis=1).argmin()])
 
     def _without_mistake(self, clicked: int, new: _Click) -> list[_Click]:
         """The clicks but the one that the new click contradicts, or none. The first one stays."""

@@ -21,14 +21,13 @@ EDGES = np.vstack([_BOTTOM_EDGES, _BOTTOM_EDGES + 4, _UPRIGHT_EDGES])
 
 
 @dataclass(frozen=True)
-class Object:
+class NamedBox:
     name: str
     label: int  # the library's, which never changes
     confidence: float
     position: Floats  # [3] of the box's centre, in the level frame
     size: Floats  # [3] along the box's own axes
     yaw: float  # radians about z, from the level frame's x to the box's
-    members: Ints  # its points, as indices into the flattened cloud
 
     @property
     def pose(self) -> Floats:
@@ -38,6 +37,11 @@ class Object:
     def corners(self) -> Floats:
         """[8, 3]: the bottom's, then the top's. `EDGES` joins them."""
         return transform(self.pose, CORNERS * self.size)
+
+
+@dataclass(frozen=True)
+class Object(NamedBox):
+    members: Ints  # its points, as indices into the flattened cloud
 
 
 def box_around(xyz: Floats) -> tuple[Floats, Floats, float]:

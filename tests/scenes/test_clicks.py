@@ -1,12 +1,17 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 from scipy.spatial import KDTree
 
 from fewshot_core import Segmenter
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.poses import transform
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.room import furnished_room
@@ -143,3 +148,17 @@ def test_the_ground_in_a_real_lidar_scan(segmenter, data):
     masks = [segmenter.cut_out(view.cloud, click, eye=view.eye).mask for click in clicks]
     mask = sorted(masks, key=np.sum)[1]
     assert (mask.sum() > 500, (view.cloud[mask, 2] < 0.2).mean() > 0.9) == (True, True)
+
+
+def test_a_click_on_the_rim_of_a_real_chairs_back_teaches_chairs(data, dinov2):
+    """The rim has the floor's colour, and the rest of the chair is below the picture."""
+    folder = data / "walks/kitchen"
+    walk = json.loads((folder / "walk.json").read_text())
+    pose = np.array(walk["frames"]["0200"]["pose"])
+    depth = np.array(Image.open(folder / "0200.depth.png")) / 1000
+    xyz = transform(pose, Camera(**walk["camera"]).unproject(depth))
+    cloud = np.dstack([xyz, np.array(Image.open(folder / "0200.jpg")) / 255])
+
+    segmenter = Segmenter()
+    assert segmenter.teach_click("chair", cloud, [-1.269, 1.755, 0.802], eye=pose[:3, 3]) == []
+    assert "a kind of object" in segmenter.summary("chair")
