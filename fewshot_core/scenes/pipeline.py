@@ -10,7 +10,9 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.io.views import View
+from fewshot_core.scenes.class_profile import Form
 from fewshot_core.scenes.classifier import LearnedClasses
+from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.instances import find_objects
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.partition import Partition
@@ -71,6 +73,7 @@ class ScenePipeline:
             verdicts = self._smooth(level, partition, classes, verdicts)
             thresholds = segmenter.classifier.thresholds(scene, classes, segmenter.threshold)
             found = find_objects(partition, verdicts, thresholds, classes)
+        found = replace(found, usual_sizes=_usual_sizes(classes))
         return level, replace(found, seconds=watch.seconds, warning=scene.warning)
 
     def _level(self, view: View | LevelView, required: bool) -> LevelView:
@@ -105,3 +108,8 @@ class ScenePipeline:
             return verdicts
         logits = self._temporal_filter.blend(time, list(classes), partition, verdicts.logits)
         return replace(verdicts, logits=logits)
+
+
+def _usual_sizes(classes: LearnedClasses) -> dict[int, Size]:
+    profiles = {taught.label: learned.profile for taught, learned in classes.items()}
+    return {label: one.size for label, one in profiles.items() if one.form is Form.LARGE}

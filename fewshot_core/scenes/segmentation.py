@@ -8,6 +8,7 @@ import numpy as np
 
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.library.store import TaughtClass
+from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.objects import Object
 
 
@@ -20,6 +21,7 @@ class Segmentation:
     seconds: dict[str, float] = field(default_factory=dict)  # that each stage took
     objects: tuple[Object, ...] = ()  # the largest first
     warning: str = ""  # why the view's colours were not used
+    usual_sizes: dict[int, Size] = field(default_factory=dict)  # of large classes, by library label
 
     @classmethod
     def background(cls, shape: tuple[int, ...], classes: tuple[TaughtClass, ...]) -> "Segmentation":
