@@ -13,6 +13,11 @@ class Similarities(BaseModel, frozen=True):
     least_repetition: float  # a repetition below it, to the mean of the others, disagrees with them
     confusable: float  # two gestures whose prototypes exceed it are mistaken for each other
 
+    @property
+    def alike(self) -> float:
+        """Two motions that reach it are probably the same gesture."""
+        return (self.usual_repetition + self.least_repetition) / 2
+
 
 class GestureCard(Card):
     kind: Kind = "gestures"

@@ -9,14 +9,14 @@ class Evidence(BaseModel, frozen=True):
 
     bias: float = 1.0
     similarity: float  # cosine to the gesture's nearest prototype
-    margin: float  # by which that exceeds the similarity to the best other gesture
+    margin: float  # by which the gesture leads the next best
     everyday: float  # -log of the encoder's chance that the motion is deliberate
     crowding: float  # log of how much more moves elsewhere than here
     duration_mismatch: float  # log of the ratio of the longer duration to the shorter
     # These compare with the examples, so a ready-made gesture has none.
     example_agreement: float = 0.0  # mean cosine between two examples
     nearest_example: float = 0.0  # cosine to it
-    cohort_excess: float = 0.0  # how much nearer a ready-made gesture is than it is to the examples
+    cohort_similarity: float = 0.0  # to the nearest ready-made gesture, beyond a chance likeness
 
     def values(self) -> list[float]:
         return list(vars(self).values())

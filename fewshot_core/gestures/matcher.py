@@ -4,17 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.confidence import Evidence, LogisticModel
+from fewshot_core.gestures.confidence import Evidence
 from fewshot_core.gestures.matching import EncodedClip, Gesture, unit
+from fewshot_core.gestures.ridge import fit_ridge
 from fewshot_core.runtime.model_folder import ModelFolder
 
-LARGEST_MARGIN = 0.2  # cosine; a wider lead over the next gesture adds no certainty
+MAX_FINALISTS = 5  # taught gestures between which a ridge classifier decides
+MAX_CACHED_CLASSIFIERS = 64
+LARGEST_MARGIN = 0.25  # a wider lead over the next gesture adds no certainty
 DURATION_SLACK = 0.2  # seconds; a frame more or less must not count on a short gesture
 PASSER_BY_CROWDING = 1.1  # a taught gesture's closer match can afford to overlook this much
 PRIOR_PAIRS = 4  # the usual agreement counts as this many pairs of examples
@@ -24,6 +29,15 @@ BRIEF_PAUSE_CAUTION = 0.7  # share of the way from the threshold to certainty
 PAUSE_CAUTION = 0.3
 
 Gestures = Mapping[str, Gesture]
+Scores = dict[str, float]  # by gesture
+
+
+class _Place(NamedTuple):
+    """A gesture's place in a ranking."""
+
+    name: str
+    similarity: float
+    margin: float
 
 
 @dataclass(frozen=True)
@@ -47,22 +61,25 @@ class Match:
 
 
 class Matcher:
+    """The cohort is every ready-made gesture, switched on or not: motions that were not taught."""
+
     def __init__(self, folder: ModelFolder[GestureCard]) -> None:
         self.ready_made = _read_ready_made(folder)
         self.similarities = folder.card.similarities
         self.confidence = folder.card.confidence
-        styles = [gesture.prototypes for gesture in self.ready_made.values()]
-        self._cohort = np.concatenate(styles) if styles else None
-        self._lookalikes = WeakKeyDictionary[Gesture, str | None]()
+        self._successors = WeakKeyDictionary[Gesture, Gesture | None]()
+        cohort_means = [gesture.prototypes.mean(0) for gesture in self.ready_made.values()]
+        self._ridge = lru_cache(MAX_CACHED_CLASSIFIERS)(partial(fit_ridge, cohort_means))
 
     def combined(self, ready_made: Gestures, taught: Gestures) -> dict[str, Gesture]:
         """A taught gesture replaces the ready-made one of its name, and succeeds its lookalike."""
-        gestures = dict(ready_made)
+        gestures = {**ready_made, **taught}
+        if not ready_made:
+            return gestures
         for name, gesture in taught.items():
-            lookalike = self._lookalike(gesture) if ready_made else None
-            gestures[name] = (
-                replace(gesture, succeeds=lookalike) if lookalike in ready_made else gesture
-            )
+            successor = self._as_successor(gesture)
+            if successor and successor.succeeds in ready_made:
+                gestures[name] = successor
         return gestures
 
     def best(self, clip: EncodedClip, gestures: Gestures) -> Match:
@@ -76,9 +93,10 @@ class Matcher:
         return own
 
     def rank(self, clip: EncodedClip, gestures: Gestures) -> list[Match]:
-        """Every gesture, the most similar first."""
-        names = _nearest_first(clip, gestures)
-        return [self._match(clip, name, gestures, names) for name in names]
+        """Every gesture, the best first."""
+        ranking = self._ranking(clip, gestures)
+        cohort = _similarities(clip, self.ready_made)
+        return [self._match(clip, place, gestures[place.name], cohort) for place in ranking]
 
     def are_confusable(self, first: Gesture, second: Gesture) -> bool:
         return bool((first.prototypes @ second.prototypes.T).max() > self.similarities.confusable)
@@ -91,16 +109,18 @@ class Matcher:
             if gesture.succeeds in gestures and not gestures[gesture.succeeds].is_taught
         }
 
-    def _lookalike(self, taught: Gesture) -> str | None:
-        """The ready-made gesture that most of the examples would be reported as."""
-        if taught not in self._lookalikes:
+    def _as_successor(self, taught: Gesture) -> Gesture | None:
+        """Of the ready-made gesture that most of the examples would be reported as, if any."""
+        if taught not in self._successors:
             assert taught.examples is not None
             clips = [EncodedClip(one, math.inf, taught.duration) for one in taught.examples]
             matches = [self._nearest(clip, self.ready_made) for clip in clips]
             votes = Counter(match.name for match in matches if match.surplus >= 0)
-            majority = [name for name, count in votes.items() if count > len(clips) / 2]
-            self._lookalikes[taught] = majority[0] if majority else None
-        return self._lookalikes[taught]
+            self._successors[taught] = None
+            for name, count in votes.items():
+                if count > len(clips) / 2:
+                    self._successors[taught] = replace(taught, succeeds=name)
+        return self._successors[taught]
 
     def _inherited_match(self, clip: EncodedClip, gestures: Gestures) -> Match | None:
         """A few examples show one person's way; the ready-made gesture knows many people's."""
@@ -116,46 +136,57 @@ class Matcher:
         return match if match.name in inherited else None
 
     def _nearest(self, clip: EncodedClip, gestures: Gestures) -> Match:
-        names = _nearest_first(clip, gestures)
-        return self._match(clip, names[0], gestures, names)
+        first = self._ranking(clip, gestures)[0]
+        return self._match(clip, first, gestures[first.name], _similarities(clip, self.ready_made))
 
-    def _match(self, clip: EncodedClip, name: str, gestures: Gestures, ranking: list[str]) -> Match:
-        gesture = gestures[name]
-        rivals = [gestures[other] for other in ranking[:2] if other != name]
-        evidence = self._evidence(clip, gesture, rivals)
-        model = self._model_for(gesture)
-        return Match(name, model.confidence(evidence), model.threshold, evidence)
+    def _ranking(self, clip: EncodedClip, gestures: Gestures) -> list[_Place]:
+        """By similarity; then the nearest taught gestures swap places by their ridge scores."""
+        similarities = _similarities(clip, gestures)
+        ranking = _places(similarities, similarities)
+        taught = [number for number, one in enumerate(ranking) if gestures[one.name].is_taught]
+        finalists = taught[:MAX_FINALISTS]
+        if len(finalists) < 2:
+            return ranking
+        names = sorted(ranking[number].name for number in finalists)
+        scores = self._ridge(*(gestures[name] for name in names)) @ clip.embedding
+        reordered = _places(dict(zip(names, scores.tolist(), strict=True)), similarities)
+        for number, place in zip(finalists, reordered, strict=True):
+            ranking[number] = place
+        return ranking
 
-    def _model_for(self, gesture: Gesture) -> LogisticModel:
-        return self.confidence.taught if gesture.is_taught else self.confidence.ready_made
-
-    def _evidence(self, clip: EncodedClip, gesture: Gesture, rivals: list[Gesture]) -> Evidence:
-        similarity = gesture.similarity(clip.embedding)
-        rival_similarity = max((rival.similarity(clip.embedding) for rival in rivals), default=0.0)
+    def _match(self, clip: EncodedClip, place: _Place, gesture: Gesture, cohort: Scores) -> Match:
         duration_ratio = (clip.duration + DURATION_SLACK) / (gesture.duration + DURATION_SLACK)
+        cohort_similarity = self._nearest_other(place.name, gesture, cohort)
         evidence = Evidence(
-            similarity=similarity,
-            margin=min(similarity - rival_similarity, LARGEST_MARGIN),
+            similarity=place.similarity,
+            margin=min(place.margin, LARGEST_MARGIN),
             everyday=np.logaddexp(0, -clip.intent),
             crowding=clip.crowding,
             duration_mismatch=abs(math.log(duration_ratio)),
         )
         if gesture.examples is None:
-            return evidence
-        from_examples = {
-            "crowding": max(clip.crowding - PASSER_BY_CROWDING, 0.0),
-            "example_agreement": self._agreement(gesture.examples),
-            "nearest_example": float((gesture.examples @ clip.embedding).max()),
-            "cohort_excess": self._cohort_excess(clip, gesture.examples),
-        }
-        return evidence.model_copy(update=from_examples)
+            model = self.confidence.ready_made
+            # One that is switched off is still a rival, or it would be reported as this one.
+            update = {"margin": min(evidence.margin, place.similarity - cohort_similarity)}
+        else:
+            model = self.confidence.taught
+            update = {
+                "crowding": max(clip.crowding - PASSER_BY_CROWDING, 0.0),
+                "example_agreement": self._agreement(gesture.examples),
+                "nearest_example": float((gesture.examples @ clip.embedding).max()),
+                "cohort_similarity": max(cohort_similarity - self.similarities.alike, 0.0),
+            }
+        evidence = evidence.model_copy(update=update)
+        return Match(place.name, model.confidence(evidence), model.threshold, evidence)
 
-    def _cohort_excess(self, clip: EncodedClip, examples: Floats) -> float:
-        """The cohort is every ready-made gesture, switched on or not."""
-        if self._cohort is None:
-            return 0.0
-        departure = clip.embedding - examples.mean(0)
-        return float((self._cohort @ departure).max(initial=0))
+    def _nearest_other(self, name: str, gesture: Gesture, cohort: Scores) -> float:
+        """The highest similarity in the cohort, without the gesture itself or what it replaces."""
+        others = [
+            similarity
+            for other, similarity in cohort.items()
+            if other not in (name, gesture.succeeds) and self.ready_made[other] is not gesture
+        ]
+        return max(others, default=0.0)
 
     def _agreement(self, examples: Floats) -> float:
         """The mean cosine between two examples, pulled towards the usual while they are few."""
@@ -165,8 +196,18 @@ class Matcher:
         return (total + prior) / (count * (count - 1) + PRIOR_PAIRS)
 
 
-def _nearest_first(clip: EncodedClip, gestures: Gestures) -> list[str]:
-    return sorted(gestures, key=lambda name: -gestures[name].similarity(clip.embedding))
+def _similarities(clip: EncodedClip, gestures: Gestures) -> Scores:
+    return {name: gesture.similarity(clip.embedding) for name, gesture in gestures.items()}
+
+
+def _places(scores: Scores, similarities: Scores) -> list[_Place]:
+    """The highest score first. Each margin is over the best of the others."""
+    names = sorted(scores, key=scores.__getitem__, reverse=True)
+    places = []
+    for name in names:
+        rival_score = max((scores[rival] for rival in names[:2] if rival != name), default=0.0)
+        places.append(_Place(name, similarities[name], scores[name] - rival_score))
+    return places
 
 
 def _read_ready_made(folder: ModelFolder[GestureCard]) -> dict[str, Gesture]:

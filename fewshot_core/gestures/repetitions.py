@@ -83,8 +83,7 @@ class RepetitionFinder:
         if not motions:
             return []
         embeddings = np.stack([one.forwards for one in motions])
-        limit = (self._similarities.usual_repetition + self._similarities.least_repetition) / 2
-        are_neighbours = embeddings @ embeddings.T >= limit
+        are_neighbours = embeddings @ embeddings.T >= self._similarities.alike
         deliberate = [1 + np.tanh(one.encoded.intent / 2) for one in motions]
         members = are_neighbours[(are_neighbours @ np.array(deliberate)).argmax()]
         return [one for one, is_member in zip(motions, members, strict=True) if is_member]

@@ -5,6 +5,7 @@ from support.gestures import names_in, stroke
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import InputError
+from fewshot_core.gestures.editor import GestureEditor
 from fewshot_core.gestures.lessons import GestureLesson, teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.radar.recordings import read_recording
@@ -134,3 +135,18 @@ def test_real_lessons_that_once_went_wrong(data, lesson, run, expected):
         assert "from 5 repetitions" in message
     played = GesturePipeline(recognizer).play(read_case(data, run))
     assert Counter(event.name for _, _, events in played for event in events) == expected
+
+
+def test_a_ready_made_gesture_that_is_off_is_not_reported_as_another(data):
+    others = set(GestureRecognizer(builtin=True).classes) - {"push"}
+    pushes = read_case(data, "twelve-pushes")
+    for name in sorted(others):
+        played = GesturePipeline(GestureRecognizer(builtin=[name])).play(pushes)
+        assert [event for _, _, events in played for event in events] == []
+
+
+def test_only_the_ready_made_gesture_that_is_confused_gives_way(data):
+    recognizer = GestureRecognizer(builtin=True)
+    message = teach_from_recording(recognizer, "come", read_case(data, "five-pulls"))
+    assert "'pull', which gives way" in message
+    assert GestureEditor(recognizer).giving_way() == {"pull": "come"}

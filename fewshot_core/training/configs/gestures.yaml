@@ -17,7 +17,7 @@ training: {steps: 3500, batch: 36, everyday_clips: 12, rate: 0.006, decay: 0.1}
 
 ready_made: [gestures/mhomeges-train.npz]
 validation: [gestures/mhomeges-val.npz, gestures/daily-val.npz]  # the confidence is fitted on these
-thresholds: {taught: 0.3, ready_made: 0.5}
+thresholds: {taught: 0.35, ready_made: 0.5}
 
 credits:
   - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"

@@ -1,9 +1,16 @@
-"""Fits a model's confidence, and measures the scale of its similarities, on validation people."""
+"""Fits a model's confidence, and measures the scale of its similarities, on validation people.
 
-from collections.abc import Iterator, Sequence
+Users teach gestures that the encoder never trained on, and those match less closely than the
+trained ones. So the lessons here teach new gestures, which are derived from the recorded ones.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,19 +20,27 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.card import GestureCard, Similarities
 from fewshot_core.gestures.confidence import ConfidenceModels, Evidence, LogisticModel
-from fewshot_core.gestures.matching import Gesture, unit
+from fewshot_core.gestures.matcher import Matcher
+from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.training.export import write_card
+from fewshot_core.training.gestures.classes import HALVES, usable
 from fewshot_core.training.gestures.config import Thresholds
+from fewshot_core.training.gestures.derive import Symmetry, part, with_both_arms
 from fewshot_core.training.gestures.recordings import LabelledRecording
-from fewshot_core.training.gestures.streams import Episode, ReplayRecognizer, Stream, episodes
+from fewshot_core.training.gestures.streams import ReplayRecognizer, Stream
 
+LESSONS = 240
 SHOTS = (1, 2, 5, 5)
-DRAWS = 3  # of lessons, for each of SHOTS
-TAUGHT_SHARE = 0.5  # of the gestures; the others are played untaught
-EVERYDAY_WEIGHT = 5.0  # a robot sees far more everyday motion than recordings hold
+GESTURES_IN_LESSON = 5
+QUERIES = 40  # in a lesson, of each kind: taught gestures, untaught ones and everyday motion
+DERIVED_CLIPS = 8  # of a recording, for each derivation
+FAR_AWAY = np.array([100, 0, 0, 0, 0], np.float32)  # from where `as_seen` leaves a clip as it is
+
+EVERYDAY_WEIGHT = 10.0  # a robot sees far more everyday motion than recordings hold
+CROWDING_WEIGHT = -4.5  # it cannot be fitted, as each recording shows one person
 WEIGHT_DECAY = 1e-5
-DISAGREEING_PERCENT = 2  # of true repetitions, which were mostly cut badly
+LEAST_REPETITION_SHARE = 0.56  # of the usual similarity; 2 to 5% of true repetitions fall below
 CONFUSABLE_PERCENT = 99  # of the pairs of different gestures lie below
 
 _NO_WEIGHTS = Evidence(**dict.fromkeys(Evidence.model_fields, 0.0))
@@ -35,30 +50,52 @@ UNCALIBRATED = {  # what a card says until `calibrate` has run the model
     "confidence": ConfidenceModels(taught=_NO_MODEL, ready_made=_NO_MODEL),
 }
 
+Derivation = Callable[[Floats], Floats]
+Item = TypeVar("Item")
+
 
 class Sample(NamedTuple):
     evidence: Evidence
     is_right: bool
-    weight: float
+    weight: float = 1.0
+
+
+@dataclass(eq=False)
+class Take:
+    """The repetitions in one recording, as they were made or as a derived gesture."""
+
+    recording: LabelledRecording
+    name: str
+    clips: list[EncodedClip]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    taught: dict[str, Gesture]
+    queries: list[tuple[str, EncodedClip]]  # from the teacher's other recordings, with their names
 
 
 def calibrate(
     model: Path, recordings: Sequence[LabelledRecording], thresholds: Thresholds, seed: int
 ) -> None:
-    """Rewrites the model's card. Recordings without repetitions are everyday motion."""
+    """Rewrites the model's card. Recordings without a gesture are everyday motion."""
+    rng = np.random.default_rng(seed)
     recognizer = ReplayRecognizer(model)
-    streams = [Stream.of(recording, recognizer) for recording in recordings]
-    gestures = [stream for stream in streams if stream.repetitions]
-    everyday = [stream for stream in streams if not stream.repetitions]
-    lessons = draw_episodes(gestures, np.random.default_rng(seed))
+    matcher = recognizer.matcher
+    gestures = [one for one in recordings if one.gesture and len(one.spans)]
+    recorded = [_take(recognizer, one, str(one.gesture), usable(one.clips())) for one in gestures]
+    derived = list(_derived_takes(recognizer, gestures, rng))
+    everyday = _everyday_clips(recognizer, [one for one in recordings if not one.gesture])
+    lessons = _draw_lessons(derived, recorded, rng)
+
+    matcher.similarities = measure_similarities(lessons)
+    taught = fit_weights(list(_taught_samples(matcher, lessons, everyday, rng)))
+    ready_made = taught
+    if matcher.ready_made:
+        ready_made = fit_weights(list(_ready_made_samples(matcher, recorded, everyday)))
 
     card = ModelFolder(GestureCard, model).card
-    card.similarities = recognizer.matcher.similarities = measure_similarities(lessons)
-    taught = fit_weights(recognizer, lessons, everyday)
-    ready_made = taught
-    if recognizer.matcher.ready_made:
-        untaught = Episode(recognizer.matcher.ready_made, gestures)
-        ready_made = fit_weights(recognizer, [untaught], everyday)
+    card.similarities = matcher.similarities
     card.confidence = ConfidenceModels(
         taught=LogisticModel(weights=taught, threshold=thresholds.taught),
         ready_made=LogisticModel(weights=ready_made, threshold=thresholds.ready_made),
@@ -66,36 +103,12 @@ def calibrate(
     write_card(model, card)
 
 
-def draw_episodes(streams: Sequence[Stream], rng: np.random.Generator) -> list[Episode]:
-    names = sorted({str(stream.recording.gesture) for stream in streams})
-    count = max(round(TAUGHT_SHARE * len(names)), 1)
-    drawn = [
-        episode
-        for shots in SHOTS * DRAWS
-        for episode in episodes(streams, rng.permutation(names)[:count].tolist(), shots, rng)
-        if episode.streams
-    ]
-    if not drawn:
-        raise InputError(
-            "The confidence is fitted on people who made each gesture in two recordings, and"
-            " `validation` has none. Add such recordings."
-        )
-    return drawn
-
-
-def fit_weights(
-    recognizer: ReplayRecognizer, drawn: Sequence[Episode], everyday: Sequence[Stream]
-) -> Evidence:
+def fit_weights(samples: Sequence[Sample]) -> Evidence:
     """Logistic regression of "the best match is right" on its evidence."""
-    samples = [
-        sample
-        for episode in drawn
-        for stream in (*episode.streams, *everyday)
-        for sample in _samples(recognizer, episode.taught, stream)
-    ]
-    terms = np.array([sample.evidence.values() for sample in samples])
-    signs = np.array([1 if sample.is_right else -1 for sample in samples])
-    shares = np.array([sample.weight for sample in samples])
+    alone = [sample for sample in samples if not sample.evidence.crowding]
+    terms = np.array([sample.evidence.values() for sample in alone])
+    signs = np.array([1 if sample.is_right else -1 for sample in alone])
+    shares = np.array([sample.weight for sample in alone])
     shares /= shares.sum()
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
@@ -105,37 +118,124 @@ def fit_weights(
         return loss, gradient
 
     fitted = minimize(loss_and_gradient, np.zeros(terms.shape[1]), jac=True).x.round(2)
-    return Evidence(**dict(zip(Evidence.model_fields, fitted, strict=True)))
+    weights = dict(zip(Evidence.model_fields, fitted, strict=True))
+    return Evidence(**weights | {"crowding": CROWDING_WEIGHT})
 
 
-def measure_similarities(drawn: Sequence[Episode]) -> Similarities:
-    lessons = [gesture.examples for episode in drawn for gesture in episode.taught.values()]
-    repeated = [examples for examples in lessons if examples is not None and len(examples) > 1]
+def measure_similarities(lessons: Sequence[Lesson]) -> Similarities:
+    taught = [gesture.examples for lesson in lessons for gesture in lesson.taught.values()]
+    repeated = [examples for examples in taught if examples is not None and len(examples) > 1]
     pairs = [first @ second for examples in repeated for first, second in combinations(examples, 2)]
-    to_the_others = [(unit(examples.sum(0) - examples) * examples).sum(1) for examples in repeated]
     between_gestures = [
         first.similarity(second.prototypes[0])
-        for episode in drawn
-        for first, second in combinations(episode.taught.values(), 2)
+        for lesson in lessons
+        for first, second in combinations(lesson.taught.values(), 2)
     ]
     usual = float(np.mean(pairs))
-    least = np.percentile(np.concatenate(to_the_others), DISAGREEING_PERCENT)
     confusable = np.percentile(between_gestures or [usual], CONFUSABLE_PERCENT)
     return Similarities(
         usual_repetition=round(usual, 3),
-        least_repetition=round(float(least), 3),
-        confusable=round(float(confusable), 3),
+        least_repetition=round(LEAST_REPETITION_SHARE * usual, 3),
+        confusable=round(max(float(confusable), usual), 3),
     )
 
 
-def _samples(
-    recognizer: ReplayRecognizer, gestures: dict[str, Gesture], stream: Stream
+def _take(
+    recognizer: ReplayRecognizer, recording: LabelledRecording, name: str, seen: list[Floats]
+) -> Take:
+    return Take(recording, name, [recognizer.encode(clip + FAR_AWAY) for clip in seen])
+
+
+def _derived_takes(
+    recognizer: ReplayRecognizer, recordings: list[LabelledRecording], rng: np.random.Generator
+) -> Iterator[Take]:
+    derivations: list[Derivation] = [
+        Symmetry(backwards=True),
+        Symmetry(inside_out=True),
+        Symmetry(quarter_turns=1),
+        Symmetry(quarter_turns=2),
+        partial(with_both_arms, rng=rng),
+        lambda clip: part(clip, *HALVES[0]),
+    ]
+    for recording in recordings:
+        seen = usable(recording.clips()[:DERIVED_CLIPS])
+        for number, derive in enumerate(derivations):
+            name = f"{recording.gesture} {number}"
+            yield _take(recognizer, recording, name, [derive(clip) for clip in seen])
+
+
+def _everyday_clips(
+    recognizer: ReplayRecognizer, recordings: list[LabelledRecording]
+) -> list[EncodedClip]:
+    spotted = [frame for one in recordings for frame in Stream.of(one, recognizer).spotted]
+    distinct = {(one.motion, one.end): one for frame in spotted for one in frame}
+    return [
+        recognizer.encode(candidate.clip(), candidate.crowding)
+        for candidate in distinct.values()
+        if candidate.has_gesture_size
+    ]
+
+
+def _draw_lessons(
+    derived: list[Take], recorded: list[Take], rng: np.random.Generator
+) -> list[Lesson]:
+    recordings = Counter((take.recording.person, take.name) for take in derived if take.clips)
+    repeatable = [
+        take for take in derived if take.clips and recordings[take.recording.person, take.name] > 1
+    ]
+    if not repeatable:
+        raise InputError(
+            "The confidence is fitted on people who made a gesture in two recordings, and"
+            " `validation` has none. Add such recordings."
+        )
+    teachers = sorted({take.recording.person for take in repeatable})
+    lessons = []
+    for shots in np.resize(SHOTS, LESSONS):
+        teacher = rng.choice(teachers)
+        teachable = [take for take in repeatable if take.recording.person == teacher]
+        untaught = [take for take in recorded if take.recording.person == teacher]
+        lessons.append(_draw_lesson(teachable, untaught, shots, rng))
+    return lessons
+
+
+def _draw_lesson(
+    teachable: list[Take], untaught: list[Take], shots: int, rng: np.random.Generator
+) -> Lesson:
+    by_name = {take.name: take for take in _some(teachable, len(teachable), rng)}
+    shown = _some(list(by_name.values()), GESTURES_IN_LESSON, rng)
+    taught = {take.name: Gesture.taught(_some(take.clips, shots, rng)) for take in shown}
+    used = {take.recording for take in shown}
+    queries = []
+    for takes in ([take for take in teachable if take.name in taught], untaught):
+        unused = [take for take in takes if take.recording not in used]
+        queries += _some(
+            [(take.name, clip) for take in unused for clip in take.clips], QUERIES, rng
+        )
+    return Lesson(taught, queries)
+
+
+def _taught_samples(
+    matcher: Matcher, lessons: list[Lesson], everyday: list[EncodedClip], rng: np.random.Generator
 ) -> Iterator[Sample]:
-    """Whole repetitions, and whatever is spotted in everyday motion."""
-    made = stream.recording.gesture if stream.repetitions else None
-    for candidate in (candidate for frame in stream.spotted for candidate in frame):
-        is_repetition = candidate.is_over and stream.repetition_at(candidate.time) is not None
-        if is_repetition or not made:
-            encoded = recognizer.encode(candidate.clip(), candidate.crowding)
-            match = recognizer.matcher.best(encoded, gestures)
-            yield Sample(match.evidence, match.name == made, 1.0 if made else EVERYDAY_WEIGHT)
+    for lesson in lessons:
+        for name, clip in lesson.queries:
+            match = matcher.best(clip, lesson.taught)
+            yield Sample(match.evidence, match.name == name)
+        for clip in _some(everyday, QUERIES, rng):
+            yield Sample(matcher.best(clip, lesson.taught).evidence, False, EVERYDAY_WEIGHT)
+
+
+def _ready_made_samples(
+    matcher: Matcher, recorded: list[Take], everyday: list[EncodedClip]
+) -> Iterator[Sample]:
+    for take in recorded:
+        for clip in take.clips:
+            match = matcher.best(clip, matcher.ready_made)
+            yield Sample(match.evidence, match.name == take.name)
+    for clip in everyday:
+        yield Sample(matcher.best(clip, matcher.ready_made).evidence, False, EVERYDAY_WEIGHT)
+
+
+def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
+    """So many at random, or all of them in a random order."""
+    return [items[index] for index in rng.permutation(len(items))[:count]]

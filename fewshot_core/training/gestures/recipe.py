@@ -31,7 +31,7 @@ from fewshot_core.training.gestures.skeletons import read_skeletons
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import fingerprint
 
-STYLES = 6  # ways of making each ready-made gesture
+STYLES = 32  # ways of making each ready-made gesture
 WHITENING_DERIVED_SHARE = 0.5
 WHITENING_CLIPS = 4  # of each class
 CLIPS_AT_ONCE = 64
