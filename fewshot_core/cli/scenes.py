@@ -138,7 +138,7 @@ def run(
     segmenter = Segmenter(model, existing(library), backend)
     if not segmenter.classes:
         say("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.")
-    pipeline = ScenePipeline(segmenter, max_range=max_range)
+    pipeline = ScenePipeline(segmenter, max_range=max_range, reuses_labels=True)
     point_counts = Counter[tuple[str, int]]()
     with ExitStack() as files:
         outputs = SceneOutputs(files, recording, out, events, picture)

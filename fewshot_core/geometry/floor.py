@@ -8,11 +8,14 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.planes import (
     MAX_SHARE_BELOW,
+    THICKNESS_METRES,
     Plane,
+    followed,
     lowest_broad_plane,
     plane_under_all,
 )
 from fewshot_core.geometry.surfaces import Surfaces
+from fewshot_core.geometry.up.conventions import degrees_between
 from fewshot_core.geometry.up.estimate import Hint, UpEstimate, estimate_up
 
 LIKELY_FLOOR_CHANCE = 0.5
@@ -23,6 +26,8 @@ STEP_METRES = 0.2  # a plane up to this far above the floor is floor too
 MAX_FURNITURE_METRES = 2.0  # a plane higher than this above the floor is another storey
 MIN_CONFIRMING_SHARE = 0.05  # of the points, on the expected floor
 MAX_SHARE_UNDERGROUND = 0.15  # mirrors, windows and stairwells show less below the floor
+MAX_TRACKED_DEGREES = 3.0  # of tilt, from one view to the next
+MIN_FLOOR_CONTRAST = 4.0  # of the points on a floor, to those in as thick a layer beside it
 
 
 class Sighting(NamedTuple):
@@ -69,6 +74,21 @@ def confirms(surfaces: Surfaces, expected: Plane) -> bool:
     return bool(
         share_on > MIN_CONFIRMING_SHARE and expected.share_below(surfaces) < MAX_SHARE_BELOW
     )
+
+
+def tracked(surfaces: Surfaces, last: Plane) -> Plane | None:
+    """The last view's floor, if it is in plain view and has hardly moved. It spares a search."""
+    plane = followed(surfaces, last)
+    has_jumped = (
+        degrees_between(plane.up, last.up) > MAX_TRACKED_DEGREES
+        or abs(plane.origin_height - last.origin_height) > SAME_HEIGHT_METRES
+    )
+    if has_jumped or not confirms(surfaces, plane):
+        return None
+    on_plane = plane.holds(surfaces).sum()
+    beside_plane = plane.holds(surfaces, 2 * THICKNESS_METRES).sum() - on_plane
+    is_slice_through_walls = on_plane < MIN_FLOOR_CONTRAST * beside_plane
+    return None if is_slice_through_walls else plane
 
 
 def floor_height(

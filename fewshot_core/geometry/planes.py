@@ -94,6 +94,13 @@ def lowest_broad_plane(surfaces: Surfaces, up: Floats) -> Plane | None:
     return None
 
 
+def followed(surfaces: Surfaces, last: Plane) -> Plane:
+    """The plane that fits the points near the last one."""
+    start = np.append(last.up, last.origin_height + last.up @ surfaces.origin)
+    planes = _refit(surfaces, start[None], SEARCH_BANDS_METRES + POLISH_BANDS_METRES)
+    return _in_cloud_frame(surfaces, planes[0])
+
+
 def _in_cloud_frame(surfaces: Surfaces, plane: Floats) -> Plane:
     up = plane[:3]
     return Plane(up, float(plane[3] - up @ surfaces.origin))

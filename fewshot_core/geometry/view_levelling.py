@@ -15,6 +15,7 @@ from fewshot_core.geometry.floor import (
     Basis,
     Sighting,
     floor_height,
+    tracked,
 )
 from fewshot_core.geometry.planes import UNDERGROUND_METRES, Plane, plane_under_all
 from fewshot_core.geometry.surfaces import Surfaces
@@ -31,6 +32,7 @@ LAST_UP_ODDS = 2.0  # natural logarithm; an upright sensor's usual axes have 0
 MAX_WALL_ERROR_DEGREES = 10.0  # of an up that is taken from walls
 MAX_FLOOR_ERROR_DEGREES = 3.0
 MIN_SURVEY_METRES = 1000.0  # such coordinates are level, however steep the hillside
+MAX_TRACKED_VIEWS = 15  # after which the floor is searched for anew
 
 BY_FLOOR = "the floor in view"
 BY_SURFACE = "the lowest surface in view, which may not be the floor"
@@ -56,10 +58,26 @@ class ViewLevelling:
     def __init__(self, axis: Floats | None) -> None:
         self._axis = axis
         self._last: _LastPlane | None = None
+        self._views_to_track = 0
 
     def align(self, cloud: Floats, surfaces: Surfaces) -> Alignment:
         if surfaces.is_too_few:
             return self._without_a_look(cloud, surfaces)
+        return self._by_tracking(surfaces) or self._by_search(cloud, surfaces)
+
+    def _by_tracking(self, surfaces: Surfaces) -> Alignment | None:
+        last = self._last
+        if last is None or not self._views_to_track:
+            return None
+        plane = tracked(surfaces, last.plane)
+        if plane is None:
+            return None
+        self._views_to_track -= 1
+        self._last = last._replace(plane=plane)
+        return Alignment(plane.levelling(), BY_FLOOR if last.is_floor else BY_SURFACE)
+
+    def _by_search(self, cloud: Floats, surfaces: Surfaces) -> Alignment:
+        self._views_to_track = 0
         sighting = Sighting.of(cloud, surfaces, self._hint())
         if self._is_unsupported(sighting):
             usual = Sighting.of(cloud, surfaces, Hint.given(usual_attitude(cloud, surfaces).up))
@@ -108,6 +126,7 @@ class ViewLevelling:
         is_floor = sighting.shows_floor() or self._is_last_floor(plane)
         if sighting.estimate.is_clear:
             self._last = _LastPlane(plane, is_floor)
+            self._views_to_track = MAX_TRACKED_VIEWS
         return Alignment(plane.levelling(), BY_FLOOR if is_floor else BY_SURFACE)
 
     def _is_last_floor(self, plane: Plane) -> bool:

@@ -108,32 +108,37 @@ def network_inputs(nodes: Floats, graph: Ints, image_features: Floats | None) ->
 
 def _fit_planes(nodes: Floats, scatter: Floats, graph: Ints) -> tuple[Floats, Floats]:
     """Normals and roughness. Near neighbours help a cell of few points; far ones do not."""
-    sizes = nodes[:, SIZE, None, None]
-    positions = np.ascontiguousarray(nodes[:, OFFSET])
-    offsets = (positions[graph] - positions[:, None]) / sizes
-    squared_distance = np.einsum("vki,vki->vk", offsets, offsets)[..., None]
-    weighted = NEIGHBOUR_WEIGHT * offsets / (1 + squared_distance) ** 2
-    variance, normals = _least_axis(scatter / sizes**2 + weighted.transpose(0, 2, 1) @ offsets)
-    faces_away = (normals * nodes[:, SIGHT]).sum(1) < 0
-    normals[faces_away] *= -1
-    return normals, np.sqrt(variance.clip(0))
+    sizes = np.ascontiguousarray(nodes[:, SIZE])
+    positions = np.ascontiguousarray(nodes[:, OFFSET].T)
+    offsets = (positions.take(graph.T, axis=1) - positions[:, None]) / sizes
+    squared_distance = np.einsum("ikv,ikv->kv", offsets, offsets)
+    weighted = offsets * (NEIGHBOUR_WEIGHT / np.square(1 + squared_distance))
+    of_neighbours = np.einsum("ikv,jkv->ijv", weighted, offsets)
+    variance, normals = _least_axis(of_neighbours + scatter.transpose(1, 2, 0) / sizes**2)
+    faces_away = np.einsum("iv,vi->v", normals, nodes[:, SIGHT]) < 0
+    return (normals * np.where(faces_away, -1, 1)).T, np.sqrt(variance.clip(0))
 
 
 def _least_axis(covariance: Floats) -> tuple[Floats, Floats]:
-    """The least eigenvalue and its vector of [V, 3, 3] matrices; five times as fast as `eigh`."""
-    matrix = np.ascontiguousarray(covariance.transpose(1, 2, 0), np.float64)
+    """The least eigenvalue and its [3, V] vector of [3, 3, V] matrices. `eigh` is far slower."""
+    matrix = np.ascontiguousarray(covariance, np.float64)
     identity = np.eye(3)[..., None]
     mean = np.trace(matrix) / 3
     centred = matrix - mean * identity
-    spread = np.sqrt(np.square(centred).sum((0, 1)) / 6) + 1e-12
-    determinant = (np.cross(centred[0], centred[1], axis=0) * centred[2]).sum(0)
-    angle = np.arccos((determinant / (2 * spread**3)).clip(-1, 1)) / 3
+    spread = np.sqrt(np.einsum("ijv,ijv->v", centred, centred) / 6) + 1e-12
+    determinant = np.einsum("iv,iv->v", _cross(centred[0], centred[1]), centred[2])
+    angle = np.arccos((determinant / (2 * spread * spread * spread)).clip(-1, 1)) / 3
     least = mean + 2 * spread * np.cos(angle + 2 * np.pi / 3)
 
     # The rows of (matrix - least) span the plane across the axis. The nudge is for a line or a dot.
     rows = matrix - (least - 1e-7) * identity
-    crossings = np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]], axis=1)
-    lengths = np.sqrt(np.square(crossings).sum(1))
-    each = np.arange(len(least))
-    longest = lengths.argmax(0)
-    return least, crossings[longest, :, each] / (lengths[longest, each, None] + 1e-30)
+    crossings = np.stack([_cross(rows[row - 2], rows[row - 1]) for row in range(3)])
+    squares = np.einsum("riv,riv->rv", crossings, crossings)
+    longest = squares.max(0)
+    axis = np.select(list(squares == longest), list(crossings))
+    return least, axis / (np.sqrt(longest) + 1e-30)
+
+
+def _cross(first: Floats, second: Floats) -> Floats:
+    """Of [3, V] vectors. `np.cross` is slow on this layout."""
+    return np.stack([first[i - 2] * second[i - 1] - first[i - 1] * second[i - 2] for i in range(3)])

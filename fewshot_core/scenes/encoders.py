@@ -46,6 +46,19 @@ class Scene:
     richest: Modality
     patches: int  # into which its picture is cut
     warning: str = ""  # why its colours are not used
+    subsampled_from: Floats | None = None  # the whole cloud, whose picture is sharper
+
+
+def _sharpest(scene: Scene, shown: tuple[slice, slice]) -> Floats:
+    """That part of the scene's picture, with all the pixels that it came with."""
+    whole = scene.subsampled_from
+    if whole is None:
+        return scene.cloud[shown]
+    stride = round(len(whole) / len(scene.cloud))
+    rows, columns = shown
+    top, bottom, _ = rows.indices(scene.valid.shape[0])
+    left, right, _ = columns.indices(scene.valid.shape[1])
+    return whole[stride * top : stride * bottom, stride * left : stride * right]
 
 
 class Encoders:
@@ -91,9 +104,8 @@ class Encoders:
         if self._backbone is None or scene.richest is not Modality.CAMERA:
             return None
         shown = window(scene.valid)
-        cloud = scene.cloud[shown]
-        turns = turns_to_upright(cloud)
-        colours = np.rot90(cloud[..., 3:], turns)
+        turns = turns_to_upright(scene.cloud[shown])
+        colours = np.rot90(_sharpest(scene, shown)[..., 3:], turns)
         inputs = image_inputs(colours, self._backbone.patch_size, scene.patches)
         features = self.engines["image"].run(**inputs)["patches"]
         return Picture(features, scene.valid[shown], scene.patches, turns)

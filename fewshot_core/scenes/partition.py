@@ -19,6 +19,7 @@ from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.cell_graph import (
     COLOUR,
     HEIGHT,
+    IMAGE_WIDTH,
     NORMAL,
     OFFSET,
     SIZE,
@@ -28,8 +29,10 @@ from fewshot_core.scenes.cell_graph import (
 )
 from fewshot_core.scenes.encoders import Modality, Scene
 from fewshot_core.scenes.patches import Picture, is_picture
+from fewshot_core.scenes.projection import camera_centre
 from fewshot_core.scenes.regions import Links, cut_regions, cut_supervoxels
-from fewshot_core.scenes.view_graph import camera_centre, view_graph
+from fewshot_core.scenes.view_graph import view_graph
+from fewshot_core.scenes.voxels import averaging
 
 USUAL_NODES_AT_ONCE = 10_000  # in one run of the border network
 MOST_NODES_AT_ONCE = 16_384
@@ -93,16 +96,19 @@ class Partition:
         return averaging(supervoxel, self.scene.voxels.of_point[sample], len(self.scene.voxels))
 
 
-def averaging(group: Ints, column: Ints, columns: int) -> csr_matrix:
-    """The [groups, columns] matrix that averages, for each group, the columns of its members."""
-    share = 1 / np.bincount(group)[group].astype(np.float32)
-    return csr_matrix((share, (group, column)), (group.max() + 1, columns))
-
-
 def members_of(group: Ints) -> list[Ints]:
     """For each group, the indices of its members."""
     order = np.argsort(group, kind="stable")
     return np.split(order, np.cumsum(np.bincount(group)))[:-1]
+
+
+def cells_and_eye(scene: Scene, eye: Floats) -> tuple[CellGraph, Floats]:
+    """The part of a cut that needs no network."""
+    if is_picture(scene.cloud):
+        eye = camera_centre(scene.cloud, scene.valid, default=eye)
+    columns = as_columns(scene.cloud)[: 3 if scene.richest is Modality.SHAPE else 6]
+    points = columns.compress(scene.valid.ravel(), axis=1).T
+    return view_graph(points, scene.voxels, eye), eye
 
 
 class Partitioner:
@@ -114,12 +120,14 @@ class Partitioner:
 
     def cut(self, scene: Scene, picture: Picture | None, eye: Floats) -> Partition:
         """`eye` is where the sensor is, unless the cloud is a picture that shows it."""
-        if is_picture(scene.cloud):
-            eye = camera_centre(scene.cloud, scene.valid, default=eye)
-        columns = as_columns(scene.cloud)[: 3 if scene.richest is Modality.SHAPE else 6]
-        points = columns.compress(scene.valid.ravel(), axis=1).T
-        cells = view_graph(points, scene.voxels, eye)
-        image_features = picture.lifted(cells.of_point) if picture and self._is_own else None
+        return self.cut_cells(scene, picture, *cells_and_eye(scene, eye))
+
+    def cut_cells(
+        self, scene: Scene, picture: Picture | None, cells: CellGraph, eye: Floats
+    ) -> Partition:
+        image_features = None
+        if picture and self._is_own:
+            image_features = picture.lifted(cells.of_point, IMAGE_WIDTH)
         inputs = network_inputs(_brightened(cells.nodes), cells.graph, image_features)
         joined = self._judge_edges(inputs)
         supervoxel, links = cut_supervoxels(cells.graph, joined[: len(cells)])

@@ -7,6 +7,7 @@ from PIL import Image
 from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Array, Bools, Floats, Ints
+from fewshot_core.scenes.voxels import averaging
 
 PATCHES = 768  # the most that the backbone is fed: 24 x 32, for an example from a 4:3 camera
 STREAM_PATCHES = 432  # 18 x 24, at half the cost, for a query
@@ -29,10 +30,11 @@ class Picture:
     patches: int  # that were asked for
     turns: int = 0  # quarter turns that stood it upright
 
-    def lifted(self, voxel: Ints) -> Floats:
-        """[V, C] unit features. `voxel` is that of each valid pixel."""
-        lifted = lifting(self.valid, voxel, self.patches, self.turns) @ self.features
-        return lifted / np.linalg.norm(lifted, axis=1, keepdims=True)
+    def lifted(self, voxel: Ints, channels: int | None = None) -> Floats:
+        """[V, C] unit features, or their first `channels`. `voxel` is each valid pixel's."""
+        matrix = lifting(self.valid, voxel, self.patches, self.turns)
+        lifted = matrix @ self.features[:, :channels]
+        return lifted / np.sqrt(np.einsum("vc,vc->v", lifted, lifted))[:, None]
 
 
 def is_picture(cloud: Array) -> bool:
@@ -82,7 +84,7 @@ def image_inputs(colours: Floats, patch_size: int, patches: int = PATCHES) -> di
     it would reserve memory for the tallest and the widest at once: five times the patches.
     """
     rows, columns = patch_grid(colours.shape, patches)
-    image = Image.fromarray((np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8))
+    image = Image.merge("RGB", [_as_bytes(plane) for plane in np.moveaxis(colours, -1, 0)])
     resized = image.resize((columns * patch_size, rows * patch_size), Image.Resampling.BICUBIC)
     bands = np.asarray(resized).reshape(rows, patch_size, columns * patch_size, 3)
     strip = bands.transpose(3, 1, 0, 2).reshape(1, 3, patch_size, -1)
@@ -100,8 +102,14 @@ def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES, turns: int = 0) -
     patch_column = (np.arange(width) + 0.5) * columns // width
     upright_patches = np.add.outer(patch_row * columns, patch_column).astype(np.int32)
     patch = np.rot90(upright_patches, -turns)[valid]
-    share = (1 / np.bincount(voxel)).astype(np.float32)[voxel]
-    return csr_matrix((share, (voxel, patch)), shape=(voxel.max() + 1, rows * columns))
+    return averaging(voxel, patch, rows * columns)
+
+
+def _as_bytes(plane: Floats) -> Image.Image:
+    levels = np.fmax(plane, 0)  # NaN becomes black
+    np.minimum(levels, 1, out=levels)
+    levels *= 255
+    return Image.fromarray(np.rint(levels, out=levels).astype(np.uint8))
 
 
 def _span(valid: Bools, across: int) -> slice:

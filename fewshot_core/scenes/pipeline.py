@@ -1,8 +1,11 @@
 """The one way from a sensor's view to labels and objects, for nodes, files and Python alike."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -14,16 +17,21 @@ from fewshot_core.scenes.class_profile import Form
 from fewshot_core.scenes.classifier import LearnedClasses
 from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.instances import find_objects
+from fewshot_core.scenes.keyframes import Keyframes
 from fewshot_core.scenes.level_view import LevelView
-from fewshot_core.scenes.partition import Partition
+from fewshot_core.scenes.partition import Partition, cells_and_eye
 from fewshot_core.scenes.patches import STREAM_PATCHES
 from fewshot_core.scenes.recognition import Verdicts, judge_small_objects
 from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.subsampling import Subsample
 from fewshot_core.scenes.temporal_filter import TemporalFilter
 from fewshot_core.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from fewshot_core.scenes.segmenter import Segmenter
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 class ScenePipeline:
@@ -31,7 +39,8 @@ class ScenePipeline:
 
     Without an `aligner` the views must be level already. `max_range` is in metres from the sensor;
     0 is no limit. Labels are smoothed over time where the views lie in one fixed frame: the
-    aligner's, or their own if `in_fixed_frame`.
+    aligner's, or their own if `in_fixed_frame`. With `reuses_labels`, a camera's view that shows
+    nothing new gets the labels of an earlier one.
     """
 
     def __init__(
@@ -40,32 +49,62 @@ class ScenePipeline:
         aligner: GravityAligner | None = None,
         max_range: float = 0.0,
         in_fixed_frame: bool = False,
+        reuses_labels: bool = False,
     ) -> None:
         self.max_range = max_range
         self._segmenter = segmenter
         self._aligner = aligner
         self._in_fixed_frame = in_fixed_frame
+        self._reuses_labels = reuses_labels
         self._temporal_filter = TemporalFilter()
+        self._keyframes = Keyframes()
 
     def process(
         self, view: View | LevelView, classes: LearnedClasses | None = None
     ) -> tuple[LevelView, Segmentation]:
         """Raises InputError if the view cannot be levelled. `classes` replace the taught ones."""
-        segmenter = self._segmenter
-        classes = classes or segmenter.learned_classes()
+        classes = classes or self._segmenter.learned_classes()
         watch = Stopwatch()
 
         with watch.stage("level"):
             level = self._level(view, required=bool(classes))
             cloud = self._limit_range(level)
+        if not classes:
+            return level, Segmentation.background(cloud.shape[:-1], ())
+        found = self._label_view(level, classes, watch)
+        return level, replace(found, usual_sizes=_usual_sizes(classes), seconds=watch.seconds)
+
+    def _label_view(
+        self, level: LevelView, classes: LearnedClasses, watch: Stopwatch
+    ) -> Segmentation:
+        time = level.raw.time
+        settings = (list(classes), self._segmenter.threshold, self.max_range, level.raw.frame)
+        with watch.stage("reuse"):
+            subsample = Subsample(level.cloud)
+            found = self._keyframes.reuse(time, settings, subsample.cloud)
+        if found is None:
+            found = self._analyse(level, subsample, classes, watch)
+            if self._reuses_labels:
+                self._keyframes.keep(time, settings, subsample.cloud, level.eye, found)
+        with watch.stage("points"):
+            return subsample.expand(found)
+
+    def _analyse(
+        self, level: LevelView, subsample: Subsample, classes: LearnedClasses, watch: Stopwatch
+    ) -> Segmentation:
+        segmenter = self._segmenter
         with watch.stage("voxels"):
-            scene = segmenter.encoders.prepare(cloud, STREAM_PATCHES) if classes else None
+            scene = segmenter.encoders.prepare(subsample.cloud, STREAM_PATCHES)
         if scene is None:
-            return level, Segmentation.background(cloud.shape[:-1], tuple(classes))
+            return Segmentation.background(subsample.cloud.shape[:-1], tuple(classes))
+        scene = replace(scene, subsampled_from=subsample.whole)
         with watch.stage("features"):
-            features = segmenter.classifier.extract_features(scene, classes)
+            features, cells = self._side_by_side(
+                partial(segmenter.classifier.extract_features, scene, classes),
+                partial(cells_and_eye, scene, level.eye),
+            )
         with watch.stage("borders"):
-            partition = segmenter.partitioner.cut(scene, features.picture, level.eye)
+            partition = segmenter.partitioner.cut_cells(scene, features.picture, *cells)
         with watch.stage("head"):
             logits = segmenter.classifier.classify(features, partition, classes)
         with watch.stage("objects"):
@@ -73,8 +112,15 @@ class ScenePipeline:
             verdicts = self._smooth(level, partition, classes, verdicts)
             thresholds = segmenter.classifier.thresholds(scene, classes, segmenter.threshold)
             found = find_objects(partition, verdicts, thresholds, classes)
-        found = replace(found, usual_sizes=_usual_sizes(classes))
-        return level, replace(found, seconds=watch.seconds, warning=scene.warning)
+        return replace(found, warning=scene.warning)
+
+    def _side_by_side(self, in_engines: Callable[[], A], on_host: Callable[[], B]) -> tuple[A, B]:
+        """The host need not wait for the engines, unless the user allows only one thread."""
+        if self._segmenter.threads == 1:
+            return in_engines(), on_host()
+        with ThreadPoolExecutor(1) as helper:
+            of_host = helper.submit(on_host)
+            return in_engines(), of_host.result()
 
     def _level(self, view: View | LevelView, required: bool) -> LevelView:
         """Before anything is taught, a view that cannot be levelled is still shown."""

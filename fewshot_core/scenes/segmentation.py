@@ -6,10 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fewshot_core.arrays import Array, Floats
+from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.objects import Object
+
+# Sources for `resampled` that are no point.
+NO_RETURN = -2
+UNKNOWN = -1  # a return that is left as background
+UNKNOWN_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,24 @@ class Segmentation:
         for number, one in enumerate(self.objects, 1):
             instances[one.members] = number
         return instances.reshape(self.labels.shape)
+
+    def resampled(self, source: Ints) -> "Segmentation":
+        """For another cloud, whose points each follow a `source` in this one's flattened cloud."""
+        background = np.zeros(2, np.uint16)
+        labels = np.append(self.labels, background).take(source)
+        doubts = np.array([0, UNKNOWN_CONFIDENCE], np.float32)
+        confidence = np.append(self.confidence, doubts).take(source)
+        instances = np.append(self.instances, background).take(source).ravel()
+
+        members = np.flatnonzero(instances)
+        members = members[np.argsort(instances[members], kind="stable")]
+        counts = np.bincount(instances[members], minlength=len(self.objects) + 1)[1:]
+        objects = tuple(
+            replace(one, members=own)
+            for one, own in zip(self.objects, np.split(members, counts.cumsum()), strict=False)
+            if len(own)
+        )
+        return replace(self, labels=labels, confidence=confidence, objects=objects)
 
     def only(self, library_labels: Collection[int]) -> "Segmentation":
         """With the points and objects of all other classes made background."""

@@ -44,7 +44,7 @@ class Segmenter:
     ) -> None:
         self.threshold = threshold
         self._folder = ModelFolder(SceneCard, model)
-        self._threads = threads
+        self.threads = threads
         weights_folder = Path(dinov2).expanduser() if dinov2 else None
         self.encoders = Encoders(self._folder, backend, threads, weights_folder)
         self.partitioner = Partitioner(self._folder, backend, threads)
@@ -58,7 +58,7 @@ class Segmenter:
             model=f"{self._folder.digest()} {self.encoders.richest.name}",
         )
         self._single_views = ScenePipeline(self)
-        self._stream = ScenePipeline(self, in_fixed_frame=True)
+        self._stream = ScenePipeline(self, in_fixed_frame=True, reuses_labels=True)
 
     @property
     def classes(self) -> list[str]:
@@ -142,7 +142,7 @@ class Segmenter:
         return found
 
     def push(self, t: float, cloud: ArrayLike) -> Segmentation:
-        """Like `segment`, for a stream in one fixed frame: labels are smoothed over time."""
+        """Like `segment`, for a stream in one fixed frame: labels are smoothed, and reused."""
         _, found = self._stream.process(View(t, "", checked_cloud(cloud)))
         return found
 
@@ -154,7 +154,7 @@ class Segmenter:
                 f"{self._folder.path} was trained without a cutter."
                 " Teach by a box or a mask instead."
             )
-        return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self._threads)
+        return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self.threads)
 
     def _check_correction(
         self, taught: TaughtClass, earlier: list[EncodedExample], new: list[EncodedExample]

@@ -14,7 +14,7 @@ from fewshot_core.scenes.classifier import Classifier, ClassModel, LearnedClass
 from fewshot_core.scenes.encoders import Encoders, Modality, Scene
 from fewshot_core.scenes.examples import NO_VALID_POINT, MaskKind, cloud_in, eye_of, statement_of
 from fewshot_core.scenes.kernel_ridge import KernelRidge
-from fewshot_core.scenes.partition import Partition, Partitioner, averaging
+from fewshot_core.scenes.partition import Partition, Partitioner
 from fewshot_core.scenes.patches import PATCHES
 from fewshot_core.scenes.support import (
     Shot,
@@ -23,6 +23,7 @@ from fewshot_core.scenes.support import (
     unit_rows,
     with_lookalikes,
 )
+from fewshot_core.scenes.voxels import averaging
 
 Shots = dict[Modality, Shot]
 

@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Floats
 from fewshot_core.scenes.cell_graph import OFFSET
-from fewshot_core.scenes.partition import Partition, averaging
+from fewshot_core.scenes.partition import Partition
+from fewshot_core.scenes.voxels import averaging
 
 TIME_CONSTANT = 0.35  # seconds in which old evidence fades to a third
 MAX_PAST_WEIGHT = 0.7

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.arrays import Floats, Ints
 from fewshot_core.scenes.cell_graph import CellGraph, describe_cells
 from fewshot_core.scenes.voxels import (
     Voxels,
@@ -22,9 +22,6 @@ FINEST_CELL = 0.004  # metres
 SIZES_PER_OCTAVE = 2
 FIRST_ANGLE = 0.012  # radians that a cell spans, before it is fitted to the cloud
 SIZING_ROUNDS = 2
-CAMERA_FIT_PIXELS = 400
-FEWEST_CAMERA_FIT_PIXELS = 12
-CLEAR_CAMERA_FIT = 5.0  # the second best solution's error, over the best one's
 SIZE_BITS = 57  # where a key holds its cell's size
 
 
@@ -37,7 +34,7 @@ def view_graph(points: Floats, voxels: Voxels, eye: Floats) -> CellGraph:
 
     wanted = max(WANTED_CELLS, len(voxels))
     stride = int(len(points) / (SAMPLED_POINTS * wanted / WANTED_CELLS)) + 1
-    wanted = min(wanted, len(points) / FEWEST_POINTS_PER_CELL)
+    wanted = min(wanted, max(1, len(points) // FEWEST_POINTS_PER_CELL))
     angle = _angle_for(xyz[:, ::stride], ranges[::stride], wanted)
     sizes, keys = _cells(xyz, ranges, angle)
     of_point, member = group_keys(keys)
@@ -48,32 +45,6 @@ def view_graph(points: Floats, voxels: Voxels, eye: Floats) -> CellGraph:
         columns.take(sample, axis=1), sizes[sample], of_point[sample], voxels.origin, eye, coloured
     )
     return CellGraph(nodes, graph, of_point, columns.T)
-
-
-def camera_centre(cloud: Floats, valid: Bools, default: Floats) -> Floats:
-    """Where the rays of an [H, W, 3 or 6] cloud's pixels meet, by the direct linear transform.
-
-    `default` if they do not say: the points may all lie in one plane, or come from no camera.
-    """
-    pixels = np.flatnonzero(valid)
-    if len(pixels) < FEWEST_CAMERA_FIT_PIXELS:
-        return default
-    pixels = pixels[np.random.default_rng(0).integers(len(pixels), size=CAMERA_FIT_PIXELS)]
-    row, column = np.divmod(pixels, valid.shape[1])
-    xyz = cloud[row, column, :3].astype(np.float64)
-    middle = xyz.mean(0)
-    scale = np.linalg.norm(xyz.std(0)) + 1e-9
-    points = np.column_stack([(xyz - middle) / scale, np.ones(len(xyz))])
-    across = (column / valid.shape[1] - 0.5)[:, None]
-    down = (row / valid.shape[0] - 0.5)[:, None]
-    nothing = np.zeros_like(points)
-    equations = np.block([[points, nothing, -across * points], [nothing, points, -down * points]])
-    _, errors, solutions = np.linalg.svd(equations, full_matrices=False)
-    centre = np.linalg.svd(solutions[-1].reshape(3, 4))[2][-1]
-    is_clear = errors[-2] > CLEAR_CAMERA_FIT * errors[-1] + 1e-4
-    if not is_clear or abs(centre[3]) < 1e-3:
-        return default
-    return middle + scale * centre[:3] / centre[3]
 
 
 def _angle_for(xyz: Floats, ranges: Floats, wanted: float) -> float:

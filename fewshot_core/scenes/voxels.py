@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.errors import InputError
@@ -118,6 +119,20 @@ def group_means(columns: Floats, group: Ints) -> Floats:
     """[groups, C] from [C, N]."""
     sums = np.stack([np.bincount(group, column) for column in columns], 1)
     return sums / np.bincount(group)[:, None]
+
+
+def averaging(group: Ints, column: Ints, columns: int) -> csr_matrix:
+    """The [groups, columns] matrix that averages, for each group, the columns of its members."""
+    members = np.bincount(group)
+    keys = group.astype(np.int64) * columns + column
+    if len(members) * columns < 2**31:
+        keys = keys.astype(np.int32)  # which sorts twice as fast
+    keys.sort()
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    row, column = np.divmod(keys[starts], columns)
+    shares = (np.diff(starts, append=len(keys)) / members[row]).astype(np.float32)
+    row_starts = np.r_[0, np.bincount(row).cumsum()]
+    return csr_matrix((shares, column, row_starts), (len(members), columns))
 
 
 def scatter_of(columns: Floats, means: Floats, group: Ints) -> tuple[Floats, Floats]:

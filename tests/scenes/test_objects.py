@@ -14,7 +14,7 @@ from fewshot_core.geometry.mount import Mount
 from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.scenes import partition
 from fewshot_core.scenes.objects import box_around
-from fewshot_core.scenes.view_graph import camera_centre
+from fewshot_core.scenes.projection import camera_centre
 from fewshot_core.simulate.room import FURNITURE
 from fewshot_core.simulate.solids import Solid
 from fewshot_core.viz.painting import labelled_points

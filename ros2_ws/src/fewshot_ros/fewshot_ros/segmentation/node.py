@@ -59,7 +59,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
             settings.dinov2,
             settings.threads,
         )
-        self._pipeline = ScenePipeline(self._segmenter, self._aligner)
+        self._pipeline = ScenePipeline(self._segmenter, self._aligner, reuses_labels=True)
 
         self._views = ViewQueue(self, transforms, settings.unit)
         self._outputs = Outputs(self)

@@ -1,0 +1,112 @@
+"""What makes a camera's stream quick: a coarser grid, a tracked floor and reused labels."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from fewshot_core import Segmenter
+from fewshot_core.geometry.floor import Sighting
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.geometry.poses import pose, transform
+from fewshot_core.scenes import subsampling
+from fewshot_core.scenes.subsampling import Subsample
+from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
+
+ROOM = furnished_room(3)
+CLOUD = ROOM.cloud()[::2, ::2]
+IS_CHAIR = ROOM.things[::2, ::2] == "chair"
+NO_CHAIR = furnished_room(3, ("table", "sofa")).cloud()[::2, ::2]
+
+
+@pytest.fixture(scope="module")
+def segmenter():
+    segmenter = Segmenter(backend="cpu")
+    for seed in (0, 1):
+        room = furnished_room(seed)
+        points = room.cloud()[::2, ::2].reshape(-1, 6)  # unorganised, which spares DINOv2
+        segmenter.teach("chair", points, room.things[::2, ::2].ravel() == "chair")
+    return segmenter
+
+
+@pytest.fixture
+def push(segmenter):
+    """Pushes at 10 Hz, in a stream of its own."""
+    segmenter.push(0.0, np.empty((0, 6)))
+    times = iter(np.arange(1, 100) / 10)
+    return lambda cloud: segmenter.push(next(times), cloud)
+
+
+def is_reused(found):
+    return "features" not in found.seconds
+
+
+def overlap(first, second):
+    return (first & second).sum() / (first | second).sum()
+
+
+def test_a_large_picture_is_labelled_to_the_pixel(segmenter, monkeypatch):
+    cloud = ROOM.cloud()[:239, :319]
+    cloud[100:140:3, ::5, :3] = np.nan
+    is_chair = (ROOM.things[:239, :319] == "chair") & np.isfinite(cloud[..., 0])
+    in_full = segmenter.segment(cloud)
+    monkeypatch.setattr(subsampling, "WANTED_PIXELS", 19_000)
+    monkeypatch.setattr(subsampling, "FEWEST_RETURNS", 9000)
+    assert Subsample(cloud).cloud.shape == (120, 160, 6)
+    found = segmenter.segment(cloud)
+    assert overlap(found.labels > 0, is_chair) > overlap(in_full.labels > 0, is_chair) - 0.03
+    assert np.array_equal(found.instances > 0, found.labels > 0)
+    assert np.array_equal(found.confidence > 0, np.isfinite(cloud[..., 0]))
+
+
+def test_a_picture_with_scattered_returns_keeps_them_all():
+    cloud = np.ones((720, 1280, 3), np.float32)
+    assert Subsample(cloud).stride == 3
+    cloud[np.random.default_rng(0).random((720, 1280)) < 0.6] = np.nan
+    assert Subsample(cloud).stride == 1
+
+
+def test_a_still_view_is_reused_for_a_while(push):
+    noise = np.random.default_rng(0).normal(0, 0.003, (7, *CLOUD.shape)).astype(np.float32)
+    views = [push((CLOUD + one).clip(max=[9, 9, 9, 1, 1, 1])) for one in noise]
+    assert [is_reused(found) for found in views] == [False, *[True] * 5, False]
+    assert overlap(views[0].labels > 0, views[5].labels > 0) > 0.99
+
+
+def test_labels_and_objects_follow_a_camera_that_turns(push):
+    first = push(CLOUD[:, :150])
+    turned = push(CLOUD[:, 6:156])
+    assert is_reused(turned)
+    assert overlap(turned.labels[:, :144] > 0, first.labels[:, 6:] > 0) > 0.98
+    assert np.array_equal(turned.instances > 0, turned.labels > 0)
+    assert turned.objects[0].position == pytest.approx(first.objects[0].position)
+
+
+@pytest.mark.parametrize("behind", ["the room", "no return"])
+def test_an_object_is_labelled_within_two_views_and_gone_with_the_first(push, behind):
+    without = NO_CHAIR.copy()
+    if behind == "no return":
+        without[IS_CHAIR, :3] = np.nan
+    assert [is_reused(push(without)) for _ in range(2)] == [False, True]
+    push(CLOUD)
+    assert overlap(push(CLOUD).labels > 0, IS_CHAIR) > 0.7
+    assert not push(without).objects
+
+
+def test_a_new_threshold_holds_at_once(segmenter, push, monkeypatch):
+    assert push(CLOUD).objects
+    monkeypatch.setattr(segmenter, "threshold", 1.0)
+    assert not push(CLOUD).objects
+
+
+def test_the_floor_is_tracked_while_it_moves_little_and_searched_for_after_a_jump(monkeypatch):
+    searches = []
+    search = Sighting.of
+    monkeypatch.setattr(Sighting, "of", lambda *given: searches.append(1) or search(*given))
+    aligner = GravityAligner()
+    counts = []
+    for degrees in (0, 1, 2, 3, 20):
+        turn = pose([0, degrees / 100, 0], Rotation.from_euler("x", degrees, degrees=True))
+        found = aligner.to_level(transform(turn, CAMERA.unproject(ROOM.depth))) @ turn
+        assert found[2] == pytest.approx(MOUNT.to_level()[2], abs=0.005)
+        counts.append(len(searches))
+    assert counts == [1, 1, 1, 1, 2]
