@@ -7,6 +7,7 @@ played backwards. Fans, curtains and the walk across the room are simulated.
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,12 +33,13 @@ from fewshot_core.simulate.situations import (
     together,
     walk,
 )
-from fewshot_core.training.gestures.recordings import Recording, read_recordings
+from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
 
 Offset = tuple[float, float, float]
 
 ONE_WAY = ("push", "pull", "up", "down", "lift", "yawn")  # gestures that leave the arm elsewhere
 CLIPS_IN_TAKE = 6
+REPEATS = 3
 WALK_FRAMES = 30
 BRAKING_FRAMES = 8
 MIN_WALK = 1.5  # metres
@@ -55,6 +57,7 @@ class Take:
     """Clips of one recording, and a real walk that ends where they were made."""
 
     name: str
+    person: int
     clips: list[Floats]
     approach: Frames
     rng: np.random.Generator
@@ -80,7 +83,7 @@ class Take:
         return self.gesture + still(hold) + returned(self.clips[1], slowness)
 
     def repeated(self, rest: float) -> Frames:
-        return [points for clip in self.clips[:3] for points in performed(clip) + still(rest)]
+        return [points for clip in self.clips[:REPEATS] for points in performed(clip) + still(rest)]
 
     def beside(
         self, clutter: Callable[..., Frames], points: float, offset: Offset = BESIDE
@@ -108,8 +111,8 @@ class Take:
 Situations = dict[str, tuple[int, Callable[[Take], Frames]]]
 SITUATIONS: Situations = {
     "alone": (1, lambda take: take.gesture),
-    "three times, 0.2 s apart": (3, lambda take: take.repeated(0.2)),
-    "three times, 0.4 s apart": (3, lambda take: take.repeated(0.4)),
+    "three times, 0.2 s apart": (REPEATS, lambda take: take.repeated(0.2)),
+    "three times, 0.4 s apart": (REPEATS, lambda take: take.repeated(0.4)),
     "at once after walking up": (1, lambda take: take.walk_up() + take.gesture),
     "the same, without slowing": (1, lambda take: take.walk_up(BRAKING_FRAMES) + take.gesture),
     "at once after walking across": (
@@ -141,12 +144,12 @@ LESSONS: dict[str, Callable[[Take], Frames]] = {
 }
 
 
-def frames_of(recording: Recording) -> Frames:
+def frames_of(recording: LabelledRecording) -> Frames:
     starts = np.searchsorted(recording.frame, np.arange(1, recording.frame[-1] + 1))
     return np.split(recording.points, starts)
 
 
-def approaches(recording: Recording) -> Iterator[Frames]:
+def approaches(recording: LabelledRecording) -> Iterator[Frames]:
     """The last seconds before a walker is nearest to the radar."""
     frames = frames_of(recording)
     ranges = [np.median(np.hypot(*one[:, :2].T)) if len(one) else np.inf for one in frames]
@@ -157,7 +160,7 @@ def approaches(recording: Recording) -> Iterator[Frames]:
             yield frames[end - WALK_FRAMES : end + 1]
 
 
-def draw_takes(recordings: list[Recording], walks: list[Frames], count: int) -> list[Take]:
+def draw_takes(recordings: list[LabelledRecording], walks: list[Frames], count: int) -> list[Take]:
     rng = np.random.default_rng(0)
     usable = [one for one in recordings if one.gesture and len(one.spans) >= CLIPS_IN_TAKE]
     takes = []
@@ -165,7 +168,8 @@ def draw_takes(recordings: list[Recording], walks: list[Frames], count: int) -> 
         recording = usable[number]
         spans = rng.permutation(recording.spans)[:CLIPS_IN_TAKE]
         clips = [recording.between(first, last) for first, last in spans]
-        takes.append(Take(str(recording.gesture), clips, walks[rng.integers(len(walks))], rng))
+        approach = walks[rng.integers(len(walks))]
+        takes.append(Take(str(recording.gesture), recording.person, clips, approach, rng))
     return takes
 
 
@@ -212,7 +216,27 @@ def score_lessons(recognizer: GestureRecognizer, takes: list[Take]) -> None:
         )
 
 
-def score_empty_lessons(recognizer: GestureRecognizer, recordings: list[Recording]) -> None:
+def score_replacements(recognizer: GestureRecognizer, takes: list[Take]) -> None:
+    """One person teaches a ready-made gesture under a new name, and another makes it."""
+    tally = Counter[str]()
+    for lesson, take in pairwise(sorted(takes, key=lambda take: take.name)):
+        if lesson.name != take.name or lesson.person == take.person:
+            continue
+        frames = take.repeated(LESSON_REST)
+        tally["made"] += REPEATS
+        tally["before"] += names_in(recognizer, frames).count(take.name)
+        recognizer.teach("taught", *lesson.clips[1:])
+        names = names_in(recognizer, frames)
+        tally["after"] += names.count("taught")
+        tally["kept"] += names.count(take.name)
+        recognizer.forget("taught")
+    print(
+        f"a replacement, for someone else: {tally['after']} of {tally['made']} recognised and"
+        f" {tally['kept']} under the old name; the ready-made one had {tally['before']}"
+    )
+
+
+def score_empty_lessons(recognizer: GestureRecognizer, recordings: list[LabelledRecording]) -> None:
     outcomes = []
     for frames in map(frames_of, recordings):
         for start in range(0, len(frames), EVERYDAY_LESSON_FRAMES):
@@ -230,6 +254,7 @@ def main(data: Path, split: str = "val", takes: int = 100, model: Path | None = 
     ready_made = GestureRecognizer(model, builtin=sorted({str(one.gesture) for one in recordings}))
     score_situations(ready_made, SITUATIONS, draw_takes(recordings, walks, takes))
     score_situations(ready_made, RETURNS, draw_takes(one_way, walks, takes))
+    score_replacements(ready_made, draw_takes(recordings, walks, takes))
     score_lessons(GestureRecognizer(model), draw_takes(one_way, walks, takes // 2))
     everyday = read_recordings(data / f"gestures/daily-{split}.npz")
     score_empty_lessons(GestureRecognizer(model), everyday)

@@ -9,10 +9,9 @@ import typer
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
-from streams import FOLDS, MODELS, Tally
+from streams import FOLDS, MODELS, Episode, ReplayRecognizer, Stream, Tally, episodes
 
 from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
-from fewshot_core.training.gestures.streams import Episode, ReplayRecognizer, Stream, episodes
 
 SHOTS = 5
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)

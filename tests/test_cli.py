@@ -60,7 +60,7 @@ def test_gestures_from_a_recording_to_events(fewshot, tmp_path):
     ]
     assert [event["name"] for event in events] == ["hail"] * 4
     assert events[0].keys() == {"name", "confidence", "time", "duration", "position", "performer"}
-    assert fewshot("gestures", "list", "--library", "l.db") == "1\thail\t4 examples\n"
+    assert fewshot("gestures", "list", "--library", "l.db").startswith("1\thail\t4 examples\n")
     fewshot("gestures", "forget", "hail", "--library", "l.db")
     assert fewshot("gestures", "list", "--library", "l.db") == ""
 
@@ -93,6 +93,22 @@ def test_ready_made_gestures_in_a_real_log_need_no_library(command, data, tmp_pa
     )
     assert {json.loads(line)["name"] for line in printed.splitlines()} == {"push"}
     assert not (tmp_path / "new.db").exists()
+
+
+def test_list_shows_what_gives_way_and_run_waits_for_a_wake_gesture(command, data, tmp_path):
+    cases = data / "cases/gesture-lessons"
+    library = ("--library", "l.db")
+    command("gestures", "teach", "come", cases / "five-pulls.csv", *library)
+    listed = "1\tcome\t5 examples\n0\tpull\tready-made, gives way to come\n"
+    assert command("gestures", "list", *library) == listed
+    (tmp_path / "l.db-cache/gestures/giving-way.json").write_text("[")
+    assert command("gestures", "list", *library) == listed
+    command("gestures", "rename", "come", "here", *library)
+    assert command("gestures", "list", *library) == listed.replace("come", "here")
+
+    run = ("gestures", "run", cases / "twelve-pushes.csv", *library)
+    assert command(*run, "--wake", "here") == ""
+    command(*run, "--wake", "come", fails="'come' is not known")
 
 
 def test_the_core_needs_neither_torch_nor_ros():

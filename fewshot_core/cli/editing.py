@@ -11,6 +11,7 @@ import typer
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
 from fewshot_core.cli.live import running_node
+from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.library.editor import Editor
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library
@@ -49,7 +50,11 @@ def add_editing(app: typer.Typer, kind: str) -> None:
         """Show each class's label, name and number of examples."""
         with open_editor(library, node) as editor:
             giving_way = editor.giving_way()
-            for label, name, examples in editor.classes(forgotten):
+            classes = editor.classes(forgotten)
+            if kind == "gestures" and not node and not forgotten:
+                giving_way = giving_way_in(Library(kind, existing(library)))
+                classes = [*classes, *((0, name, 0) for name in giving_way)]
+            for label, name, examples in classes:
                 origin = f"{examples} examples" if label else "ready-made"
                 if name in giving_way:
                     origin += f", gives way to {giving_way[name]}"

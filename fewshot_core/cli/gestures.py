@@ -16,7 +16,9 @@ from fewshot_core.cli import options
 from fewshot_core.cli.common import existing, say, with_progress
 from fewshot_core.cli.events import Event, event_file
 from fewshot_core.cli.live import running_node
+from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.library.store import checked_name, default_library
@@ -37,6 +39,7 @@ Mount = Annotated[
 Picture = Annotated[
     Path | None, typer.Option(help="Draw the last gesture (.png), or the motions (.gif).")
 ]
+Wake = Annotated[str, typer.Option(help="Report only what follows this gesture, by its performer.")]
 ReadyMade = Annotated[bool, typer.Option(help="Also recognise the ready-made gestures.")]
 
 
@@ -66,6 +69,7 @@ def teach(
         frames = _read_frames(file, ReadOptions(profile, rate, axes, columns, topic))
         recognizer = GestureRecognizer(model, builtin=True, library=library or default_library())
         print(teach_from_recording(recognizer, name, frames, aligner, repetitions))
+        giving_way_in(recognizer.library)  # now, so that `list` need not load the model
 
 
 def run(
@@ -74,6 +78,7 @@ def run(
     picture: Picture = None,
     library: options.Library = None,
     ready_made: ReadyMade = True,
+    wake: Wake = "",
     model: options.Model = None,
     backend: options.Backend = "auto",
     mount: Mount = None,
@@ -87,6 +92,9 @@ def run(
     check_new(events, picture)
     film = TrailFilm(Film(picture), file.name) if picture else None
     recognizer = GestureRecognizer(model, ready_made, _library_to_run(library, ready_made), backend)
+    if wake and wake not in recognizer.classes:
+        raise InputError(f"The wake gesture {wake!r} is not known. Teach it, or correct --wake.")
+    recognizer.wake = wake
     pipeline = GesturePipeline(recognizer, GravityAligner(mount=mount))
     frames = _read_frames(file, ReadOptions(profile, rate, axes, columns, topic))
 
@@ -101,6 +109,8 @@ def run(
                     output(_rounded(event))
             if film:
                 film.add(time, points, found)
+    for clutter in pipeline.clutter:
+        say(f"Ignored {clutter}.")
     if film:
         film.save()
     if film and film.is_full:

@@ -16,6 +16,7 @@ class Recognizer(Protocol):
     sensor: str
     matcher: Matcher
     threshold: float | None
+    wake: str
     ready_made: dict[str, Gesture]
 
     def gestures(self) -> dict[str, Gesture]: ...

@@ -1,14 +1,14 @@
 """Decides which candidates are reported as gestures."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from fewshot_core.gestures.candidates import Candidate
 from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
 from fewshot_core.gestures.matcher import Match
-from fewshot_core.gestures.matching import EncodedClip, Gesture
+from fewshot_core.gestures.matching import Gesture
 from fewshot_core.gestures.motion import REST, Motion
 
 MAX_HOLD = 10.0  # seconds for which a gesture's last pose is held before the arm returns
@@ -18,7 +18,6 @@ MAX_PAUSES_TRIED = 2  # in one motion, as places to split it
 MAX_REMEMBERED_PARTS = 16  # of one motion
 
 Gestures = dict[str, Gesture]
-Observer = Callable[[Candidate, EncodedClip, Match], None]
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,7 @@ class _HeldPose:
 
 
 class EventDetector:
-    """`observer` is shown each candidate that is matched as a whole, reported or not."""
-
-    def __init__(self, recognizer: Recognizer, observer: Observer | None = None) -> None:
-        self.observer = observer
-        self.wake = ""  # if set, this gesture must come first, from the same performer
+    def __init__(self, recognizer: Recognizer) -> None:
         self._recognizer = recognizer
         self._progress = WeakKeyDictionary[Motion, _Progress]()
         self._held_poses: dict[int, _HeldPose] = {}  # by performer
@@ -105,8 +100,6 @@ class EventDetector:
     def _parts(self, candidate: Candidate, gestures: Gestures) -> list[_Matched]:
         """A motion is one thing, unless it is better explained as two in a row."""
         whole = self._match(candidate, gestures)
-        if whole and self.observer:
-            self.observer(candidate, whole.clip.encoded, whole.match)
         if whole and (self._is_certain(whole) or self._is_return(whole)):
             return [whole]
 
@@ -185,9 +178,9 @@ class EventDetector:
         return matched.clip.is_return_from(pose.gesture)
 
     def _is_awake_for(self, event: GestureEvent) -> bool:
-        if not self.wake:
+        if not self._recognizer.wake:
             return True
-        if event.name == self.wake:
+        if event.name == self._recognizer.wake:
             self._woken_by = event
             return False
         if self._woken_by is None or self._woken_by.performer != event.performer:

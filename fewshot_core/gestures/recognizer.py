@@ -31,7 +31,8 @@ from fewshot_core.runtime.model_folder import ModelFolder
 class GestureRecognizer:
     """`builtin` adds the ready-made gestures, or those named.
 
-    `threshold` is the least confidence of an event; None is the model's own.
+    `threshold` is the least confidence of an event; None is the model's own. If `wake` names a
+    gesture, only what its performer does in the next few seconds is reported.
     """
 
     def __init__(
@@ -42,11 +43,13 @@ class GestureRecognizer:
         backend: Backend = "auto",
         threshold: float | None = None,
         sensor: str = "radar",
+        wake: str = "",
     ) -> None:
         if sensor not in FRONT_ENDS:
             raise InputError(f"There is no sensor {sensor!r}. There are: {', '.join(FRONT_ENDS)}.")
         self.sensor = sensor
         self.threshold = threshold
+        self.wake = wake
 
         folder = ModelFolder(GestureCard, model)
         self._engine = open_engine(folder.network("encoder"), backend, threads=1)

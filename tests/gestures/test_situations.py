@@ -122,9 +122,10 @@ def test_each_performer_keeps_a_number_even_over_a_walk(recognizer, stop, rng):
     assert [event.performer for event in events] == [1, 2, 1, 1]
 
 
-def test_wake_lets_only_its_performer_through_and_only_for_a_while(recognizer, stop, sweep):
+def test_wake_lets_only_its_performer_through_for_a_while(recognizer, stop, sweep, monkeypatch):
     motions = [stop(LEFT), sweep(LEFT), stop(RIGHT), stop(LEFT), still(3), stop(LEFT)]
     frames = [points for one in motions for points in one + still(1)]
     everything = events_in(frames, recognizer)
     assert [event.name for event in everything] == ["stop", "sweep", "stop", "stop", "stop"]
-    assert events_in(frames, recognizer, wake="sweep") == [everything[3]]
+    monkeypatch.setattr(recognizer, "wake", "sweep")
+    assert events_in(frames, recognizer) == [everything[3]]

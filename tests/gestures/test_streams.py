@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import zip_longest
 
 import numpy as np
@@ -7,6 +8,7 @@ from support.radar import made
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.lessons import teach_from_recording
+from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.simulate.radar import Stage
 from fewshot_core.simulate.show import GESTURES, performance
 from fewshot_core.training.gestures.recordings import read_recordings
@@ -125,36 +127,28 @@ def test_a_lesson_leaves_out_the_walk_to_ones_place_and_needs_no_empty_frames():
     assert "from 4 repetitions" in teach_from_recording(GestureRecognizer(), "hail", timed)
 
 
-def test_a_taught_gesture_takes_over_from_the_ready_made_one_that_it_resembles(data):
-    others, taught, own, *_ = (
-        one for one in read_recordings(data / "gestures/mhomeges-val.npz") if one.gesture == "pull"
-    )
+def heard_in(recording, recognizer):
+    played = GesturePipeline(recognizer).play(recording.frames())
+    return Counter(event.name for _, _, events in played for event in events)
+
+
+def test_a_taught_gesture_that_replaces_a_ready_made_one_works_for_other_people(data):
+    recordings = read_recordings(data / "gestures/mhomeges-val.npz")
+    others, lesson, *_ = (one for one in recordings if one.gesture == "pull")
+    assert others.person != lesson.person
     recognizer = GestureRecognizer(builtin=True)
-
-    def heard(recording):
-        return set(
-            names(
-                play(
-                    recognizer,
-                    [recording.points[recording.frame == n] for n in range(recording.spans[5, 0])],
-                )
-            )
-        )
-
-    assert heard(own) == {"pull"} <= heard(others)
-    assert "'come' is very like 'pull', which gives way to it." in recognizer.teach(
-        "come", *taught.clips()[:5]
-    )
-    assert heard(own) == {"come"}
-    assert not heard(others) & {"pull", "push"}  # nor does the next nearest step in
+    before = heard_in(others, recognizer)
+    advice = recognizer.teach("come", *lesson.clips()[:5])
+    assert "'come' is very like 'pull', which gives way to it." in advice
+    after = heard_in(others, recognizer)
+    assert after["come"] >= before["pull"] > 0.8 * len(others.spans)
+    assert after.keys() - before.keys() == {"come"}
 
 
-def test_real_everyday_motion_stays_silent(data):
-    (recording,) = read_recordings(data / "gestures/daily-val.npz")
-    frames = np.split(
-        recording.points, np.searchsorted(recording.frame, np.arange(1, recording.frame[-1]))
-    )
-    assert len(play(GestureRecognizer(builtin=True), frames)) <= 1
+@pytest.mark.parametrize(("file", "number"), [("daily-val", 0), ("walking-train", 3)])
+def test_real_everyday_motion_and_walking_stay_silent(data, file, number):
+    recording = read_recordings(data / f"gestures/{file}.npz")[number]
+    assert not heard_in(recording, GestureRecognizer(builtin=True))
 
 
 def test_frames_past_the_highest_rate_are_refused_and_the_rest_still_count():

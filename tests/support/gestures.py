@@ -15,11 +15,10 @@ def stroke(name, rng, stage=None):
     return record(movement, stage or Stage(), rng, freedom=0.3)
 
 
-def events_in(frames, recognizer, wake=""):
+def events_in(frames, recognizer):
     pipeline = GesturePipeline(recognizer)
-    pipeline.detector.wake = wake
     return [event for _, _, events in pipeline.play(timed(frames)) for event in events]
 
 
-def names_in(frames, recognizer, wake=""):
-    return [event.name for event in events_in(frames, recognizer, wake)]
+def names_in(frames, recognizer):
+    return [event.name for event in events_in(frames, recognizer)]

@@ -22,13 +22,14 @@ from fewshot_core.gestures.card import GestureCard, Similarities
 from fewshot_core.gestures.confidence import ConfidenceModels, Evidence, LogisticModel
 from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
+from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.training.export import write_card
 from fewshot_core.training.gestures.classes import HALVES, usable
 from fewshot_core.training.gestures.config import Thresholds
 from fewshot_core.training.gestures.derive import Symmetry, part, with_both_arms
 from fewshot_core.training.gestures.recordings import LabelledRecording
-from fewshot_core.training.gestures.streams import ReplayRecognizer, Stream
+from fewshot_core.training.gestures.streams import spotted_in
 
 LESSONS = 240
 SHOTS = (1, 2, 5, 5)
@@ -80,7 +81,7 @@ def calibrate(
 ) -> None:
     """Rewrites the model's card. Recordings without a gesture are everyday motion."""
     rng = np.random.default_rng(seed)
-    recognizer = ReplayRecognizer(model)
+    recognizer = GestureRecognizer(model, backend="cpu")
     matcher = recognizer.matcher
     gestures = [one for one in recordings if one.gesture and len(one.spans)]
     recorded = [_take(recognizer, one, str(one.gesture), usable(one.clips())) for one in gestures]
@@ -141,13 +142,13 @@ def measure_similarities(lessons: Sequence[Lesson]) -> Similarities:
 
 
 def _take(
-    recognizer: ReplayRecognizer, recording: LabelledRecording, name: str, seen: list[Floats]
+    recognizer: GestureRecognizer, recording: LabelledRecording, name: str, seen: list[Floats]
 ) -> Take:
     return Take(recording, name, [recognizer.encode(clip + FAR_AWAY) for clip in seen])
 
 
 def _derived_takes(
-    recognizer: ReplayRecognizer, recordings: list[LabelledRecording], rng: np.random.Generator
+    recognizer: GestureRecognizer, recordings: list[LabelledRecording], rng: np.random.Generator
 ) -> Iterator[Take]:
     derivations: list[Derivation] = [
         Symmetry(backwards=True),
@@ -165,9 +166,9 @@ def _derived_takes(
 
 
 def _everyday_clips(
-    recognizer: ReplayRecognizer, recordings: list[LabelledRecording]
+    recognizer: GestureRecognizer, recordings: list[LabelledRecording]
 ) -> list[EncodedClip]:
-    spotted = [frame for one in recordings for frame in Stream.of(one, recognizer).spotted]
+    spotted = [frame for one in recordings for frame in spotted_in(one, recognizer)]
     distinct = {(one.motion, one.end): one for frame in spotted for one in frame}
     return [
         recognizer.encode(candidate.clip(), candidate.crowding)

@@ -105,7 +105,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
         self._silence = 0.0
 
         self._recognizer.threshold = self.settings.threshold or None
-        self._pipeline.detector.wake = self.settings.wake
+        self._recognizer.wake = self.settings.wake
         events = self._pipeline.process(seconds(header.stamp), points, header.frame_id)
         self._publish(points, events)
         self._processed_at = time.monotonic()
