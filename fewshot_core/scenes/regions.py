@@ -44,13 +44,14 @@ class Links:
         first = group[self.first]
         second = group[self.second]
         apart = np.flatnonzero(first != second)
-        first = first[apart].astype(np.int64)
-        second = second[apart].astype(np.int64)
+        first = first[apart]
+        second = second[apart]
         keys = np.minimum(first, second) * groups + np.maximum(first, second)
         pairs, pair = np.unique(keys, return_inverse=True)
         total = np.bincount(pair, self.total[apart])
         edges = np.bincount(pair, self.edges[apart])
-        return Links(groups, pairs // groups, pairs % groups, total, edges)
+        first, second = np.divmod(pairs, groups)
+        return Links(groups, first, second, total, edges)
 
     def components(self, kept: Bools) -> Ints:
         """Each group's component, when only the kept links hold."""
@@ -98,12 +99,21 @@ def _merge(
     if not len(candidates):
         return group, links
     order = candidates[np.argsort(strength[candidates])]
-    ends = np.column_stack([links.first[order], links.second[order]]).ravel()
-    strongest = np.full(links.groups, -1)
-    strongest[ends] = order.repeat(2)  # the last one written stays
+    ends = np.column_stack([links.first[order], links.second[order]])
+    groups = np.arange(links.groups)
+    parent = groups.copy()
+    parent[ends.ravel()] = ends[:, ::-1].ravel()  # the last one written stays
     if choosing is not None:
-        strongest = strongest[choosing]
-    kept = np.zeros(len(strength), bool)
-    kept[strongest[strongest >= 0]] = True
-    merged = links.components(kept)
+        parent = np.where(choosing, parent, groups)
+    merged = _trees(parent)
     return merged[group], links.between(merged)
+
+
+def _trees(parent: Ints) -> Ints:
+    """Each node's tree, by pointer jumping. A root is its own parent, or its parent's."""
+    nodes = np.arange(len(parent))
+    is_root = (parent[parent] == nodes) & (nodes <= parent)
+    ancestor = np.where(is_root, nodes, parent)
+    while not is_root[ancestor].all():
+        ancestor = ancestor[ancestor]
+    return (np.cumsum(is_root) - 1)[ancestor]
