@@ -1,6 +1,7 @@
 """Finds the table in a CSV log, as loggers and spreadsheets save it, and reads its columns."""
 
 import csv
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from fewshot_core.radar.csv_columns import (
     choose_columns,
     role_and_unit,
 )
+
+log = logging.getLogger(__name__)
 
 MAX_PREAMBLE_LINES = 50
 MIN_COLUMNS = 4
@@ -43,6 +46,9 @@ def read_table(path: Path, columns_option: str) -> Table:
     layout = _find_layout(lines[:MAX_PREAMBLE_LINES], listed, assignments, path)
     candidates = candidate_columns(layout.headings, assignments, path)
     width = len(layout.headings)
+    if _is_cut_off(lines, layout.separator):
+        log.warning("The last line of %s is cut off, and is left out.", path.name)
+        lines.pop()
 
     line_numbers = []
     for number, line in enumerate(lines[layout.first_row :], layout.first_row + 1):
@@ -60,6 +66,13 @@ def read_table(path: Path, columns_option: str) -> Table:
         line_numbers.append(number)
     from_ros_topic = any("header.stamp" in heading for heading in layout.headings)
     return Table(choose_columns(candidates, path), line_numbers, from_ros_topic)
+
+
+def _is_cut_off(lines: list[str], separator: str) -> bool:
+    """A killed logger leaves a last line with no end, and fewer cells than the one before."""
+    if len(lines) < 2:
+        return False
+    return 0 < len(_cells(lines[-1], separator)) < len(_cells(lines[-2], separator))
 
 
 def _find_layout(lines: list[str], listed: str, assignments: dict[str, str], path: Path) -> _Layout:
