@@ -21,6 +21,7 @@ ERROR = DiagnosticStatus.ERROR
 MAX_SILENCE = 3.0  # seconds without input or output, after which a node is not OK
 FAULT_DISPLAY_TIME = 3.0  # seconds for which a fault stays on /diagnostics
 MIN_LOG_INTERVAL = 10.0  # seconds between two logged faults of one source
+WARNING_MEMORY = 60.0  # seconds that a warning must be absent to be logged again
 
 
 class Health(NamedTuple):
@@ -43,7 +44,7 @@ class Diagnostics:
         self._fault = ""
         self._fault_time = -math.inf
         self._log_times: dict[str, float] = {}
-        self._logged_warning = ""
+        self._warned_at: dict[str, float] = {}
 
     @contextmanager
     def surviving(self, source: str) -> Iterator[None]:
@@ -59,9 +60,8 @@ class Diagnostics:
         mismatch = self._qos_mismatch()
         if mismatch:
             health = Health(max(health.level, WARN), f"{health.message} {mismatch}")
-        if health.level == WARN and health.message != self._logged_warning:
-            self._node.get_logger().warning(health.message)
-            self._logged_warning = health.message
+        if health.level == WARN:
+            self._log_if_new(health.message)
         if time.monotonic() - self._fault_time < FAULT_DISPLAY_TIME:
             health = Health(ERROR, self._fault)
 
@@ -74,6 +74,14 @@ class Diagnostics:
         report = DiagnosticArray(status=[status])
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
+
+    def _log_if_new(self, warning: str) -> None:
+        """With a slow sensor, a few warnings take turns for as long as it runs."""
+        now = time.monotonic()
+        recent = {text: at for text, at in self._warned_at.items() if now - at < WARNING_MEMORY}
+        if warning not in recent:
+            self._node.get_logger().warning(warning)
+        self._warned_at = recent | {warning: now}
 
     def _note_fault(self, source: str, message: str, details: str) -> None:
         now = time.monotonic()

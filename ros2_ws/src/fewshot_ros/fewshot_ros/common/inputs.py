@@ -11,6 +11,10 @@ from fewshot_ros.common.diagnostics import MAX_SILENCE
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 RADAR_QUEUE_DEPTH = 300  # frames; gestures need every one
+REMEDY_OF_TYPE = {
+    "livox_ros_driver2/msg/CustomMsg": "Start the Livox driver with xfer_format 0.",
+    "sensor_msgs/msg/LaserScan": "One plane is too little: use a 3D LiDAR or a depth camera.",
+}
 
 
 class _Source(NamedTuple):
@@ -62,7 +66,7 @@ class Input:
             remedy = "Start the sensor's driver, or remap this topic to its own."
             return f"Nothing publishes {self.topic}. {remedy}"
         if wanted not in offered:
-            remedy = "Remap it to a topic of that type."
+            remedy = REMEDY_OF_TYPE.get(min(offered), "Remap it to a topic of that type.")
             return f"{topic} carries {min(offered)}, not {wanted}. {remedy}"
         warning = f"{topic} has a publisher but is silent. Check that driver."
         if self._source.reliability == ReliabilityPolicy.BEST_EFFORT:
