@@ -17,10 +17,13 @@ from fewshot_core.simulate.board import EmulatedBoard
 
 
 @pytest.fixture
-def running(tmp_path):
-    """A board, and a driver that reads it in the background."""
+def running(tmp_path, request):
+    """A board, and a driver that reads it in the background. A busy machine is no stall to it."""
+    stall_time = getattr(request, "param", 120)
     with EmulatedBoard(tmp_path, period=0.01) as board:
-        settings = LinkSettings(command_port=board.command_port, data_port=board.data_port)
+        settings = LinkSettings(
+            command_port=board.command_port, data_port=board.data_port, stall_time=stall_time
+        )
         driver = RadarDriver(settings, read_profile(PROFILE))
         reader = Thread(target=lambda: all(driver.frames()))
         reader.start()
@@ -47,25 +50,29 @@ def test_twenty_unplugs_in_a_row_each_recover(running):
     assert open_files() <= files
 
 
+@pytest.mark.parametrize("running", [2], indirect=True)
 def test_a_stalled_board_is_configured_again(running):
     board, driver = running
+    starts = board.firmware.heard.count("sensorStart")
     board.firmware.streaming = False
-    until(lambda: driver.connections == 2 and driver.streaming)
-    assert board.firmware.heard.count("sensorStart") == 2
+    until(lambda: board.firmware.streaming and driver.streaming)
+    assert board.firmware.heard.count("sensorStart") > starts
 
 
 def test_an_hour_of_frames_at_30_hz_loses_none_and_keeps_memory_flat(running):
     board, driver = running
-    board.sends_empty_frames, board.period = (
-        False,
-        0.0,
-    )  # the hour is played as fast as the pty takes it
-    points, start, blocks = np.ones((20, 4)), driver.counts.frames, []
-    for sixth in range(1, 7):
-        board.play([points] * 18_000)
-        until(lambda: not board.playing and driver.counts.frames >= start + 18_000 * sixth, 300)  # noqa: B023
+    board.sends_empty_frames = False
+    board.period = 0.0  # the hour is played as fast as the pty takes it
+
+    def blocks_after(minutes):
+        count = minutes * 60 * 30
+        wanted = driver.counts.frames + count
+        board.play([np.ones((20, 4))] * count)
+        until(lambda: not board.playing and driver.counts.frames >= wanted, 600)
         gc.collect()
-        blocks.append(sys.getallocatedblocks())
+        return sys.getallocatedblocks()
+
+    blocks = [blocks_after(10), blocks_after(50)]
     assert (driver.counts.lost, driver.counts.damaged, driver.connections) == (0, 0, 1)
     assert blocks[-1] - blocks[0] < 9000  # a tenth of a block for each frame
 

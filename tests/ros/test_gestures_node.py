@@ -173,13 +173,14 @@ def test_a_radar_on_its_side_is_levelled_and_driving_suspends_events(harness, di
     driving = Odometry()
     driving.twist.twist.linear.x = 0.3
     timer = harness.node.create_timer(
-        0.05, lambda: (odometry.publish(driving), publish(radar, frames[-1:], 50))
+        0.05, lambda: (odometry.publish(driving), publish(radar, frames[-1:], time.time()))
     )
     diagnosis("gestures", "odometry says")
     publish(radar, frames, 100)
     diagnosis("gestures", "odometry says")
-    timer.cancel()
+    driving.twist.twist.linear.x = 0.0
     diagnosis("gestures", "Watching")
+    timer.cancel()
     headers = publish(radar, frames, 200)
     harness.wait("the gesture", lambda: events)
     assert [(event.name, event.header in headers) for event in events] == [("hail", True)]
