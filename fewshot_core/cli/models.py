@@ -33,6 +33,10 @@ Without = Annotated[
     list[str] | None, typer.Option(help="A class or fold to leave out; may be repeated.")
 ]
 TrainingSeed = Annotated[int | None, typer.Option(min=0, show_default="the config's")]
+StartFrom = Annotated[
+    Path | None,
+    typer.Option(exists=True, dir_okay=False, help="A gesture model's weights, to train further."),
+]
 Work = Annotated[
     Path, typer.Option(help="For checkpoints and caches. The same command resumes from them.")
 ]
@@ -58,6 +62,7 @@ def train(
     config: Config = "",
     without: Without = None,
     seed: TrainingSeed = None,
+    start_from: StartFrom = None,
     work: Work = Path("runs"),
 ) -> None:
     """Train a model. Under torchrun, every process takes a share."""
@@ -75,6 +80,8 @@ def train(
         overrides["without"] = without
     if seed is not None:
         overrides["seed"] = seed
+    if start_from is not None:
+        overrides["start_from"] = start_from
     if kind == "gestures":
         train_gestures(read_settings(GestureRecipe, path, **overrides), data, work, out, command)
     else:

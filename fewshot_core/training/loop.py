@@ -12,10 +12,12 @@ import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from rich.progress import track
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, distributed, nn
 from torch.optim import Optimizer
 
+from fewshot_core.errors import InputError
 from fewshot_core.settings import Settings
 from fewshot_core.training.muon import Muon
 
@@ -106,6 +108,17 @@ def fit(
         for statistics in network.buffers():  # each process has kept its own
             distributed.broadcast(statistics, src=0)
     network.eval()
+
+
+def load_weights(network: nn.Module, path: Path, prefix: str) -> None:
+    """From the tensors of a safetensors file whose names start with the prefix."""
+    try:
+        network.load_state_dict(under(prefix, load_file(path)))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise InputError(
+            f"{path} holds no weights for this network."
+            " Give the weights.safetensors of a model of the same kind."
+        ) from error
 
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

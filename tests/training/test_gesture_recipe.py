@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import yaml
+from safetensors.numpy import load_file
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.gestures.clips import TIME, VELOCITY
@@ -78,6 +79,7 @@ def test_the_recipe_trains_under_torchrun_into_a_model_that_spots_and_scores(few
         "validation": ["own.npz"],
         "whitening_classes": 16,
         "training": {"steps": 6, "batch": 6},
+        "further_steps": 0,
     }
     shipped = yaml.safe_load((CONFIGS / "gestures.yaml").read_text())
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(shipped | toy))
@@ -99,6 +101,13 @@ def test_the_recipe_trains_under_torchrun_into_a_model_that_spots_and_scores(few
     assert confidence > 0.5
     evaluate = "evaluate gestures --data own.npz --model model --shots 3 --episodes 2".split()
     assert json.loads(fewshot(*evaluate))["same_person"] > 80
+
+    further = "train gestures --config config.yaml --data . --out further --start-from".split()
+    fewshot(*further, "own.npz", fails="own.npz holds no weights for this network")
+    fewshot(*further, "model/weights.safetensors")
+    first = load_file(tmp_path / "model/weights.safetensors")
+    second = load_file(tmp_path / "further/weights.safetensors")
+    assert np.array_equal(first["encoder.intent.weight"], second["encoder.intent.weight"])
 
 
 def test_skeletons_lose_their_t_pose_and_the_motions_that_are_left_out(tmp_path):

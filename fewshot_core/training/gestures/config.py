@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from fewshot_core.settings import Settings
 from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
@@ -39,11 +39,18 @@ class GestureRecipe(Recipe):
     skeletons: SkeletonSource = SkeletonSource()
     everyday: list[str] = Field(default_factory=list)
     training: Siamese
+    start_from: Path | None = None  # another model's weights.safetensors
+    further_steps: NonNegativeInt = 1200  # from those weights, in place of `training.steps`
 
     whitening_classes: int = Field(1500, ge=8)
     ready_made: list[str] = Field(default_factory=list)
     validation: list[str] = Field(min_length=1)
     thresholds: Thresholds
+
+    def schedule(self) -> Siamese:
+        if self.start_from is None:
+            return self.training
+        return self.training.model_copy(update={"steps": self.further_steps})
 
     def gesture_files(self) -> list[str]:
         return [file for source in self.recorded for file in source.files]

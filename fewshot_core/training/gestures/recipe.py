@@ -28,7 +28,7 @@ from fewshot_core.training.gestures.simulated import (
     hand_gesture,
 )
 from fewshot_core.training.gestures.skeletons import read_skeletons
-from fewshot_core.training.loop import rank
+from fewshot_core.training.loop import load_weights, rank
 from fewshot_core.training.recipe import fingerprint
 
 STYLES = 32  # ways of making each ready-made gesture
@@ -61,15 +61,17 @@ def train_gestures(recipe: GestureRecipe, data: Path, work: Path, out: Path, com
 
 
 def trained_encoder(recipe: GestureRecipe, data: Path, work: Path) -> Encoder:
+    torch.manual_seed(recipe.seed)
+    encoder = Encoder()
+    if recipe.start_from:
+        load_weights(encoder, recipe.start_from, "encoder.")
     settings = recipe.model_dump(exclude=AFTER_TRAINING)
     sizes = [(data / file).stat().st_size for file in recipe.training_files()]
     checkpoint = work / f"encoder-{fingerprint([settings, sizes])}.safetensors"
     everyday, _ = recipe.split_everyday(data)
     sources = training_sources(recipe, data, work)
-    batches = Batches(sources, Everyday(everyday), recipe.training, recipe.seed)
-    torch.manual_seed(recipe.seed)
-    encoder = Encoder()
-    train_encoder(encoder, batches, recipe.training, checkpoint)
+    batches = Batches(sources, Everyday(everyday), recipe.schedule(), recipe.seed)
+    train_encoder(encoder, batches, recipe.schedule(), checkpoint)
     return encoder.cpu()
 
 
