@@ -31,6 +31,9 @@ MAX_NOISE_DISPERSION = 2.0  # variance of the points in a frame over their mean;
 MIN_VELOCITY_VARIANCE = 1e-3  # (m/s)^2
 MAX_MISSING_POINTS = 14.0  # that were due in a silence; if more were, the thing has stopped
 
+MAX_FAINT_RATE = 70  # points a second
+MAX_FAINT_ARM_SPREAD = 0.7  # m/s within a frame; blades move both ways at once
+
 RESTLESS_WINDOW = MAX_DURATION + 1.0  # seconds in which any other clutter is learned
 MAX_SWAY_SPEED = 0.8  # m/s
 MAX_FAST_SHARE = 0.02  # of a swaying thing's points
@@ -129,6 +132,14 @@ def is_slow(points: Floats) -> bool:
     return not len(points) or bool(abs(points[:, VELOCITY]).mean() < MAX_SLOW_SPEED)
 
 
+def is_faint_noise(points: Floats) -> bool:
+    """As the [N, 5] points of a faint fan are, before it has been learned."""
+    if len(points) >= MAX_FAINT_RATE * np.ptp(points[:, TIME]):
+        return False
+    _, within = _velocity_variances(points)
+    return within > MAX_FAINT_ARM_SPREAD**2
+
+
 def _cells(points: Floats) -> Ints:
     rows, columns = np.floor(points[:, :2] / CELL_SIZE).astype(np.intp).T
     return rows * GRID_WIDTH + columns
@@ -160,16 +171,23 @@ def _is_noise(points: Floats, start: float, end: float) -> bool:
     """A fan gives much the same points in every frame. So may a slow, sideways gesture."""
     if is_slow(points):
         return False
-    times, frames, counts = np.unique(points[:, TIME], return_inverse=True, return_counts=True)
+    times, counts = np.unique(points[:, TIME], return_counts=True)
     if len(times) < (end - start) / SLOT or counts.var() > MAX_NOISE_DISPERSION * counts.mean():
         return False
     if _longest_silence(points, start, end) > _max_silence(points, end - start):
         return False
+    between, within = _velocity_variances(points)
+    return between < MAX_NOISE_COHERENCE * (within + MIN_VELOCITY_VARIANCE)
+
+
+def _velocity_variances(points: Floats) -> tuple[float, float]:
+    """Between frames, and within them."""
+    times, frames, counts = np.unique(points[:, TIME], return_inverse=True, return_counts=True)
     velocities = points[:, VELOCITY]
     frame_means = (np.bincount(frames, velocities) / counts)[frames]
     between = np.square(frame_means - velocities.mean()).sum() / (len(times) - 1)
     within = np.square(velocities - frame_means).sum() / max(len(points) - len(times), 1)
-    return bool(between < MAX_NOISE_COHERENCE * (within + MIN_VELOCITY_VARIANCE))
+    return float(between), float(within)
 
 
 def _is_restless(points: Floats, start: float, end: float) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.candidates import MIN_POINTS, Candidate
 from fewshot_core.gestures.clips import TIME, VELOCITY
-from fewshot_core.gestures.clutter import is_slow
+from fewshot_core.gestures.clutter import is_faint_noise, is_slow
 from fewshot_core.gestures.motion import MAX_FRAMES, MIN_DURATION, PAUSE, Motion
 from fewshot_core.gestures.tracking import BODY_RADIUS, MAX_GHOST_RANGE_GAP, MotionTracker
 from fewshot_core.gestures.walking import arrival
@@ -50,6 +50,8 @@ class Spotter:
             return self._cut_at_pause[motion]
         candidate = _since_arrival(motion)
         if candidate is None or self._is_scrap_of_clutter(candidate):
+            return None
+        if is_faint_noise(motion.points()):
             return None
         others = self._tracker.others_than(motion)
         if any(_is_echo(candidate.points, other) for other in others):

@@ -114,6 +114,12 @@ def test_clutter_alone_is_silent(rng, thing, points):
     assert names_in(thing((2.5, 1, 0), 60, points, rng), GestureRecognizer(builtin=True)) == []
 
 
+def test_a_faint_fan_is_silent_before_it_is_learned(rng):
+    recognizer = GestureRecognizer(builtin=True)
+    for _ in range(40):
+        assert names_in(fan((2, 0.7, 0), 6, 2, rng), recognizer) == []
+
+
 def test_each_performer_keeps_a_number_even_over_a_walk(recognizer, stop, rng):
     left = 2 * np.array([np.cos(LEFT.azimuth), np.sin(LEFT.azimuth), 0])
     far = Stage(distance=3.5, azimuth=LEFT.azimuth)
