@@ -11,6 +11,7 @@ from fewshot_core.geometry.poses import pose, transform
 BOX_POINTS = 1500  # that are sampled to fit a box
 STRAY_SHARE = 0.004  # of them, that may lie beyond each side
 YAWS = np.radians(np.arange(-45, 45, 2.5))
+INSET_STRIDE = 5  # points
 SIDE_NOISE = 0.01  # metres; keeps a flat object's footprint from being 0 at every yaw
 
 _SQUARE = [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]
@@ -50,14 +51,24 @@ def box_around(xyz: Floats) -> tuple[Floats, Floats, float]:
     x, y, z = (xyz[:: len(xyz) // BOX_POINTS + 1] - origin).T.astype(np.float32)
     cosines = np.cos(YAWS, dtype=np.float32)[:, None]
     sines = np.sin(YAWS, dtype=np.float32)[:, None]
-    back, front = _reach(cosines * x + sines * y)
-    right, left = _reach(cosines * y - sines * x)
+    along = cosines * x + sines * y
+    across = cosines * y - sines * x
+    back, front = _reach(along)
+    right, left = _reach(across)
     bottom, top = _reach(z)
-    best = ((front - back + SIDE_NOISE) * (left - right + SIDE_NOISE)).argmin()
+    # Two faces of a car fit a box along their diagonal as tightly, but lie far from its sides.
+    inset = np.minimum(_inset(along, back, front), _inset(across, right, left)).mean(1)
+    best = ((front - back + inset + SIDE_NOISE) * (left - right + inset + SIDE_NOISE)).argmin()
     low = np.array([back[best], right[best], bottom], float)
     high = np.array([front[best], left[best], top], float)
     turn = Rotation.from_rotvec([0, 0, YAWS[best]])
     return origin + turn.apply((low + high) / 2), high - low, float(YAWS[best])
+
+
+def _inset(values: Floats, least: Floats, greatest: Floats) -> Floats:
+    """How far some of the values lie from the nearer end of their range."""
+    sample = values[:, ::INSET_STRIDE]
+    return abs(np.minimum(sample - least[:, None], greatest[:, None] - sample))
 
 
 def _reach(values: Floats) -> tuple[Floats, Floats]:
