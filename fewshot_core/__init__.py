@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 from fewshot_core.errors import FewshotError
 
-__all__ = ["FewshotError", "GestureEvent", "GestureRecognizer", "Segmentation", "Segmenter"]
+__all__ = [
+    "FewshotError",
+    "GestureEvent",
+    "GestureRecognizer",
+    "Segmentation",
+    "Segmenter",
+    "SemanticMap",
+]
 
 # Each is imported when it is first used: most programs need one recogniser, and some need none.
 _MODULES = {
@@ -13,10 +20,12 @@ _MODULES = {
     "GestureRecognizer": "gestures.recognizer",
     "Segmentation": "scenes.segmentation",
     "Segmenter": "scenes.segmenter",
+    "SemanticMap": "mapping.semantic_map",
 }
 
 if TYPE_CHECKING:
     from fewshot_core.gestures.recognizer import GestureEvent, GestureRecognizer
+    from fewshot_core.mapping.semantic_map import SemanticMap
     from fewshot_core.scenes.segmentation import Segmentation
     from fewshot_core.scenes.segmenter import Segmenter
 else:

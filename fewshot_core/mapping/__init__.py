@@ -1,0 +1,1 @@
+"""A map of what was taught: views in one fixed frame, fused into objects with lasting ids."""

@@ -1,0 +1,235 @@
+"""Decides which of a view's objects are which of the map's."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from fewshot_core.arrays import Bools, Floats
+from fewshot_core.mapping.landmark import Landmark
+from fewshot_core.mapping.observation import Observation
+from fewshot_core.mapping.range_image import RangeImage, Visibility
+from fewshot_core.mapping.sightings import Sighting
+from fewshot_core.mapping.voxels import diagonal_of
+
+RELATIVE_POSITION_ERROR = 0.01  # metres for each metre of range
+MIN_OVERLAP = 0.1  # of a sighting's points, that must lie on a landmark of its class
+MIN_RELABELLING_OVERLAP = 0.5  # both ways, with a landmark of another class
+MIN_EMPTY_SHARE = (
+    0.15  # of a landmark's points that must be seen through, for its place to be empty
+)
+MIN_EMPTY_TO_FILLED = 0.6  # its lowest points are always near the floor, and so look filled
+PLAIN_SHARE = 0.6  # of a landmark's points that show a surface, for it to be in plain view
+MAX_JUMP = 0.5  # metres, of localisation
+MAX_SPEED = 2.0  # metres a second, of a thing that is moved
+MAX_MOVE = 3.0  # metres
+MAX_SIZE_RATIO = 2.0  # between two views of one object
+MAX_FRINGE_SHARE = 0.6
+MIN_SHARE_IN_BOX = 0.5  # of a sighting that shows another side of a landmark
+
+
+@dataclass(frozen=True)
+class Overlap:
+    sighting: Sighting
+    landmark: Landmark
+    on_landmark: Bools  # for each point of the sighting
+    on_sighting: Bools  # for each point of the landmark
+
+    @classmethod
+    def of(cls, sighting: Sighting, landmark: Landmark, reach: float) -> "Overlap":
+        on_landmark = _is_near(sighting.points, landmark.points, reach)
+        on_sighting = _is_near(landmark.points, sighting.points[on_landmark], reach)
+        return cls(sighting, landmark, on_landmark, on_sighting)
+
+
+class Association:
+    """Pairs each sighting with at most one landmark, and each landmark with at most one sighting.
+
+    `missing` are landmarks that have left their places, and may turn up elsewhere.
+    `previous` is what the view before this one saw.
+    """
+
+    def __init__(
+        self,
+        view: Observation,
+        nearby: list[Landmark],
+        missing: list[Landmark],
+        previous: RangeImage | None,
+    ) -> None:
+        self.visibility = {one: view.range_image.visibility(one.points) for one in nearby}
+        self.sighting_of: dict[Landmark, Sighting] = {}
+        self.moved: list[Landmark] = []
+        self._view = view
+        self._nearby = nearby
+        self._previous = previous
+        self.unpaired = list(view.sightings)
+
+        self._pair_by_overlap()
+        self._set_fringes_aside()
+        self._pair_moved(missing)
+        self._pair_other_sides()
+        self._pair_pieces()
+        self._pair_relabelled()
+
+    def is_vacated(self, landmark: Landmark) -> bool:
+        is_empty, is_filled = self.visibility[landmark]
+        is_seen_through = is_empty.sum() > MIN_EMPTY_TO_FILLED * is_filled.sum()
+        return bool(is_seen_through and is_empty.mean() > MIN_EMPTY_SHARE)
+
+    def is_in_plain_view(self, landmark: Landmark) -> bool:
+        """Whether there is a surface in its place, which nothing hides."""
+        return bool(self.visibility[landmark].is_filled.mean() >= PLAIN_SHARE)
+
+    def claims_on(self, landmark: Landmark) -> tuple[Bools, Bools]:
+        """Its points that lie on its own sighting, and those that lie on others of its class."""
+        own = np.zeros(len(landmark.points), bool)
+        taken = own.copy()
+        for overlap in self._overlaps:
+            if overlap.landmark is landmark:
+                is_own = overlap.sighting is self.sighting_of.get(landmark)
+                claimed = own if is_own else taken
+                claimed |= overlap.on_sighting
+        return own, taken
+
+    def unclaimed_points(self, sighting: Sighting) -> Floats:
+        """Those that lie on no landmark of its class but its own. A spot has only one owner."""
+        is_free = np.ones(len(sighting.points), bool)
+        for overlap in self._overlaps:
+            is_rival = self.sighting_of.get(overlap.landmark) is not sighting
+            if overlap.sighting is sighting and is_rival:
+                is_free &= ~overlap.on_landmark
+        return sighting.points[is_free]
+
+    def is_new(self, sighting: Sighting) -> bool:
+        return len(self.unclaimed_points(sighting)) > len(sighting.points) / 2
+
+    def main_owner(self, sighting: Sighting) -> Landmark:
+        """Of a sighting that lies on landmarks."""
+        overlaps = [one for one in self._overlaps if one.sighting is sighting]
+        return max(overlaps, key=lambda one: one.on_landmark.sum()).landmark
+
+    @cached_property
+    def _overlaps(self) -> list[Overlap]:
+        overlaps = []
+        for sighting in self._view.sightings:
+            for landmark in self._touching[sighting]:
+                if landmark.kind == sighting.kind:
+                    voxel_size = max(sighting.voxel_size, landmark.voxel_size)
+                    overlaps.append(self._overlap(sighting, landmark, voxel_size))
+        return overlaps
+
+    @cached_property
+    def _touching(self) -> dict[Sighting, list[Landmark]]:
+        """For each sighting, the landmarks whose bounds come near its own."""
+        low = np.array([one.points.min(0) - 2 * one.voxel_size for one in self._nearby])
+        high = np.array([one.points.max(0) + 2 * one.voxel_size for one in self._nearby])
+        touching = {}
+        for sighting in self._view.sightings:
+            is_below = sighting.points.max(0) < low.reshape(-1, 3)
+            is_above = sighting.points.min(0) > high.reshape(-1, 3)
+            numbers = np.flatnonzero(~(is_below | is_above).any(1))
+            touching[sighting] = [self._nearby[number] for number in numbers]
+        return touching
+
+    def _overlap(self, sighting: Sighting, landmark: Landmark, voxel_size: float) -> Overlap:
+        sensor_range = float(np.linalg.norm(sighting.centre - self._view.sensor))
+        return Overlap.of(sighting, landmark, voxel_size + RELATIVE_POSITION_ERROR * sensor_range)
+
+    def _pair_by_overlap(self) -> None:
+        def agreement(overlap: Overlap) -> float:
+            visibility = self.visibility[overlap.landmark]
+            return overlap.on_landmark.mean() * _visible_share(overlap.on_sighting, visibility)
+
+        for overlap in sorted(self._overlaps, key=agreement, reverse=True):
+            if overlap.on_landmark.mean() >= MIN_OVERLAP:
+                self._pair(overlap.sighting, overlap.landmark)
+
+    def _set_fringes_aside(self) -> None:
+        """They may confirm an object, but neither make nor move one."""
+        shares = self._view.fringe_shares
+        self.unpaired = [one for one in self.unpaired if shares[one] < MAX_FRINGE_SHARE]
+
+    def _pair_moved(self, missing: list[Landmark]) -> None:
+        """Something of its class and size has appeared near a place that it has left."""
+        unseen = [one for one in self._nearby if one not in self.sighting_of]
+        options = []
+        for sighting in filter(self.is_new, self.unpaired):
+            for landmark in unseen + missing:
+                distance = math.dist(sighting.centre, landmark.box.position)
+                if distance < MAX_MOVE and self._may_have_moved(landmark, sighting, distance):
+                    options.append((distance, sighting, landmark))
+        for _, sighting, landmark in sorted(options, key=lambda option: option[0]):
+            if self._pair(sighting, landmark):
+                self.moved.append(landmark)
+
+    def _may_have_moved(self, landmark: Landmark, sighting: Sighting, distance: float) -> bool:
+        if not _is_alike(sighting, landmark):
+            return False
+        is_missing = landmark not in self.visibility
+        if is_missing or self.is_vacated(landmark):
+            elapsed = max(self._view.time - landmark.last_seen, 0)
+            return distance < MAX_JUMP + MAX_SPEED * elapsed
+        if distance > MAX_JUMP:
+            return False
+        if self.is_in_plain_view(landmark):
+            return landmark.is_flat
+        return self._has_just_arrived(sighting)  # and hides its own old place
+
+    def _has_just_arrived(self, sighting: Sighting) -> bool:
+        """Whether it stands where the previous view saw nothing."""
+        if self._previous is None:
+            return False
+        return bool(self._previous.visibility(sighting.points).is_empty.mean() > MIN_EMPTY_SHARE)
+
+    def _pair_other_sides(self) -> None:
+        """Seen from behind, or after a small jump, it shares its box but no surface."""
+        for sighting in list(self.unpaired):
+            for landmark in self._touching[sighting]:
+                outside = landmark.box.offsets(sighting.points).max(1)
+                in_box = outside <= 2 * landmark.voxel_size
+                if landmark.kind == sighting.kind and in_box.mean() >= MIN_SHARE_IN_BOX:
+                    self._pair(sighting, landmark)
+
+    def _pair_pieces(self) -> None:
+        """One view shows a chair's back, and the next only its seat."""
+        for sighting in list(self.unpaired):
+            for landmark in self._nearby:
+                is_candidate = landmark.kind == sighting.kind and landmark.evidence.is_confirmed
+                if is_candidate and sighting.is_stacked_with(landmark.core):
+                    self._pair(sighting, landmark)
+
+    def _pair_relabelled(self) -> None:
+        for sighting in list(self.unpaired):
+            for landmark in self._touching[sighting]:
+                if landmark.kind == sighting.kind or landmark in self.sighting_of:
+                    continue
+                overlap = self._overlap(sighting, landmark, landmark.voxel_size)
+                of_landmark = _visible_share(overlap.on_sighting, self.visibility[landmark])
+                if min(overlap.on_landmark.mean(), of_landmark) >= MIN_RELABELLING_OVERLAP:
+                    self._pair(sighting, landmark)
+
+    def _pair(self, sighting: Sighting, landmark: Landmark) -> bool:
+        """Returns whether both were still free."""
+        if landmark in self.sighting_of or sighting not in self.unpaired:
+            return False
+        self.sighting_of[landmark] = sighting
+        self.unpaired.remove(sighting)
+        return True
+
+
+def _is_near(points: Floats, others: Floats, reach: float) -> Bools:
+    tree = KDTree(others, balanced_tree=False, compact_nodes=False)
+    distances, _ = tree.query(points, distance_upper_bound=reach)
+    return np.isfinite(distances)
+
+
+def _visible_share(chosen: Bools, visibility: Visibility) -> float:
+    """Of a landmark's points that are in view."""
+    return chosen.sum() / max((chosen | visibility.is_filled).sum(), 1)
+
+
+def _is_alike(sighting: Sighting, landmark: Landmark) -> bool:
+    smaller, larger = sorted([diagonal_of(sighting.points), landmark.box.diagonal])
+    return sighting.kind == landmark.kind and larger <= MAX_SIZE_RATIO * smaller

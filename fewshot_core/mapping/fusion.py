@@ -1,0 +1,105 @@
+"""Keeps the landmarks up to date with each view: adds, reshapes, moves and removes them."""
+
+import numpy as np
+
+from fewshot_core.mapping.association import Association
+from fewshot_core.mapping.landmark import Landmark
+from fewshot_core.mapping.landmark_index import LandmarkIndex
+from fewshot_core.mapping.observation import Observation
+from fewshot_core.mapping.range_image import RangeImage
+from fewshot_core.mapping.sightings import Sighting
+
+EMPTY_SECONDS = 0.7  # for which a place must be seen empty; one bad view removes nothing
+UNRECOGNISED_SECONDS = 1.4  # likewise for a flat object, whose place never looks empty
+MIN_VISIBLE_SHARE = 0.2  # of a landmark, for a view that lacks it to count against it
+MISSING_SECONDS = 10.0  # for which an object that has left its place may turn up with its id
+MAX_MISSING = 50
+MIN_FIRST_VIEW_CONFIDENCE = 0.5  # from which the map's first view is believed on its own
+
+
+class Fusion:
+    def __init__(self, last_id: int = 0) -> None:
+        self.landmarks = LandmarkIndex()
+        self.last_id = last_id
+        self._previous: RangeImage | None = None
+        self._missing: dict[Landmark, float] = {}  # when each was found to be gone
+
+    def update(self, view: Observation, kinds: set[int]) -> dict[int, int]:
+        """Returns the id of each of the view's instances. Only landmarks of `kinds` take part."""
+        self._give_up_missing(view.time)
+        nearby = [one for one in self.landmarks.within(*view.bounds) if one.kind in kinds]
+        pairs = Association(view, nearby, list(self._missing), self._previous)
+
+        ids = {sighting: one.id for one, sighting in pairs.sighting_of.items()}
+        for sighting in pairs.unpaired:
+            ids[sighting] = self._place(view, sighting, pairs).id
+        for landmark in nearby:
+            if landmark not in pairs.sighting_of:
+                self._note_absence(view, landmark, pairs)
+        for landmark, sighting in pairs.sighting_of.items():
+            self._reshape(landmark, sighting, pairs)
+            self._note_sighting(view, landmark, sighting)
+        self._previous = view.range_image
+        return {instance: ids[one] for one in ids for instance in one.instances}
+
+    def _place(self, view: Observation, sighting: Sighting, pairs: Association) -> Landmark:
+        """A sighting without a landmark is a new object, unless it is a part of a known one."""
+        if not pairs.is_new(sighting):
+            return pairs.main_owner(sighting)
+        self.last_id += 1
+        points = pairs.unclaimed_points(sighting)
+        landmark = Landmark(self.last_id, sighting.voxel_size, points, np.ones(len(points)))
+        self._note_sighting(view, landmark, sighting)
+        return landmark
+
+    def _reshape(self, landmark: Landmark, sighting: Sighting, pairs: Association) -> None:
+        if landmark in pairs.moved:
+            self._missing.pop(landmark, None)
+            landmark.move_to(sighting)
+        elif landmark.kind == sighting.kind:
+            own, taken = pairs.claims_on(landmark)
+            new_points = pairs.unclaimed_points(sighting)
+            landmark.voxel_size = max(landmark.voxel_size, sighting.voxel_size)
+            landmark.grow(pairs.visibility[landmark], own, taken, new_points)
+            if landmark.is_moving:
+                landmark.move_to(sighting)
+
+    def _note_sighting(self, view: Observation, landmark: Landmark, sighting: Sighting) -> None:
+        is_enough = self._previous is None and sighting.confidence >= MIN_FIRST_VIEW_CONFIDENCE
+        landmark.note_sighting(view, sighting, is_enough)
+        self.landmarks.put(landmark)
+        if not len(landmark.points):
+            self.landmarks.discard(landmark)
+
+    def _note_absence(self, view: Observation, landmark: Landmark, pairs: Association) -> None:
+        visible_share = pairs.visibility[landmark].is_filled.mean()
+        if pairs.is_vacated(landmark):
+            self._note_empty_place(view.time, landmark, EMPTY_SECONDS)
+            return
+        if visible_share < MIN_VISIBLE_SHARE:
+            return
+        should_be_seen = pairs.is_in_plain_view(landmark) and landmark.was_seen_from(view.sensor)
+        if should_be_seen and landmark.is_flat:
+            self._note_empty_place(view.time, landmark, UNRECOGNISED_SECONDS)
+        else:
+            landmark.empty_since = None
+
+        landmark.note_miss(view, visible_share)
+        _, taken = pairs.claims_on(landmark)
+        if taken.any():
+            landmark.cede(taken)
+        if landmark.evidence.is_refuted or not len(landmark.points):
+            self.landmarks.discard(landmark)
+            self._missing.pop(landmark, None)
+
+    def _note_empty_place(self, time: float, landmark: Landmark, timeout: float) -> None:
+        if landmark.empty_since is None:
+            landmark.empty_since = time
+        if time - landmark.empty_since >= timeout:
+            self.landmarks.discard(landmark)
+            if landmark.evidence.is_confirmed:
+                self._missing[landmark] = time
+
+    def _give_up_missing(self, time: float) -> None:
+        latest = list(self._missing.items())[-MAX_MISSING:]
+        self._missing = {one: since for one, since in latest if time - since < MISSING_SECONDS}

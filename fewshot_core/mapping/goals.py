@@ -1,0 +1,94 @@
+"""Where a robot can stand in front of an object."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from fewshot_core.arrays import Bools, Floats
+from fewshot_core.errors import InputError
+from fewshot_core.mapping.box import Box
+from fewshot_core.mapping.objects import MapObject
+from fewshot_core.mapping.surroundings import VOXEL_SIZE, Surroundings
+
+USUAL_ROBOT_RADIUS = 0.3  # metres
+MAX_ROBOT_RADIUS = 2.0  # metres
+ROBOT_HEIGHT = 1.8  # metres; what is higher is no obstacle
+MAX_STEP = 0.1  # metres above the floor; what is lower is no obstacle
+MAX_RISE = 0.3  # metres between the floor at an object and the floor from which it was seen
+CLEARANCE = VOXEL_SIZE  # metres beyond the radius, as a voxel is known by only one point
+MAX_GAP = 1.5  # metres between the robot's edge and the object
+CANDIDATE_STEPS = 60  # across the square in which places are tried
+GAP_COST = 2.0  # of a metre's gap, in metres of driving
+TRIED_PLACES = 200  # the best ones, for a clear view of the object
+
+
+@dataclass(frozen=True)
+class Goal:
+    position: Floats  # [3] on the floor
+    yaw: float  # radians; it faces the object
+
+
+def goal_for(
+    target: MapObject, surroundings: Surroundings, start: Floats, radius: float
+) -> Goal | None:
+    """On floor that was seen, clear of obstacles, close to the object and towards `start`."""
+    if not 0 < radius <= MAX_ROBOT_RADIUS:
+        raise InputError(f"The robot's radius must be above 0, and {MAX_ROBOT_RADIUS:g} m at most.")
+    reach = math.hypot(*target.size[:2]) / 2 + radius + MAX_GAP
+    centre = np.array([*target.position[:2], target.floor])
+    points = surroundings.points_around(centre, reach + radius + CLEARANCE)
+    floor = _floor_height(points, target.floor)
+    if floor is None:
+        return None
+
+    heights = points[:, 2] - floor
+    is_floor = abs(heights) <= MAX_STEP
+    obstacles = points[~is_floor & (heights < ROBOT_HEIGHT)]  # a drop is one too
+    places = _square_of_places(centre, reach, floor)
+    box = Box(target.position, target.size, target.yaw)
+    gaps = np.linalg.norm(box.offsets(places)[:, :2], axis=1) - radius
+    is_free = (gaps >= CLEARANCE) & (gaps <= MAX_GAP)
+    is_free &= _is_within(places, points[is_floor], VOXEL_SIZE)
+    is_free &= ~_is_within(places, obstacles, radius + CLEARANCE)
+
+    costs = GAP_COST * gaps + np.linalg.norm((places - start)[:, :2], axis=1)
+    walls = _walls(obstacles, box)
+    for place in places[is_free][np.argsort(costs[is_free])[:TRIED_PLACES]]:
+        if not _is_cut_off(place, box, walls):
+            x, y, _ = target.position - place
+            return Goal(place, math.atan2(y, x))
+    return None
+
+
+def _floor_height(points: Floats, expected: float) -> float | None:
+    """The lower part of what lies near the expected height, so that a ramp may lead there."""
+    heights = points[abs(points[:, 2] - expected) < MAX_RISE, 2]
+    return float(np.percentile(heights, 25)) if len(heights) else None
+
+
+def _square_of_places(centre: Floats, reach: float, z: float) -> Floats:
+    steps = np.linspace(-reach, reach, CANDIDATE_STEPS + 1)
+    x, y = np.meshgrid(centre[0] + steps, centre[1] + steps)
+    return np.column_stack([x.ravel(), y.ravel(), np.full(x.size, z)])
+
+
+def _walls(obstacles: Floats, box: Box) -> Floats:
+    """What is taller than the object. A table that it stands on is not in the way."""
+    top = box.position[2] + box.size[2] / 2
+    return obstacles[obstacles[:, 2] > min(top, ROBOT_HEIGHT) + VOXEL_SIZE]
+
+
+def _is_cut_off(place: Floats, box: Box, walls: Floats) -> bool:
+    steps = math.ceil(2 * np.linalg.norm(box.position - place) / VOXEL_SIZE)
+    line = np.linspace(place, box.position, steps)
+    outside = line[box.offsets(line)[:, :2].any(1)]
+    in_front = walls[(walls - box.position)[:, :2] @ (place - box.position)[:2] > 0]
+    return bool(_is_within(in_front, outside, VOXEL_SIZE).any())
+
+
+def _is_within(places: Floats, points: Floats, reach: float) -> Bools:
+    """Along the floor."""
+    distances, _ = KDTree(points[:, :2]).query(places[:, :2], distance_upper_bound=reach)
+    return np.isfinite(distances)

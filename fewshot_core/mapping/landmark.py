@@ -1,0 +1,131 @@
+"""What the map knows of one object: points of its surface, and the evidence that it is real."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fewshot_core.arrays import Bools, Floats
+from fewshot_core.mapping.box import Box
+from fewshot_core.mapping.evidence import Evidence
+from fewshot_core.mapping.observation import Observation
+from fewshot_core.mapping.range_image import Visibility
+from fewshot_core.mapping.sightings import Sighting
+from fewshot_core.mapping.voxels import voxels_of
+from fewshot_core.scenes.objects import box_around
+
+MAX_POINTS = 1500  # beyond that, its voxels double in size
+MAX_SUPPORT = 20.0  # views; so that a point which has changed is outvoted in time
+WELL_SEEN_SUPPORT = 5.0  # the median, from which a point needs two views to count for the box
+UNLABELLED_PENALTY = 0.5  # for a point that a view left out of the object; views often do
+REPEATED_VIEW_WEIGHT = 0.2  # a view from the same spot mostly repeats the same mistakes
+NEW_VIEW_RADIANS = 0.1  # the change of viewpoint, as the object sees it, that makes a view new
+MAX_EROSION = 0.3  # of its points, seen through within a short time; then it has been moved
+EROSION_KEPT = 0.9  # from one sighting to the next
+MAX_FLAT_HEIGHT = 0.15  # metres
+MAX_FLAT_DIAGONAL = 0.6  # metres
+NOWHERE = np.full(3, np.inf)
+
+
+@dataclass(eq=False)
+class Landmark:
+    id: int
+    voxel_size: float  # metres
+    points: Floats  # [N, 3] one for each voxel
+    support: Floats  # [N] views that had the point in this object, less those that did not
+    evidence: Evidence = field(default_factory=Evidence)
+    last_seen: float = 0.0
+    floor: float = 0.0  # the z of the floor from which it was last seen
+    empty_since: float | None = None  # while its place is seen to be empty
+
+    def __post_init__(self) -> None:
+        self._erosion = 0.0
+        self._seen_from = NOWHERE
+        self._judged_from = NOWHERE  # the last viewpoint that counted in full
+        self._fit_box()
+
+    @property
+    def kind(self) -> int:
+        return self.evidence.kind
+
+    @property
+    def is_flat(self) -> bool:
+        """Like a book, which stands out from its table by less than a sensor's error."""
+        return self.box.size[2] < MAX_FLAT_HEIGHT and self.box.diagonal < MAX_FLAT_DIAGONAL
+
+    @property
+    def is_moving(self) -> bool:
+        """Its old points that are hidden would stay behind as a trail."""
+        return self._erosion > MAX_EROSION
+
+    def was_seen_from(self, sensor: Floats) -> bool:
+        return self._is_same_viewpoint(sensor, self._seen_from)
+
+    def note_sighting(self, view: Observation, sighting: Sighting, is_enough: bool) -> None:
+        confidence = sighting.confidence * (1 - view.fringe_shares[sighting])
+        self.evidence.add_hit(sighting.kind, confidence, self._weight_of(view), is_enough)
+        self.last_seen = view.time
+        self.floor = view.floor
+        self.empty_since = None
+        self._seen_from = view.sensor
+
+    def note_miss(self, view: Observation, visible_share: float) -> None:
+        self.evidence.add_miss(visible_share * self._weight_of(view))
+
+    def doubt(self) -> None:
+        """Lets the next view decide whether it is real, and of which class."""
+        self.evidence.doubt()
+        self._judged_from = NOWHERE
+
+    def grow(self, visibility: Visibility, own: Bools, taken: Bools, new_points: Floats) -> None:
+        """`own` are its points that its sighting has, and `taken` those that another one has."""
+        change = np.select([own, taken, visibility.is_filled], [1, -1, -UNLABELLED_PENALTY])
+        support = (self.support + change).clip(max=MAX_SUPPORT)
+        is_gone = visibility.is_empty & ~own
+        support[is_gone] = (support[is_gone] - 1).clip(max=1)  # seen through twice, it goes
+        self._erosion = EROSION_KEPT * self._erosion + is_gone.mean()
+        points = np.concatenate([self.points, new_points])
+        self._reshape(points, np.concatenate([support, np.ones(len(new_points))]))
+
+    def cede(self, taken: Bools) -> None:
+        """These of its points were seen as part of another object."""
+        self._reshape(self.points, self.support - taken)
+
+    def move_to(self, sighting: Sighting) -> None:
+        """It may have turned too, so its shape is learned again."""
+        self._erosion = 0.0
+        self.voxel_size = sighting.voxel_size
+        self._reshape(sighting.points, np.ones(len(sighting.points)))
+
+    def _weight_of(self, view: Observation) -> float:
+        if self._is_same_viewpoint(view.sensor, self._judged_from):
+            return REPEATED_VIEW_WEIGHT
+        self._judged_from = view.sensor
+        return 1.0
+
+    def _is_same_viewpoint(self, sensor: Floats, other: Floats) -> bool:
+        sensor_range = np.linalg.norm(sensor - self.box.position)
+        return bool(np.linalg.norm(sensor - other) < NEW_VIEW_RADIANS * sensor_range)
+
+    def _reshape(self, points: Floats, support: Floats) -> None:
+        self.points = points[support > 0]
+        self.support = support[support > 0]
+        if len(self.points):
+            self._thin_out()
+            self._fit_box()
+
+    def _thin_out(self) -> None:
+        """Keeps the best supported point of each voxel."""
+        order = np.argsort(self.support, kind="stable")
+        voxel, member = voxels_of(self.points, self.voxel_size)
+        member[voxel[order]] = order  # the last one written stays
+        self.points = self.points[member]
+        self.support = self.support[member]
+        if len(self.points) > MAX_POINTS:
+            self.voxel_size *= 2
+            self._thin_out()
+
+    def _fit_box(self) -> None:
+        """The core leaves out the points that only one of its many views gave it."""
+        is_well_seen = np.median(self.support) >= WELL_SEEN_SUPPORT
+        self.core = self.points[self.support > 1] if is_well_seen else self.points
+        self.box = Box(*box_around(self.core))

@@ -1,0 +1,112 @@
+"""One labelled view, thinned out to what the map needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewshot_core.arrays import Floats, Ints, as_floats
+from fewshot_core.errors import InputError
+from fewshot_core.mapping.range_image import NO_RETURN, RangeImage
+from fewshot_core.mapping.sightings import Sighting, join_pieces
+from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.segmentation import Segmentation
+
+MAX_RANGE = 100.0  # metres; what is farther from the sensor is not mapped
+MIN_RANGE = 0.01  # metres; a driver's (0, 0, 0) for a missing return lies at the sensor
+SAMPLED_POINTS = 40_000  # of a view, at most
+SAMPLED_OBJECT_POINTS = 3000
+MIN_OCCLUSION_GAP = 0.3  # metres between an object and what shows beside it
+
+
+@dataclass(frozen=True)
+class Observation:
+    time: float
+    sensor: Floats  # [3]
+    floor: float  # the z of the floor under the sensor
+    points: Floats  # [N, 3] a sample of all returns
+    kinds: Ints  # [N] their classes, by the map's numbers
+    instances: Ints  # [N] their objects; 0 is none
+    sightings: list[Sighting]
+
+    @cached_property
+    def range_image(self) -> RangeImage:
+        return RangeImage(self.points, self.sensor)
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The lowest and the highest corner of the space that the rays cross."""
+        columns = np.ascontiguousarray(self.points.T)
+        return np.minimum(columns.min(1), self.sensor), np.maximum(columns.max(1), self.sensor)
+
+    @cached_property
+    def fringe_shares(self) -> dict[Sighting, float]:
+        """Of each sighting's points, those right beside a nearer object of its class.
+
+        Labels bleed across edges: the wall between a chair's slats often passes for a chair.
+        """
+        return {sighting: self._fringe_share(sighting) for sighting in self.sightings}
+
+    def _fringe_share(self, sighting: Sighting) -> float:
+        occluders = self.range_image.occluders(sighting.points, MIN_OCCLUSION_GAP)
+        is_alike = (occluders != NO_RETURN) & (self.kinds.take(occluders) == sighting.kind)
+        is_other = ~np.isin(self.instances.take(occluders), sighting.instances)
+        return float((is_alike & is_other).any(0).mean())
+
+
+def checked_view(
+    time: float, cloud: ArrayLike, found: Segmentation, sensor: ArrayLike, floor: float
+) -> tuple[Floats, Floats]:
+    """The cloud's [N, 3] positions, and the sensor's."""
+    points = as_floats(cloud, "A cloud")
+    position = as_floats(sensor, "The sensor's position").astype(float)
+    if position.shape != (3,) or not np.isfinite([*position, time, floor]).all():
+        raise InputError("The sensor's position must be x, y, z. It, t and floor must be finite.")
+    if not points.size and not found.labels.size:
+        return np.empty((0, 3)), position
+    if points.shape[:-1] != found.labels.shape or points.shape[-1] < 3:
+        raise InputError(
+            f"The cloud is {list(points.shape)} and its labels are {list(found.labels.shape)}."
+            " Give the cloud that was segmented, point for point, in the fixed frame."
+        )
+    return points.reshape(-1, points.shape[-1])[:, :3], position
+
+
+def observe(
+    time: float, xyz: Floats, found: Segmentation, kinds: Ints, sensor: Floats, floor: float
+) -> Observation:
+    """`kinds` has the map's number for each of `found`'s labels."""
+    labels = found.labels.ravel()
+    sightings = []
+    for instance, one in enumerate(found.objects, 1):
+        members = _usable(xyz, _evenly(one.members, SAMPLED_OBJECT_POINTS), sensor)
+        if len(members):
+            points = xyz[members].astype(float)
+            kind = int(kinds[labels[members[0]]])
+            usual = found.usual_sizes.get(one.label)
+            sightings.append(Sighting.of((instance,), kind, one.confidence, points, usual))
+    sample = _usable(xyz, _evenly(np.arange(len(xyz)), SAMPLED_POINTS), sensor)
+    return Observation(
+        time,
+        sensor,
+        floor,
+        points=xyz[sample].astype(float),
+        kinds=kinds[labels[sample]],
+        instances=found.instances.ravel()[sample],
+        sightings=join_pieces(sightings),
+    )
+
+
+def _evenly(indices: Ints, most: int) -> Ints:
+    """An odd stride, so that it does not keep to the same columns or rings."""
+    return indices[:: (len(indices) // most + 1) | 1]
+
+
+def _usable(xyz: Floats, indices: Ints, sensor: Floats) -> Ints:
+    points = xyz[indices]
+    with np.errstate(over="ignore", invalid="ignore"):
+        offsets = points - sensor
+        squared_range = np.einsum("ij,ij->i", offsets, offsets)
+    in_range = (squared_range > MIN_RANGE**2) & (squared_range < MAX_RANGE**2)
+    return indices[in_range & has_return(points)]

@@ -1,0 +1,62 @@
+"""How far a sensor sees in each direction, and so which remembered points are gone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewshot_core.arrays import Bools, Floats, Ints
+
+BIN_RADIANS = np.radians(0.75)
+ROWS = round(np.pi / BIN_RADIANS) + 1
+COLUMNS = round(2 * np.pi / BIN_RADIANS)
+NEIGHBOURS = np.array([row * COLUMNS + column for row in (-1, 0, 1) for column in (-1, 0, 1)])
+MARGIN = COLUMNS + 1  # bins before the first and after the last, so that each has neighbours
+NO_RETURN = -1
+RANGE_ERROR = 0.04  # metres, of the sensor and its pose together
+RELATIVE_RANGE_ERROR = 0.02  # more for each metre of range
+
+
+class Visibility(NamedTuple):
+    """A point that is neither is hidden, or outside the view."""
+
+    is_empty: Bools  # the sensor sees through its place
+    is_filled: Bools  # the sensor sees a surface there
+
+
+class RangeImage:
+    """The nearest return by azimuth and elevation. It needs no model of the camera or LiDAR."""
+
+    def __init__(self, points: Floats, sensor: Floats) -> None:
+        self._sensor = sensor
+        bins, ranges = self._project(points)
+        far_to_near = np.argsort(-ranges)
+        self._nearest = np.full(ROWS * COLUMNS + 2 * MARGIN, NO_RETURN, np.int32)
+        self._nearest[bins[far_to_near]] = far_to_near
+        self._ranges = np.append(ranges, np.float32(np.nan))
+
+    def visibility(self, points: Floats) -> Visibility:
+        """A place is empty only if the rays around it pass too, as a pose is never exact."""
+        returns, ranges = self._returns_around(points)
+        error = RANGE_ERROR + RELATIVE_RANGE_ERROR * ranges
+        beyond = self._ranges.take(returns) - ranges
+        own_beyond = beyond[len(NEIGHBOURS) // 2]
+        is_empty = (own_beyond > error) & (np.fmin.reduce(beyond) > error)
+        is_filled = (own_beyond >= -error) & (abs(beyond) <= error).any(0)
+        return Visibility(is_empty, is_filled)
+
+    def occluders(self, points: Floats, gap: float) -> Ints:
+        """[9, N] the returns around each point that are `gap` metres nearer; else NO_RETURN."""
+        returns, ranges = self._returns_around(points)
+        return np.where(self._ranges.take(returns) < ranges - gap, returns, NO_RETURN)
+
+    def _returns_around(self, points: Floats) -> tuple[Ints, Floats]:
+        bins, ranges = self._project(points)
+        return self._nearest.take(NEIGHBOURS[:, None] + bins), ranges
+
+    def _project(self, points: Floats) -> tuple[Ints, Floats]:
+        x, y, z = (points - self._sensor).T.astype(np.float32, order="C")
+        along_floor = np.sqrt(x * x + y * y)
+        rows = (np.arctan2(along_floor, z) / np.float32(BIN_RADIANS)).astype(np.intp)
+        columns = ((np.arctan2(y, x) + np.pi) / np.float32(BIN_RADIANS)).astype(np.intp)
+        ranges = np.sqrt(along_floor * along_floor + z * z)
+        return MARGIN + rows * COLUMNS + columns % COLUMNS, ranges

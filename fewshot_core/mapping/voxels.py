@@ -1,0 +1,27 @@
+"""An object's surface as one point for each voxel, whose size follows the object's."""
+
+import numpy as np
+
+from fewshot_core.arrays import Floats, Ints
+from fewshot_core.scenes.voxels import grid_keys, group_keys
+
+VOXELS_ACROSS = 32  # an object's diagonal, at most
+FINEST_VOXEL = 0.01  # metres
+ANCHOR_VOXELS = 1024  # a grid is counted from a multiple of this, so that any coordinates fit
+
+
+def diagonal_of(points: Floats) -> float:
+    return float(np.linalg.norm(np.ptp(points, axis=0)))
+
+
+def voxel_size_for(points: Floats) -> float:
+    """1 cm for a mug, 4 cm for a chair, 16 cm for a car."""
+    doublings = np.ceil(np.log2(max(diagonal_of(points) / VOXELS_ACROSS / FINEST_VOXEL, 1)))
+    return float(FINEST_VOXEL * 2**doublings)
+
+
+def voxels_of(points: Floats, size: float) -> tuple[Ints, Ints]:
+    """Each point's voxel, and one point of each voxel."""
+    block = ANCHOR_VOXELS * size
+    anchor = np.round(points[0] / block) * block
+    return group_keys(grid_keys((points - anchor).T, size))
