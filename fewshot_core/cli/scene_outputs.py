@@ -8,6 +8,7 @@ import numpy as np
 
 from fewshot_core import Segmentation
 from fewshot_core.cli.events import Event, event_file
+from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.geometry.poses import transform
@@ -39,8 +40,10 @@ class SceneOutputs:
         out: Path | None,
         events: Path | None,
         picture: Path | None,
+        world: MapOutput | None,
     ) -> None:
         self._source = source
+        self._world = world
         self._times: list[float] = []
         self._film = Film(picture) if picture else None
         self._cloud_file = None
@@ -61,7 +64,8 @@ class SceneOutputs:
         frame_count = MAX_FRAMES if is_animated else 1
         self._views_per_frame = math.ceil(len(source) / frame_count)
         self.holds_one_view = bool(self._cloud_file or is_still)
-        self.wants_every_view = bool(self._bag or events or is_animated or not self.holds_one_view)
+        holds_all_views = bool(self._bag or events or world or is_animated)
+        self.wants_every_view = holds_all_views or not self.holds_one_view
 
     def add(self, view: LevelView, found: Segmentation) -> None:
         number = len(self._times)
@@ -72,6 +76,8 @@ class SceneOutputs:
             self._film.add(draw_segmentation(view, found, self._source.path.name))
         if self._bag:
             self._record(self._bag, view, found)
+        if self._world:
+            self._world.add(view, found)
         if self._write_event:
             for found_object in found.objects:
                 self._write_event(_event(view, found_object))
@@ -82,6 +88,8 @@ class SceneOutputs:
         if self._film is not None:
             period = np.ptp(self._times) / max(len(self._film) - 1, 1)
             self._film.save(float(np.clip(period, MIN_FRAME_PERIOD, MAX_FRAME_PERIOD)))
+        if self._world:
+            self._world.finish()
 
     def _record(self, bag: BagWriter, view: LevelView, found: Segmentation) -> None:
         """With TF to a level frame, in which a viewer draws it upright."""

@@ -16,6 +16,7 @@ from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing, say, with_progress
 from fewshot_core.cli.live import running_node
+from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.cli.scene_outputs import SceneOutputs
 from fewshot_core.errors import InputError
 from fewshot_core.io.masks import read_mask
@@ -46,6 +47,9 @@ SelectionPicture = Annotated[Path | None, Option(help="Draw the selection to thi
 ResultPicture = Annotated[Path | None, Option(help="Draw one view (.png), or all (.gif).")]
 Out = Annotated[
     Path | None, Option(help="A .ply or .pcd for one view; a .mcap or a bag folder for all.")
+]
+MapFile = Annotated[
+    Path | None, Option("--map", help="Fuse all views into a map, and draw it to FILE.png.")
 ]
 MaxRange = Annotated[
     float, Option(min=0, help="Metres from the sensor to label.", show_default="no limit")
@@ -121,6 +125,7 @@ def run(
     out: Out = None,
     events: options.Events = None,
     picture: ResultPicture = None,
+    map_file: MapFile = None,
     library: options.Library = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
@@ -133,7 +138,8 @@ def run(
     view: options.ViewNumber = None,
 ) -> None:
     """Label a recording, and print each class's label and number of points."""
-    check_new(out, events, picture)
+    world = MapOutput(map_file, fixed_frame) if map_file else None
+    check_new(out, events, picture, map_file, world.picture if world else None)
     recording = LevelRecording(file, topic, mount, fixed_frame, up, unit)
     segmenter = Segmenter(model, existing(library), backend)
     if not segmenter.classes:
@@ -141,7 +147,7 @@ def run(
     pipeline = ScenePipeline(segmenter, max_range=max_range, reuses_labels=True)
     point_counts = Counter[tuple[str, int]]()
     with ExitStack() as files:
-        outputs = SceneOutputs(files, recording, out, events, picture)
+        outputs = SceneOutputs(files, recording, out, events, picture, world)
         for shown in _views_to_label(recording, outputs, view):
             level, found = pipeline.process(shown)
             if found.warning:

@@ -82,6 +82,12 @@ class Association:
         """Whether there is a surface in its place, which nothing hides."""
         return bool(self.visibility[landmark].is_filled.mean() >= PLAIN_SHARE)
 
+    def arrived_share(self, sighting: Sighting) -> float:
+        """Of its points, those in places that the previous view saw through."""
+        if self._previous is None:
+            return 0.0
+        return float(self._previous.visibility(sighting.points).is_empty.mean())
+
     def claims_on(self, landmark: Landmark) -> tuple[Bools, Bools]:
         """Its points that lie on its own sighting, and those that lie on others of its class."""
         own = np.zeros(len(landmark.points), bool)
@@ -175,13 +181,7 @@ class Association:
             return False
         if self.is_in_plain_view(landmark):
             return landmark.is_flat
-        return self._has_just_arrived(sighting)  # and hides its own old place
-
-    def _has_just_arrived(self, sighting: Sighting) -> bool:
-        """Whether it stands where the previous view saw nothing."""
-        if self._previous is None:
-            return False
-        return bool(self._previous.visibility(sighting.points).is_empty.mean() > MIN_EMPTY_SHARE)
+        return self.arrived_share(sighting) > MIN_EMPTY_SHARE  # and hides its own old place
 
     def _pair_other_sides(self) -> None:
         """Seen from behind, or after a small jump, it shares its box but no surface."""

@@ -12,6 +12,7 @@ from fewshot_core.mapping.sightings import Sighting
 EMPTY_SECONDS = 0.7  # for which a place must be seen empty; one bad view removes nothing
 UNRECOGNISED_SECONDS = 1.4  # likewise for a flat object, whose place never looks empty
 MIN_VISIBLE_SHARE = 0.2  # of a landmark, for a view that lacks it to count against it
+MIN_JUMPED_SHARE = 0.5  # of a sighting, that lies where there was nothing a view ago
 MISSING_SECONDS = 10.0  # for which an object that has left its place may turn up with its id
 MAX_MISSING = 50
 MIN_FIRST_VIEW_CONFIDENCE = 0.5  # from which the map's first view is believed on its own
@@ -61,7 +62,7 @@ class Fusion:
             new_points = pairs.unclaimed_points(sighting)
             landmark.voxel_size = max(landmark.voxel_size, sighting.voxel_size)
             landmark.grow(pairs.visibility[landmark], own, taken, new_points)
-            if landmark.is_moving:
+            if landmark.is_moving or pairs.arrived_share(sighting) > MIN_JUMPED_SHARE:
                 landmark.move_to(sighting)
 
     def _note_sighting(self, view: Observation, landmark: Landmark, sighting: Sighting) -> None:

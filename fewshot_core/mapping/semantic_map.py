@@ -41,6 +41,10 @@ class SemanticMap:
         self._time = -math.inf
 
     @property
+    def classes(self) -> list[TaughtClass]:
+        return list(self._classes.in_force.values())
+
+    @property
     def objects(self) -> list[MapObject]:
         """By id."""
         in_force = self._classes.in_force

@@ -56,7 +56,7 @@ def draw_view(
     else:
         axes = figure.subplots()
         _draw_plan(axes, points, level, named, is_clickable=True)
-    _draw_legend(axes, names)
+    draw_legend(axes, names)
     axes.set_title(title, parse_math=False)
     return figure
 
@@ -141,7 +141,7 @@ def _draw_object(axes: Axes, one: Object, outline: Floats, tag_side: str) -> Non
     axes.text(x, y, caption, size=9, va=tag_side, bbox=tag, parse_math=False, clip_on=True)
 
 
-def _draw_legend(axes: Axes, names: Mapping[int, str]) -> None:
+def draw_legend(axes: Axes, names: Mapping[int, str]) -> None:
     if not names:
         return
     swatches = [Patch(color=_class_rgb(label)) for label in names]

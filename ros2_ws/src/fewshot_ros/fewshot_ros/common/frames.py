@@ -1,19 +1,24 @@
 """TF: what the nodes hear of it, and the level frame that they add where the robot has none."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import Point, PointStamped
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from fewshot_core.arrays import Floats
-from fewshot_core.geometry.gravity import FLOOR_FRAME
+from fewshot_core.errors import InputError
+from fewshot_core.geometry.gravity import FLOOR_FRAME, GravityAligner
+from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.stamps import seconds
 from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_ros.common.inputs import LATCHED
-from fewshot_ros.common.messages import transform_message
+from fewshot_ros.common.messages import point_message, transform_message, xyz_of
 from fewshot_ros.common.node import FewshotNode
 
 TF_QUEUE_DEPTH = 100  # messages
@@ -31,15 +36,27 @@ def listen_to_tf(node: FewshotNode[Any], moving_frames: bool) -> TransformBuffer
     diagnostics = node.diagnostics
 
     def add(message: TFMessage, static: bool) -> None:
-        for transform in message.transforms:
+        for stamped in message.transforms:
             with diagnostics.surviving("TF"):
-                buffer.add(transform, static)
+                buffer.add(stamped, static)
 
     latched = QoSProfile(depth=TF_QUEUE_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     node.create_subscription(TFMessage, "/tf_static", partial(add, static=True), latched)
     if moving_frames:
         node.create_input(TFMessage, "/tf", partial(add, static=False), TF_QUEUE_DEPTH)
     return buffer
+
+
+def in_fixed_frame(aligner: GravityAligner, header: Header, point: Point) -> PointStamped:
+    """By the pose at the header's time, or else the latest. Without either it has no frame."""
+    if aligner.fixed_frame:
+        for time in (seconds(header.stamp), 0.0):
+            with suppress(InputError):
+                pose = aligner.transforms.lookup(aligner.fixed_frame, header.frame_id, time)
+                fixed = Header(stamp=header.stamp, frame_id=aligner.fixed_frame.lstrip("/"))
+                moved = transform(pose, xyz_of(point))
+                return PointStamped(header=fixed, point=point_message(moved))
+    return PointStamped()
 
 
 class FloorBroadcaster:

@@ -1,8 +1,10 @@
 """The core's values as messages. Every number is cast, as ROS takes only Python's own types."""
 
+import math
+
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
-from fewshot_msgs.msg import Gesture, Object, TaughtClass
+from fewshot_msgs.msg import Gesture, MapObject, Object, TaughtClass
 from geometry_msgs.msg import Point, Pose, Quaternion, Transform, TransformStamped, Vector3
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
@@ -12,6 +14,7 @@ from fewshot_core import GestureEvent
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.io.pointcloud2 import describe_points
+from fewshot_core.mapping import objects as map_objects
 from fewshot_core.scenes import objects
 from fewshot_core.viz.painting import class_colour
 
@@ -63,17 +66,37 @@ def class_message(label: int, name: str, examples: int) -> TaughtClass:
     )
 
 
-def object_message(found: objects.Object, instance: int, to_level: Floats) -> Object:
+def object_message(
+    found: objects.Object, instance: int, object_id: int, to_level: Floats
+) -> Object:
     """In the sensor's frame."""
     pose = np.linalg.inv(to_level) @ found.pose
     return Object(
         id=int(found.label),
         instance=instance,
+        object_id=object_id,
         name=found.name,
         confidence=float(found.confidence),
         center=Pose(position=point_message(pose[:3, 3]), orientation=_quaternion(pose)),
         size=vector_message(found.size),
     )
+
+
+def map_object_message(mapped: map_objects.MapObject) -> MapObject:
+    return MapObject(
+        id=mapped.id,
+        label=int(mapped.label),
+        name=mapped.name,
+        confidence=float(mapped.confidence),
+        center=upright_pose(mapped.position, mapped.yaw),
+        size=vector_message(mapped.size),
+        last_seen=stamp(mapped.last_seen),
+    )
+
+
+def upright_pose(position: Floats, yaw: float) -> Pose:
+    turn = Quaternion(z=math.sin(yaw / 2), w=math.cos(yaw / 2))
+    return Pose(position=point_message(position), orientation=turn)
 
 
 def transform_message(header: Header, child: str, pose: Floats) -> TransformStamped:

@@ -98,6 +98,10 @@ class SegmentationSettings(RecognizerSettings):
     filter: list[str] = Field(
         [], description="The classes whose points go to segmentation/filtered. None: all."
     )
+    map_file: str = Field(
+        "",
+        description="The map that is loaded at the start, and that segmentation/map/save writes.",
+    )
 
     @field_validator("unit")
     @classmethod

@@ -23,7 +23,7 @@ from fewshot_core.radar.clouds import radar_points_of
 from fewshot_core.radar.frame_times import StampChooser
 from fewshot_core.viz.trail import Trail
 from fewshot_ros.common.diagnostics import MAX_SILENCE, OK, WARN, Health
-from fewshot_ros.common.frames import in_namespace, listen_to_tf
+from fewshot_ros.common.frames import in_fixed_frame, in_namespace, listen_to_tf
 from fewshot_ros.common.inputs import RADAR_QUEUE_DEPTH
 from fewshot_ros.common.library_services import LIBRARY_POLL_PERIOD, LibraryServices
 from fewshot_ros.common.messages import gesture_message, xyz_of
@@ -132,7 +132,9 @@ class GesturesNode(FewshotNode[GestureSettings]):
 
     def _publish(self, points: Floats, events: list[GestureEvent], silence: float = 0.0) -> None:
         for event in events:
-            self._gestures.publish(gesture_message(self._header_at(event.time), event))
+            gesture = gesture_message(self._header_at(event.time), event)
+            gesture.fixed_position = in_fixed_frame(self._aligner, gesture.header, gesture.position)
+            self._gestures.publish(gesture)
             self._event_count += 1
         self._trail.add(seconds(self._headers[-1].stamp) + silence, points, events)
         self._teaching.report_progress()

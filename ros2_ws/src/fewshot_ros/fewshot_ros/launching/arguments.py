@@ -64,6 +64,7 @@ ARGUMENTS = [
     # Segmentation
     Argument("sensor", SEGMENTATION, f"A driver's default topics: {', '.join(PRESETS)}."),
     _parameter("mount", SEGMENTATION, "The camera's or the LiDAR's mount file."),
+    _parameter("map_file", SEGMENTATION, "The file of the map of objects; it needs fixed_frame."),
     _parameter("unit", SEGMENTATION, "Of the cloud or the depth: m, cm, mm, ft, or in metres."),
     _parameter("up", SEGMENTATION, "The data's axis that is nearest to up, such as +z or -y."),
     Argument("points", SEGMENTATION, "The cloud.", topic="points"),

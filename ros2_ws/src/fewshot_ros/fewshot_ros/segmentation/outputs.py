@@ -14,6 +14,8 @@ from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.viz.painting import labelled_points
 from fewshot_ros.common.inputs import LATCHED
 from fewshot_ros.common.messages import class_message, cloud_message, object_message
+from fewshot_ros.segmentation.detections import DetectionTopic
+from fewshot_ros.segmentation.images import ImageOutputs
 from fewshot_ros.segmentation.markers import scene_markers
 
 
@@ -24,6 +26,8 @@ class Outputs:
         self._classes = node.create_publisher(Classes, "segmentation/classes", LATCHED)
         self._objects = node.create_publisher(Objects, "segmentation/objects", 1)
         self._markers = node.create_publisher(MarkerArray, "segmentation/markers", 1)
+        self._detections = DetectionTopic(node, "segmentation/detections", 1)
+        self._images = ImageOutputs(node)
         self._announced: tuple[TaughtClass, ...] | None = None
 
     def announce(self, classes: tuple[TaughtClass, ...]) -> None:
@@ -34,22 +38,35 @@ class Outputs:
         self._announced = classes
 
     def publish(
-        self, header: Header, view: LevelView, found: Segmentation, filter_names: list[str]
+        self,
+        header: Header,
+        view: LevelView,
+        found: Segmentation,
+        ids: list[int],
+        filter_names: list[str],
     ) -> None:
-        # A class may have been forgotten while the view was being labelled.
-        found = found.only({taught.label for taught in self._announced or ()})
+        """`ids` are the lasting ones of `found.objects`."""
         with np.errstate(over="ignore"):
             points = labelled_points(view.raw.cloud.astype(np.float32, copy=False), found)
         self._labelled.publish(cloud_message(header, points))
 
         if self._filtered.get_subscription_count():
             self._filtered.publish(cloud_message(header, points[_in_classes(found, filter_names)]))
-        if self._objects.get_subscription_count():
-            numbered = enumerate(found.objects, 1)
-            objects = [object_message(one, instance, view.pose) for instance, one in numbered]
-            self._objects.publish(Objects(header=header, objects=objects))
+        if self._objects.get_subscription_count() or self._detections.get_subscription_count():
+            self._publish_objects(header, view, found, ids)
         if self._markers.get_subscription_count():
             self._markers.publish(scene_markers(header, view.pose, found))
+        self._images.publish(header, view.raw.cloud, points["label"], found, ids)
+
+    def _publish_objects(
+        self, header: Header, view: LevelView, found: Segmentation, ids: list[int]
+    ) -> None:
+        objects = [
+            object_message(one, instance, ids[instance - 1], view.pose)
+            for instance, one in enumerate(found.objects, 1)
+        ]
+        self._objects.publish(Objects(header=header, objects=objects))
+        self._detections.publish(header, zip(ids, objects, strict=True))
 
 
 def _in_classes(found: Segmentation, names: list[str]) -> Bools:

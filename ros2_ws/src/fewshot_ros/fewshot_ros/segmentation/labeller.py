@@ -1,0 +1,117 @@
+"""The thread that takes the newest view, labels it, adds it to the map and publishes it."""
+
+import math
+import time
+from threading import Event, Thread
+
+from fewshot_core import Segmenter
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.scenes.pipeline import ScenePipeline
+from fewshot_ros.common.diagnostics import MAX_SILENCE
+from fewshot_ros.common.frames import FloorBroadcaster
+from fewshot_ros.common.node import FewshotNode
+from fewshot_ros.common.settings import SegmentationSettings
+from fewshot_ros.segmentation.live_map import LiveMap
+from fewshot_ros.segmentation.outputs import Outputs
+from fewshot_ros.segmentation.views import Arrival, ViewQueue
+
+MAX_WAIT = 0.2  # seconds for which the thread sleeps at a time
+
+
+class Labeller:
+    def __init__(
+        self,
+        node: FewshotNode[SegmentationSettings],
+        segmenter: Segmenter,
+        aligner: GravityAligner,
+        views: ViewQueue,
+        live_map: LiveMap,
+    ) -> None:
+        self.view_count = 0
+        self.seconds_a_view = 0.0
+        self._node = node
+        self._segmenter = segmenter
+        self._views = views
+        self._map = live_map
+        self._pipeline = ScenePipeline(segmenter, aligner, reuses_labels=True)
+        self._outputs = Outputs(node)
+        self._floor = None if node.settings.fixed_frame else FloorBroadcaster(node)
+
+        self._stopping = Event()
+        self._started_at = -math.inf  # when the latest view was begun
+        self._published_at = -math.inf
+        self._is_labelling = False
+        self._view_warnings: list[str] = []
+
+    def start(self) -> None:
+        self._stopping.clear()
+        self._thread = Thread(target=self._label_views, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def warnings(self) -> list[str]:
+        return [self._output_warning(), *self._view_warnings]
+
+    def _label_views(self) -> None:
+        while not self._stopping.is_set():
+            arrival = self._next_view()
+            with self._node.diagnostics.surviving("segmentation"):
+                self._announce_classes()
+                if arrival:
+                    self._label(arrival)
+            self._is_labelling = False
+
+    def _next_view(self) -> Arrival | None:
+        """None if there is none yet, or if `max_rate` asks for a longer pause."""
+        pause = self._started_at + self._min_period() - time.monotonic()
+        self._stopping.wait(min(pause, MAX_WAIT))
+        if pause > MAX_WAIT:
+            return None
+        return self._views.take(timeout=MAX_WAIT)
+
+    def _label(self, arrival: Arrival) -> None:
+        settings = self._node.settings
+        self._started_at = time.monotonic()
+        self._is_labelling = True
+        self._segmenter.threshold = settings.threshold or None
+        self._pipeline.max_range = settings.max_range
+
+        view, found = self._pipeline.process(arrival.decode())
+
+        if self._stopping.is_set():
+            return
+        if self._floor:
+            self._floor.update(arrival.header, view.pose)
+        found = found.only(self._announce_classes())  # one may have been forgotten meanwhile
+        ids = self._map.add(arrival.header, view, found)
+        self._outputs.publish(arrival.header, view, found, ids, settings.filter)
+
+        self._published_at = time.monotonic()
+        self.seconds_a_view = self._published_at - self._started_at
+        self.view_count += 1
+        self._view_warnings = [view.raw.warning, found.warning]
+
+    def _announce_classes(self) -> set[int]:
+        """Returns their labels."""
+        classes = tuple(self._segmenter.prototypes.recall())
+        self._outputs.announce(classes)
+        return {taught.label for taught in classes}
+
+    def _min_period(self) -> float:
+        return 1 / (self._node.settings.max_rate or math.inf)
+
+    def _output_warning(self) -> str:
+        now = time.monotonic()
+        if self._is_labelling and now - self._started_at > MAX_SILENCE:
+            return (
+                f"Nothing is published, as one view has taken over {MAX_SILENCE:g} s."
+                " Use a GPU back end, smaller views or max_range."
+            )
+        if not self.view_count:
+            return "No view has been published yet."
+        if now - self._published_at > MAX_SILENCE + self._min_period():
+            return f"No view has been published for over {MAX_SILENCE:g} s."
+        return ""
