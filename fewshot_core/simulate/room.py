@@ -1,6 +1,6 @@
 """A furnished room, as an RGB-D camera sees it. Lengths are in metres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,12 @@ LEG_POSITION = 0.45  # from the middle, as a share of the piece's side
 class Box(NamedTuple):
     centre: tuple[float, float, float]
     size: tuple[float, float, float]
+
+
+class Stop(NamedTuple):
+    x: float
+    y: float
+    heading: float  # degrees
 
 
 class _PlacedBox(NamedTuple):
@@ -80,6 +86,15 @@ COLOURS = {
     "wall": (0.85, 0.83, 0.76),
     "floor": (0.6, 0.58, 0.52),
 }
+# Along the furniture, and then turning away from it.
+DRIVE = [
+    Stop(0, 0, 0),
+    Stop(0.2, -0.7, 15),
+    Stop(0.6, -1.4, 30),
+    Stop(0.2, 0.7, -15),
+    Stop(0.6, 1.4, -30),
+    Stop(0.6, 1.4, 60),
+]
 
 
 @dataclass(frozen=True)
@@ -87,15 +102,17 @@ class RenderedRoom:
     depth: Floats  # [H, W] metres
     colours: Floats  # [H, W, 3]
     things: Array  # [H, W] names
+    robot: Floats = field(default_factory=lambda: np.eye(4))  # the pose of the camera's base
 
     def cloud(self) -> Floats:
-        """Level [H, W, 6]."""
-        xyz = transform(MOUNT.to_level(), _camera(self.depth.shape).unproject(self.depth))
+        """Level [H, W, 6], in the room's frame."""
+        camera_pose = self.robot @ MOUNT.to_level()
+        xyz = transform(camera_pose, _camera(self.depth.shape).unproject(self.depth))
         return np.dstack([xyz, self.colours]).astype(np.float32)
 
 
 def furnished_room(
-    seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), scale: int = 1
+    seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), scale: int = 1, stop: Stop = DRIVE[0]
 ) -> RenderedRoom:
     """Each seed gives other positions, sizes and shades. `scale` multiplies the resolution."""
     rng = np.random.default_rng(seed)
@@ -104,7 +121,8 @@ def furnished_room(
     shades = {name: colour + rng.normal(0, SHADE_STD, 3) for name, colour in COLOURS.items()}
 
     rays = _camera(shape).unproject(np.ones(shape))
-    hits = [_meet(box, rays) for box in boxes]
+    robot = pose([stop.x, stop.y, 0], Rotation.from_euler("z", stop.heading, degrees=True))
+    hits = [_meet(box, rays, robot) for box in boxes]
     depths = np.stack([depth for depth, _ in hits])
     faces = np.stack([face for _, face in hits])
     nearest = depths.argmin(0)
@@ -113,7 +131,7 @@ def furnished_room(
 
     depth = depths.min(0) * (1 + rng.normal(0, RELATIVE_DEPTH_NOISE_STD, shape))
     colours = (colours + rng.normal(0, COLOUR_NOISE_STD, colours.shape)).clip(0, 1)
-    return RenderedRoom(depth, colours, things=np.array([box.name for box in boxes])[nearest])
+    return RenderedRoom(depth, colours, np.array([box.name for box in boxes])[nearest], robot)
 
 
 def _arranged(furniture: tuple[str, ...], rng: np.random.Generator) -> list[_PlacedBox]:
@@ -138,8 +156,8 @@ def _camera(shape: tuple[int, ...]) -> Camera:
     return Camera(scale * CAMERA.fx, scale * CAMERA.fy, (width - 1) / 2, (height - 1) / 2)
 
 
-def _meet(placed: _PlacedBox, rays: Floats) -> tuple[Floats, Array]:
+def _meet(placed: _PlacedBox, rays: Floats, robot: Floats) -> tuple[Floats, Array]:
     """For rays in the camera's frame, as `meet_box`."""
-    camera_pose = np.linalg.inv(placed.pose) @ MOUNT.to_level()
+    camera_pose = np.linalg.inv(placed.pose) @ robot @ MOUNT.to_level()
     start = camera_pose[:3, 3] - placed.box.centre
     return meet_box(start, rays @ camera_pose[:3, :3].T, np.array(placed.box.size))

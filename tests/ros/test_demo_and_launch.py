@@ -39,10 +39,21 @@ launch:
 
 def test_the_demo(fewshot, tmp_path):
     printed = fewshot("out", module="fewshot_ros.demo")
-    assert re.findall(r"/gesture: (\w+)", printed) == ["sweep", "hail", "beckon"]
+    assert re.findall(r"/gesture: (\w+)", printed) == ["sweep", "hail", "beckon", "hail"]
     assert [int(iou) > 60 for iou in re.findall(r"IoU (\d+)%", printed)] == [True] * 3
     assert "simulated" in printed
     assert (tmp_path / "out/segmentation.png").exists()
+
+    mapped = re.findall(r"/map: (\w+) #\d+ at x (\S+), y (\S+);", printed)
+    assert sorted(name for name, _, _ in mapped) == ["chair", "sofa", "table"]
+    chair = next(np.array(place, float) for name, *place in mapped if name == "chair")
+    *goal, heading = map(float, re.findall(r"Nav2: x (\S+), y (\S+), heading (\S+)", printed)[0])
+    x, y = chair - goal
+    assert 0.5 < np.hypot(x, y) < 1.3
+    assert np.degrees(np.arctan2(y, x)) == pytest.approx(heading, abs=12)
+    # The robot stands at (0.6, 1.4) and heads 60 degrees, and the person is 1.4 m ahead of it.
+    person = re.findall(r"someone at x (\S+), y (\S+) in odom", printed)[0]
+    assert np.array(person, float) == pytest.approx([1.3, 2.6], abs=0.4)
 
 
 @pytest.fixture

@@ -1,24 +1,31 @@
 """The whole product on simulated input: the three real nodes are taught, and then put to work."""
 
+import math
 import sys
 from pathlib import Path
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
+from std_srvs.srv import Trigger
 
+import fewshot_core
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import FewshotError
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
-from fewshot_core.simulate.room import CAMERA, FURNITURE, furnished_room
+from fewshot_core.simulate.room import CAMERA, DRIVE, FURNITURE, furnished_room
 from fewshot_core.simulate.show import GESTURES, in_frames, performance
 from fewshot_ros.harness.nodes import NodeHarness
 from fewshot_ros.harness.pictures import draw_result, unused_picture_path
+from fewshot_ros.harness.robot import FIXED_FRAME, RobotHarness
 from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 
 REPETITIONS = 3
 TAUGHT_ROOM_SEEDS = (1, 2)
 NEW_ROOM_SEED = 3
+GO_TO = Path(fewshot_core.__file__).parents[1] / "examples/go_to.py"
+GO_GESTURE = "hail"
 
 
 def teach_gestures(radar: RadarHarness, rng: np.random.Generator) -> None:
@@ -41,9 +48,9 @@ def recognise_gestures(radar: RadarHarness, rng: np.random.Generator) -> None:
 def teach_furniture(scenes: SceneHarness) -> None:
     for room in map(furnished_room, TAUGHT_ROOM_SEEDS):
         print("The simulated camera looks into a room, and its furniture is clicked and named.")
-        scenes.show_images(CAMERA, room.depth, room.colours)
         cloud = CAMERA.unproject(room.depth)
         for name in FURNITURE:
+            scenes.show_images(CAMERA, room.depth, room.colours)
             scenes.click(cloud[middle_of(room.things == name)], "camera")
             print(f"  segmentation/teach: {scenes.teach(name).message}")
 
@@ -68,16 +75,47 @@ def label_new_room(scenes: SceneHarness, folder: Path) -> None:
     print(f"Its picture is {picture}.")
 
 
+def map_the_room(harness: NodeHarness, robot: RobotHarness) -> None:
+    print("The simulated robot drives through that room, and ends with its back to the furniture.")
+    harness.call(Trigger, "segmentation/map/clear")  # of the rooms in which it was taught
+    for stop in DRIVE:
+        world = robot.look(furnished_room(NEW_ROOM_SEED, stop=stop))
+    for one in world.objects:
+        place = f"x {one.center.position.x:.1f}, y {one.center.position.y:.1f}"
+        size = f"{one.size.x:.1f} x {one.size.y:.1f} x {one.size.z:.1f} m"
+        print(f"  /segmentation/map: {one.name} #{one.id} at {place}; {size}")
+
+
+def go_to_the_chair(harness: NodeHarness, radar: RadarHarness, rng: np.random.Generator) -> None:
+    print(f"examples/go_to.py is started, and the simulated person makes {GO_GESTURE!r}.")
+    harness.start("go_to", [sys.executable, str(GO_TO)], gesture=GO_GESTURE)
+    goals = harness.collect(PoseStamped, "goal_pose")
+    topic = harness.node.resolve_topic_name("gesture")
+    harness.wait("the example to listen", lambda: harness.node.count_subscribers(topic) > 1)
+    for event in radar.play(_perform(GO_GESTURE, 1, rng)):
+        person = event.fixed_position
+        place = f"x {person.point.x:.1f}, y {person.point.y:.1f}"
+        print(f"  /gesture: {event.name}, by someone at {place} in {person.header.frame_id}")
+
+    goal = harness.wait("a goal", lambda: goals)[0].pose
+    heading = math.degrees(2 * math.atan2(goal.orientation.z, goal.orientation.w))
+    place = f"x {goal.position.x:.1f}, y {goal.position.y:.1f}"
+    print(f"  /goal_pose, for Nav2: {place}, heading {heading:.0f} degrees")
+
+
 def run(folder: Path) -> None:
     rng = np.random.default_rng(0)
     with NodeHarness() as harness, EmulatedBoard(harness.folder) as board:
         try:
-            scenes = SceneHarness(harness)
-            radar = RadarHarness(harness, board, ready_made=False)
+            scenes = SceneHarness(harness, fixed_frame=FIXED_FRAME)
+            robot = RobotHarness(harness, scenes)
+            radar = RadarHarness(harness, board, ready_made=False, fixed_frame=FIXED_FRAME)
             teach_gestures(radar, rng)
             recognise_gestures(radar, rng)
             teach_furniture(scenes)
             label_new_room(scenes, folder)
+            map_the_room(harness, robot)
+            go_to_the_chair(harness, radar, rng)
         finally:  # while the board is still there to be stopped
             exit_codes = {name: harness.stop(name) for name in list(harness.processes)}
     if any(exit_codes.values()):
