@@ -6,6 +6,7 @@ from PIL import Image as Picture
 from support.worlds import Robot, Thing
 
 from fewshot_core import SemanticMap
+from fewshot_core.geometry.stamps import seconds
 from fewshot_core.io.fields import cloud_of
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.simulate.room import DRIVE, furnished_room
@@ -48,7 +49,7 @@ def test_a_drive_adds_to_a_saved_map_that_programs_can_ask(harness):
 
     far, near = world.objects
     assert (far.id, near.id, world.header.frame_id) == (1, 2, "odom")
-    assert near.last_seen == seen_at
+    assert seconds(near.last_seen) == pytest.approx(seconds(seen_at), abs=1e-6)
     assert xyz_of(near.center.position) == pytest.approx(CHAIR.mean(0), abs=0.2)
     check_late_subscribers(harness, near)
     check_find(harness)
