@@ -76,7 +76,7 @@ def label_new_room(scenes: SceneHarness, folder: Path) -> None:
 
 
 def map_the_room(harness: NodeHarness, robot: RobotHarness) -> None:
-    print("The simulated robot drives through that room, and ends with its back to the furniture.")
+    print("The simulated robot drives through that room, and ends up facing a wall.")
     harness.call(Trigger, "segmentation/map/clear")  # of the rooms in which it was taught
     for stop in DRIVE:
         world = robot.look(furnished_room(NEW_ROOM_SEED, stop=stop))
