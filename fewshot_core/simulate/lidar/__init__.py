@@ -1,0 +1,1 @@
+"""Labelled LiDAR scans of made-up streets, yards and warehouses."""
