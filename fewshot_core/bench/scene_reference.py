@@ -81,7 +81,8 @@ class PlainSegmenter:
     def learn(self) -> ClassModels:
         classes = []
         for blocks in self._support:
-            inputs = support_inputs([self._shot(block) for block in blocks])
+            shots = [self._shot(block) for block in blocks]
+            inputs = support_inputs(shots, self._model.points.parts.prototypes)
             classes.append(self._model.points.learn(*map(torch.from_numpy, inputs.values())))
         return ClassModels.joined(classes)
 

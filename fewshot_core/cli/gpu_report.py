@@ -21,18 +21,22 @@ from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import BackendError, FewshotError
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.runtime.backends import BACKENDS, errors_on_sample, open_engine
+from fewshot_core.runtime.card import Card
 from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import Backend, Network
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.backbone import backbone_of, find_weights
 from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.simulate.lidar.scanning import simulate_scan
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
-from fewshot_core.simulate.street import street_scan
 
 MIN_SAME_LABELS = 0.95  # DINOv2's 8-bit integers on the CPU, against float16, alone change 2%
 MAX_CONFIDENCE_DIFFERENCE = 0.02
 TIMED_RUNS = 5
+SCAN_COLUMNS = 1024
+CARDS: list[type[Card]] = [GestureCard, SceneCard, ScanCard]
 CPU_ONLY_NETWORKS = {"cutter"}
 JETSON_FILES = [
     Path("/proc/device-tree/model"),
@@ -87,7 +91,7 @@ def _installed_backends() -> list[Backend]:
 
 
 def _checks(backend: Backend) -> dict[str, Check]:
-    names = [*ModelFolder(GestureCard).card.networks, *ModelFolder(SceneCard).card.networks]
+    names = [name for card in CARDS for name in ModelFolder(card).card.networks]
     checks: dict[str, Check] = {
         name: partial(_check_engine, backend, name)
         for name in names
@@ -147,11 +151,9 @@ def _check_engine(backend: Backend, name: str) -> str:
 
 
 def _shipped_network(name: str) -> Network:
-    gestures = ModelFolder(GestureCard)
-    if name in gestures.card.networks:
-        return gestures.network(name)
     if name != "image":
-        return ModelFolder(SceneCard).network(name)
+        folder = next(one for one in map(ModelFolder, CARDS) if name in one.card.networks)
+        return folder.network(name)
     weights = find_weights(backbone_of())
     if weights is None:
         raise FewshotError("DINOv2's weights are missing. Run 'fewshot fetch'.")
@@ -185,9 +187,11 @@ def _check_camera_view(backend: Backend) -> str:
 
 
 def _check_lidar_scan(backend: Backend) -> str:
-    taught, things = street_scan(0)
-    masks = {name: things == name for name in ("car", "building")}
-    return _compare_labels(backend, taught, masks, street_scan(1)[0])
+    taught, shown = (
+        simulate_scan("street", "32 rings", seed, columns=SCAN_COLUMNS) for seed in (0, 1)
+    )
+    masks = {name: taught.mask(name) for name in ("road", "vegetation")}
+    return _compare_labels(backend, taught.cloud, masks, shown.cloud)
 
 
 def _compare_labels(

@@ -71,6 +71,7 @@ def train(
         raise FewshotError("Training needs torch. Install it with: pip install '.[train]'")
     from fewshot_core.training.gestures.config import GestureRecipe
     from fewshot_core.training.gestures.recipe import train_gestures
+    from fewshot_core.training.scans.recipe import ScanRecipe, train_scans
     from fewshot_core.training.scenes.recipe import SceneRecipe, train_scenes
 
     path = find_config(config or kind)
@@ -84,6 +85,8 @@ def train(
         overrides["start_from"] = start_from
     if kind == "gestures":
         train_gestures(read_settings(GestureRecipe, path, **overrides), data, work, out, command)
+    elif kind == "scans":
+        train_scans(read_settings(ScanRecipe, path, **overrides), data, work, out, command)
     else:
         train_scenes(read_settings(SceneRecipe, path, **overrides), data, work, out, command)
 

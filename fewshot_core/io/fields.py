@@ -14,6 +14,8 @@ CHANNEL_NAMES = [
     ("r", "g", "b"),
     ("diffuse_red", "diffuse_green", "diffuse_blue"),
 ]
+# Ouster gives both of the first two. Its reflectivity is the one that does not fall with range.
+INTENSITY_NAMES = ("reflectivity", "intensity", "reflectance", "remission", "i")
 RGB_SHIFTS = (16, 8, 0)  # bits, within a packed colour
 FULL_8_BITS = 255
 FULL_16_BITS = 65_535
@@ -47,10 +49,15 @@ def required(points: Array, *names: str) -> Array:
     return values
 
 
-def cloud_of(points: Array) -> Floats:
-    """[..., 3] positions, or [..., 6] with colours in 0..1. A return at (0, 0, 0) becomes NaN."""
+def cloud_of(points: Array, with_intensity: bool = False) -> Floats:
+    """[..., 3] positions, or [..., 6] with colours in 0..1. A return at (0, 0, 0) becomes NaN.
+
+    `with_intensity`, points that have one and no colours give [..., 4].
+    """
     positions = [required(points, name) for name in XYZ]
     channels, full_brightness = _colour_channels(points)
+    if with_intensity and not channels:
+        channels, full_brightness = _intensity_channel(points)
     dtype = np.result_type(np.float32, *positions)
     columns = np.empty((len(positions) + len(channels), *points.shape), dtype)
     with np.errstate(invalid="ignore"):
@@ -100,6 +107,8 @@ def cloud_fields(cloud: Floats, **more: Array) -> Array:
     columns = {name: cloud[..., axis] for axis, name in enumerate(XYZ)}
     if cloud.shape[-1] == 6:
         columns["rgb"] = packed_rgb(cloud[..., 3:] * FULL_8_BITS + 0.5)
+    if cloud.shape[-1] == 4:
+        columns["intensity"] = cloud[..., 3]
     return with_fields(**columns, **more)
 
 
@@ -123,6 +132,15 @@ def _colour_channels(points: Array) -> tuple[list[Array], int]:
         if all(field(points, name) is not None for name in names):
             channels = [required(points, name) for name in names]
             return channels, _full_brightness(channels)
+    return [], 1
+
+
+def _intensity_channel(points: Array) -> tuple[list[Array], int]:
+    """The first such field that is filled in, and the value of full brightness."""
+    for name in INTENSITY_NAMES:
+        values = field(points, name)
+        if values is not None and values.shape == points.shape and values.any():
+            return [values], _full_brightness([values])
     return [], 1
 
 

@@ -27,7 +27,7 @@ Shape = tuple[int, ...]
 class View:
     time: float
     frame: str
-    cloud: Floats  # [..., 3] metres in the sensor's own axes, or [..., 6] with colours
+    cloud: Floats  # [..., 3] metres in the sensor's own axes; then colours or an intensity
     fields: Array | None = None  # the points with all their fields, if they came as points
     # [H, W, 2]: where each point lies in a separate colour camera's image, across and down, 0..1
     colour_uv: Floats | None = None
@@ -54,7 +54,7 @@ class Images(NamedTuple):
 
 def view_of_points(time: float, frame: str, points: Array, unit: str = "") -> View:
     points = in_metres(points, unit)
-    cloud = cloud_of(points)
+    cloud = cloud_of(points, with_intensity=True)
     check_unit(cloud, unit)
     return View(time, frame, cloud, points)
 

@@ -1,7 +1,8 @@
 """DENet's head: multi-prototypes, mutual aggregation, label propagation and purification.
 
-A ridge classifier votes beside the prototypes, and decides most labels. Each class is told from the
-background of its own examples, so teaching one class never changes another.
+As shipped, labels propagate over spatial neighbours, and a ridge classifier votes beside the
+prototypes and decides most labels. `Parts.feature_graph` gives the paper's form instead.
+Each class is told from the background of its own examples, so teaching one never changes another.
 Axes: B blocks, N voxels, C classes, M prototypes, S support voxels, D channels.
 """
 
@@ -9,7 +10,6 @@ import math
 from typing import NamedTuple
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -22,14 +22,14 @@ from fewshot_core.networks.denet_decision import (
     support_statistics,
     votes_of,
 )
+from fewshot_core.networks.feature_graph import FeatureGraph
 from fewshot_core.networks.graphs import propagate
-from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPES
-from fewshot_core.settings import Settings
+from fewshot_core.scenes.card import Parts
+from fewshot_core.scenes.support import METRIC
 
 MIN_FOREGROUND_SHARE = 0.5  # of a support voxel's points
 GENERIC_VOXELS = 192  # drawn from the training scenes, as background for every class
 PROPAGATION_STEPS = 12
-MAX_PURIFICATION_ROUNDS = 5
 MASKED_LOGIT = -1e4
 DECISION_WIDTHS = (32, 16)
 
@@ -45,16 +45,6 @@ INITIAL_GENERIC_WEIGHT = 0.3  # of all generic voxels together, beside about 1 f
 INITIAL_VOTE_SHARPNESS = 12.0
 INITIAL_ATTENTION_SHARPNESS = 10.0
 INITIAL_ATTENTION_GATE = 0.2
-
-
-class Parts(Settings):
-    """Switches for the ablation."""
-
-    support_attention: bool = True
-    query_attention: bool = True
-    prototype_attention: bool = True
-    ridge: bool = True
-    purification_rounds: int = Field(0, ge=0, le=MAX_PURIFICATION_ROUNDS)
 
 
 class ClassModels(NamedTuple):
@@ -82,7 +72,7 @@ class DenetHead(nn.Module):
     def __init__(self, width: int, parts: Parts) -> None:
         super().__init__()
         self.parts = parts
-        is_foreground = torch.arange(PROTOTYPES) < FOREGROUND_PROTOTYPES
+        is_foreground = torch.arange(sum(parts.prototypes)) < parts.prototypes[0]
         self.register_buffer("generic", torch.zeros(GENERIC_VOXELS, width))
         self.register_buffer("foreground", is_foreground.float())
         self.from_support = Attention()
@@ -99,6 +89,7 @@ class DenetHead(nn.Module):
             nn.SiLU(),
             nn.Linear(second_width, 1),
         )
+        self.feature_graph = FeatureGraph() if parts.feature_graph else None
 
     def learn(
         self, features: Tensor, shares: Tensor, weights: Tensor, groups: Tensor
@@ -120,18 +111,44 @@ class DenetHead(nn.Module):
     def forward(self, query: RefinedBlocks, classes: ClassModels, rounds: int) -> list[Tensor]:
         """[B, N, C] logits: the first prediction, then one after each round of purification."""
         metric = _metric_features(query.features)
-        ridge_scores = (_ridge_inputs(query.features) @ classes.ridge.T) * float(self.parts.ridge)
-        prototypes, cosines = self._aggregate(metric, classes.prototypes)
+        prototypes = self._attend_to_query(metric, classes.prototypes)
+        if self.feature_graph:
+            return self._on_feature_graph(self.feature_graph, metric, prototypes, rounds)
+        scores = ridge_scores(query, classes) * float(self.parts.ridge)
+        cosines = self._cosines(metric, prototypes)
 
         dropped = torch.zeros_like(prototypes[..., 0])
         predictions: list[Tensor] = []
         for _ in range(1 + rounds):
             if predictions:
                 dropped = purify(metric, prototypes, predictions[-1], self.foreground, dropped)
-            votes = self._vote(cosines + MASKED_LOGIT * dropped[..., None], ridge_scores)
+            votes = self._vote(cosines + MASKED_LOGIT * dropped[..., None], scores)
             propagated = _propagated(votes[..., :PROPAGATED_VOTES], query)
             inputs = decision_inputs(votes, propagated, metric, classes.traits)
             predictions.append(self.decision(inputs)[..., 0] + plain_logits(propagated))
+        return predictions
+
+    def _on_feature_graph(
+        self, graph: FeatureGraph, metric: Tensor, prototypes: Tensor, rounds: int
+    ) -> list[Tensor]:
+        voxels = metric[:, None].expand(-1, prototypes.shape[1], -1, -1)
+        if self.parts.prototype_attention:
+            added = self._attention(metric, prototypes).transpose(2, 3)
+            voxels = F.normalize(voxels + added @ self.from_prototypes.values(prototypes), dim=3)
+        weights = graph.weights(torch.cat([prototypes, voxels], 2))
+        unlabelled = torch.zeros_like(voxels[..., 0])
+        dropped = torch.zeros_like(prototypes[..., 0])
+        labels = torch.cat([dropped + 2 * self.foreground - 1, unlabelled], 2)
+
+        def predict(dropped: Tensor) -> Tensor:
+            kept = 1 - torch.cat([dropped, unlabelled], 2)
+            return graph(weights, labels, kept)[..., sum(self.parts.prototypes) :].transpose(1, 2)
+
+        predictions = [predict(dropped)]
+        with torch.no_grad():  # the purified prediction serves only as a target
+            for _ in range(rounds):
+                dropped = purify(metric, prototypes, predictions[-1], self.foreground, dropped)
+                predictions.append(predict(dropped))
         return predictions
 
     def _fit_ridge(self, inputs: Tensor, shares: Tensor, weights: Tensor) -> Tensor:
@@ -141,31 +158,41 @@ class DenetHead(nn.Module):
         gram = (inputs.T * weights) @ inputs + generic_weight / GENERIC_VOXELS * generic.T @ generic
         return _conjugate_gradients(gram, shrinkage, target=(weights * shares) @ inputs)
 
-    def _aggregate(self, metric: Tensor, prototypes: Tensor) -> tuple[Tensor, Tensor]:
-        """Mutual aggregation: [B, C, M, METRIC] prototypes, and their [B, C, M, N] cosines."""
+    def _attend_to_query(self, metric: Tensor, prototypes: Tensor) -> Tensor:
+        """[B, C, M, METRIC] prototypes."""
         voxels = metric[:, None]
-        columns = voxels.transpose(2, 3)
         prototypes = prototypes[None].expand(metric.shape[0], -1, -1, -1)
-        if self.parts.query_attention:
-            foreground, background = _split_sides(prototypes @ columns)
-            is_foreground = foreground.amax(2, keepdim=True) > background.amax(2, keepdim=True)
-            prototypes = self.from_query(prototypes, voxels, self._same_side(is_foreground.float()))
-        cosines = prototypes @ columns
-        if self.parts.prototype_attention:
-            # What attention adds to a voxel is a mix of prototypes, so its effect on the cosines
-            # needs no [B, C, N, METRIC] tensor.
-            weights = (self.from_prototypes.keys(prototypes) @ columns).softmax(2)
-            values = self.from_prototypes.values(prototypes)
-            cosines = cosines + prototypes @ values.transpose(2, 3) @ weights
-        return prototypes, cosines
+        if not self.parts.query_attention:
+            return prototypes
+        foreground, background = self._split_sides(prototypes @ voxels.transpose(2, 3))
+        is_foreground = foreground.amax(2, keepdim=True) > background.amax(2, keepdim=True)
+        return self.from_query(prototypes, voxels, self._same_side(is_foreground.float()))
+
+    def _attention(self, metric: Tensor, prototypes: Tensor) -> Tensor:
+        """[B, C, M, N]: how much each voxel takes from each prototype."""
+        return (self.from_prototypes.keys(prototypes) @ metric[:, None].transpose(2, 3)).softmax(2)
+
+    def _cosines(self, metric: Tensor, prototypes: Tensor) -> Tensor:
+        """[B, C, M, N], after the voxels have attended to the prototypes."""
+        cosines = prototypes @ metric[:, None].transpose(2, 3)
+        if not self.parts.prototype_attention:
+            return cosines
+        # What attention adds to a voxel is a mix of prototypes, so its effect on the cosines
+        # needs no [B, C, N, METRIC] tensor.
+        values = self.from_prototypes.values(prototypes)
+        return cosines + prototypes @ values.transpose(2, 3) @ self._attention(metric, prototypes)
+
+    def _split_sides(self, cosines: Tensor) -> tuple[Tensor, ...]:
+        """[B, C, M, N] as those of the foreground's prototypes, and of the background's."""
+        return cosines.split(list(self.parts.prototypes), 2)
 
     def _same_side(self, voxel_is_foreground: Tensor) -> Tensor:
         """[..., M, N]: 1 where a prototype and a voxel are both foreground or both background."""
         return 1 - (voxel_is_foreground - self.foreground[:, None]).abs()
 
-    def _vote(self, cosines: Tensor, ridge_scores: Tensor) -> Tensor:
-        foreground, background = _split_sides(cosines)
-        return votes_of(ridge_scores, self._soft_best(foreground), self._soft_best(background))
+    def _vote(self, cosines: Tensor, scores: Tensor) -> Tensor:
+        foreground, background = self._split_sides(cosines)
+        return votes_of(scores, self._soft_best(foreground), self._soft_best(background))
 
     def _soft_best(self, cosines: Tensor) -> Tensor:
         """[B, N, C]: a smooth maximum over the prototypes."""
@@ -217,6 +244,11 @@ def purify(
     return dropped + has_both_regions * (inconsistent * spares_one).sum(2)
 
 
+def ridge_scores(query: RefinedBlocks, classes: ClassModels) -> Tensor:
+    """[B, N, C], about 1 on the class."""
+    return _ridge_inputs(query.features) @ classes.ridge.T
+
+
 def _metric_features(features: Tensor) -> Tensor:
     """The leading channels, in which prototypes are compared."""
     return F.normalize(features[..., :METRIC], dim=-1)
@@ -224,11 +256,6 @@ def _metric_features(features: Tensor) -> Tensor:
 
 def _ridge_inputs(features: Tensor) -> Tensor:
     return F.pad(features, (0, 1), value=RIDGE_BIAS_INPUT)
-
-
-def _split_sides(cosines: Tensor) -> tuple[Tensor, ...]:
-    """[B, C, M, N] as those of the foreground's prototypes, and of the background's."""
-    return cosines.split([FOREGROUND_PROTOTYPES, PROTOTYPES - FOREGROUND_PROTOTYPES], 2)
 
 
 def _propagated(votes: Tensor, query: RefinedBlocks) -> Tensor:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from fewshot_core.runtime.engine import ShapeRange
 
 FORMAT: Final = 2
-Kind = Literal["gestures", "scenes"]
+Kind = Literal["gestures", "scenes", "scans"]
 
 
 class Card(BaseModel):

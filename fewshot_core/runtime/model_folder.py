@@ -26,6 +26,15 @@ class _Heading(BaseModel):
     command: str
 
 
+def kind_of(path: str | Path | None) -> str | None:
+    """What a folder's card says that it is for, if anything."""
+    try:
+        card = Path(path).expanduser() / "card.json" if path else None
+        return _Heading.model_validate_json(card.read_bytes()).kind if card else None
+    except (OSError, ValidationError):
+        return None  # opening the folder tells why
+
+
 class ModelFolder(Generic[AnyCard]):
     """Without a `path`, it is the shipped model that has this type of card."""
 

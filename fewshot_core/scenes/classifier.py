@@ -17,6 +17,7 @@ from fewshot_core.scenes.heads import HeadEngines, Prototypes
 from fewshot_core.scenes.kernel_ridge import KernelRidge
 from fewshot_core.scenes.partition import Partition
 from fewshot_core.scenes.patches import Picture
+from fewshot_core.scenes.scans.classifier import ScanClass
 from fewshot_core.scenes.support import unit_rows
 
 # A supervoxel's logit is a weighted sum. The weights were chosen on NYU's validation views.
@@ -47,6 +48,7 @@ class ClassModel:
 class LearnedClass:
     models: dict[Modality, ClassModel]
     profile: ClassProfile
+    in_scans: ScanClass
 
     def modality_for(self, scene: Scene) -> Modality:
         """The richest that both the scene and the class's examples have."""
@@ -72,6 +74,7 @@ class Classifier:
     ) -> None:
         self._encoders = encoders
         self._thresholds = folder.card.thresholds
+        self._with_ridge = folder.card.parts.ridge
         names = {modality.head for modality in Modality if modality <= encoders.richest}
         self.heads = {name: HeadEngines(folder, name, backend, threads) for name in sorted(names)}
 
@@ -107,11 +110,14 @@ class Classifier:
     def classify(self, view: ViewFeatures, partition: Partition, classes: LearnedClasses) -> Floats:
         """[S, C] logits."""
         head_probabilities = partition.from_voxels @ expit(self.voxel_logits(view, classes))
-        logits = HEAD_WEIGHT * logit(head_probabilities.clip(1 - SUREST_HEAD, SUREST_HEAD))
+        logits = logit(head_probabilities.clip(1 - SUREST_HEAD, SUREST_HEAD))
+        if self._with_ridge:
+            logits *= HEAD_WEIGHT
         for modality in view.of_blocks:
             readers = _read_in(modality, view.scene, classes)
             features = unit_rows(partition.from_voxels @ view.of_voxels(modality))
-            logits[:, list(readers)] += _example_votes(features, modality, list(readers.values()))
+            votes = _example_votes(features, modality, list(readers.values()), self._with_ridge)
+            logits[:, list(readers)] += votes
         of_regions = partition.mean_within(partition.region_of_supervoxel, logits)
         return logits + REGION_SHARE * (of_regions[partition.region_of_supervoxel] - logits)
 
@@ -134,13 +140,16 @@ def _read_in(modality: Modality, scene: Scene, classes: LearnedClasses) -> dict[
     }
 
 
-def _example_votes(features: Floats, modality: Modality, classes: list[LearnedClass]) -> Floats:
+def _example_votes(
+    features: Floats, modality: Modality, classes: list[LearnedClass], with_ridge: bool
+) -> Floats:
     """[S, C] the kernel ridge's part of the logits, less what speaks against each class."""
     models = [learned.models[modality] for learned in classes]
     scored = [model.ridge.score(features) for model in models]
     votes = RIDGE_WEIGHT * np.column_stack([scores for scores, _ in scored])
     nearest = np.column_stack([cosines for _, cosines in scored])
     votes += BIAS + BIAS_PER_EXAMPLES * np.log([model.examples for model in models])
+    votes *= with_ridge
 
     # One particular box is still a box, so it is no rival to a kind.
     is_kind = np.array([not learned.profile.is_particular for learned in classes])

@@ -1,6 +1,6 @@
 """The part of one view that a series of clicks selects."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.runtime.engine import Engine
-from fewshot_core.scenes.cell_graph import USUAL_EYE, network_inputs
+from fewshot_core.scenes.cell_graph import network_inputs
 from fewshot_core.scenes.click_graph import look_at, point_logits
 from fewshot_core.scenes.encoders import Encoders, Modality
 from fewshot_core.scenes.examples import FEW_POINTS, NO_VALID_POINT, checked_point
-from fewshot_core.scenes.inputs import checked_cloud
+from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import PATCHES
 
 MOST_CLICKS = 30
@@ -31,6 +31,32 @@ class _Click(NamedTuple):
     cost: Floats  # of the path from the click to each point: 0 on its spot, high across a border
 
 
+class Cutter(Protocol):
+    def thing_at(self, clicked: int) -> tuple[Bools, Floats]:
+        """Among the points with a return: the thing that one lies on, and the cost to each."""
+
+
+class ViewCutter:
+    """Runs the click network on the cells around a click."""
+
+    def __init__(self, network: Engine, encoders: Encoders, cloud: Floats, eye: Floats) -> None:
+        scene = encoders.prepare(cloud, PATCHES)
+        if scene is None:
+            raise InputError(NO_VALID_POINT)
+        self._network = network
+        self._eye = eye
+        self._picture = encoders.picture(scene)
+        columns = 3 if scene.richest is Modality.SHAPE else 6
+        self._points = cloud[scene.valid][:, :columns]
+
+    def thing_at(self, clicked: int) -> tuple[Bools, Floats]:
+        cells = look_at(self._points, clicked, self._eye)
+        image_features = self._picture.lifted(cells.of_point) if self._picture else None
+        outputs = self._network.run(**network_inputs(cells.nodes, cells.graph, image_features))
+        is_inside = point_logits(cells, outputs["logits"][: len(cells)]) > 0
+        return is_inside | (cells.of_point == 0), outputs["cost"][cells.of_point]
+
+
 class ClickSelection:
     """A click beside the selection adds the thing under it, and one on it removes that part.
 
@@ -38,19 +64,12 @@ class ClickSelection:
     added or removed.
     """
 
-    def __init__(
-        self, network: Engine, encoders: Encoders, cloud: ArrayLike, eye: ArrayLike = USUAL_EYE
-    ) -> None:
-        self.cloud = checked_cloud(cloud)
-        self._network = network
-        self._eye = checked_point(eye, "The eye")
-        scene = encoders.prepare(self.cloud, PATCHES)
-        if scene is None:
-            raise InputError(NO_VALID_POINT)
-        self._picture = encoders.picture(scene)
-        self._valid = scene.valid
-        columns = 3 if scene.richest is Modality.SHAPE else 6
-        self._points = self.cloud[self._valid][:, :columns]
+    def __init__(self, cutter: Cutter, cloud: Floats, eye: Floats) -> None:
+        self.cloud = cloud
+        self._thing_at = cutter.thing_at
+        self._eye = eye
+        self._valid = has_return(cloud)
+        self._points = cloud[self._valid]
         self._clicks: list[_Click] = []
 
     @property
@@ -119,13 +138,6 @@ class ClickSelection:
                 cost_from_removing[thing] = np.minimum(cost_from_removing, cost)[thing]
                 cost_from_adding[~chosen] = np.inf
         return chosen
-
-    def _thing_at(self, clicked: int) -> tuple[Bools, Floats]:
-        cells = look_at(self._points, clicked, self._eye)
-        image_features = self._picture.lifted(cells.of_point) if self._picture else None
-        outputs = self._network.run(**network_inputs(cells.nodes, cells.graph, image_features))
-        is_inside = point_logits(cells, outputs["logits"][: len(cells)]) > 0
-        return is_inside | (cells.of_point == 0), outputs["cost"][cells.of_point]
 
     def _nearest(self, click: Floats) -> int:
         distances = np.linalg.norm(self._points[:, :3] - click, axis=1)

@@ -34,7 +34,9 @@ FALSE_COLOUR = f"The colours show range or height, not how things look, {FALLBAC
 
 
 def has_colours(points: Floats) -> bool:
-    """For [N, 3] or [N, 6] points. One flat colour is a filler."""
+    """For [N, C] points. One flat colour is a filler."""
+    if points.shape[1] != 6:
+        return False
     colours = np.nan_to_num(_sample(points)[:, 3:])
     return bool((colours != colours[0]).any())
 

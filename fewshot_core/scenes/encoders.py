@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_core.arrays import Bools, Floats, as_columns
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
@@ -15,7 +15,7 @@ from fewshot_core.scenes.backbone import find_weights
 from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_blocks
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
-from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.inputs import has_return, valid_points
 from fewshot_core.scenes.patches import Picture, image_inputs, is_picture, turns_to_upright, window
 from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
 
@@ -82,10 +82,12 @@ class Encoders:
 
     def prepare(self, cloud: Floats, patches: int) -> Scene | None:
         """None if the cloud has no point."""
+        if cloud.shape[-1] == 4:
+            cloud = cloud[..., :3]  # only the scan network reads intensity
         valid = has_return(cloud)
         if not valid.any():
             return None
-        points = _valid_points(cloud, valid)
+        points = valid_points(cloud, valid)
         is_coloured = has_colours(points)
         warning = colour_fault(points) if is_coloured else ""
         if warning or not is_coloured:
@@ -132,11 +134,3 @@ class Encoders:
 
     def _encode_points(self, scene: Scene, descriptors: Floats) -> Features:
         return run_on_blocks(self.engines["points"], {"voxels": descriptors[scene.blocks.members]})
-
-
-def _valid_points(cloud: Floats, valid: Bools) -> Floats:
-    """[N, C], stored column by column."""
-    columns = as_columns(cloud)
-    if valid.all():
-        return columns.T
-    return columns.compress(valid.ravel(), axis=1).T

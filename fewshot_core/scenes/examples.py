@@ -14,9 +14,12 @@ from fewshot_core.library.schema import Example
 from fewshot_core.scenes.cell_graph import USUAL_EYE
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import checked_cloud, has_return
+from fewshot_core.scenes.intensity import packed_intensity, relative_intensity, unpacked_intensity
+from fewshot_core.scenes.scans.routing import is_scan
 from fewshot_core.scenes.voxels import voxelise
 
 FEW_POINTS = 100
+PART_RADIUS_M = 2.5
 NEARLY_ALL_SHARE = 0.98
 NO_VALID_POINT = "The cloud has no valid point. Check the sensor, and stand within its range."
 
@@ -49,8 +52,7 @@ def as_example(
             "A correction only says what the class is not. Say that it is one particular object,"
             " or a surface, with an example that shows it."
         )
-    colours = (np.nan_to_num(points[..., 3:]).clip(0, 1) * 255).round().astype(np.uint8)
-    example = {"xyz": xyz, "colours": colours, "mask": selected}
+    example = {"xyz": xyz, "mask": selected} | _stored_looks(points)
     if statement.kind is not MaskKind.ALL:
         example["meaning"] = np.array(statement.kind, np.uint8)
     if statement.this_one:
@@ -66,6 +68,18 @@ def as_example(
 def _stored_positions(points: Floats) -> Floats:
     """Rounded to about a millimetre, which the library packs into a tenth of the bytes."""
     return rounded_to_steps(np.where(has_return(points)[..., None], points[..., :3], np.nan))
+
+
+def _stored_looks(points: Floats) -> Example:
+    """`colours`, which may have no channels; and `intensity`, if there is any."""
+    channels = points[..., 3:] if points.shape[-1] == 6 else points[..., :0]
+    looks = {"colours": (np.nan_to_num(channels).clip(0, 1) * 255).round().astype(np.uint8)}
+    valid = has_return(points)
+    intensity = relative_intensity(points[valid]) if points.shape[-1] == 4 else None
+    if intensity is not None:
+        looks["intensity"] = np.zeros(valid.shape, np.uint8)
+        looks["intensity"][valid] = packed_intensity(intensity)
+    return looks
 
 
 def checked_point(point: ArrayLike, what: str) -> Floats:
@@ -107,11 +121,27 @@ def check_example(example: Example) -> None:
     for name, array in sound.items():
         if example[name].shape != array.shape or example[name].dtype != array.dtype:
             raise InputError("An example's arrays are not of the documented types.")
-    voxelise(cloud[has_return(cloud)])  # refuses a view that is too large to learn from
+    if not is_scan(cloud):
+        voxelise(cloud[has_return(cloud)])  # refuses a view that is too large to learn from
 
 
 def cloud_in(example: Example) -> Floats:
+    if "intensity" in example:
+        intensity = unpacked_intensity(example["intensity"])
+        return np.concatenate([example["xyz"], intensity[..., None]], -1)
     return np.concatenate([example["xyz"], example["colours"] / np.float32(255)], -1)
+
+
+def room_sized_part(example: Example) -> Example:
+    """Of a scan: what a camera would see of the nearest thing that is marked."""
+    valid = has_return(example["xyz"])
+    xyz = example["xyz"][valid]
+    mask = example["mask"][valid]
+    marked = xyz[mask]
+    nearest = marked[np.linalg.norm(marked - eye_of(example), axis=1).argmin()]
+    in_part = np.linalg.norm(xyz - nearest, axis=1) < PART_RADIUS_M
+    part = {"xyz": xyz[in_part], "colours": xyz[in_part, :0], "mask": mask[in_part]}
+    return {name: array for name, array in example.items() if name != "intensity"} | part
 
 
 def eye_of(example: Example) -> Floats:

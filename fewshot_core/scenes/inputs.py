@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewshot_core.arrays import Bools, Floats, as_floats
+from fewshot_core.arrays import Bools, Floats, as_columns, as_floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.surfaces import MAX_COORDINATE_METRES
 from fewshot_core.io.limits import check_points
@@ -16,15 +16,15 @@ def checked_cloud(cloud: ArrayLike) -> Floats:
     points = as_floats(cloud, "A cloud")
     if points.shape == (0,):
         return points.reshape(0, 3)
-    if points.ndim not in (2, 3) or points.shape[-1] not in (3, 6):
+    if points.ndim not in (2, 3) or points.shape[-1] not in (3, 4, 6):
         raise InputError(
-            "A cloud must be [H, W, 6], [N, 6] or [N, 3]: x, y, z, r, g, b."
-            f" This is {list(points.shape)}."
+            "A cloud must be [N, C] or [H, W, C]: x, y, z, and then r, g, b, an intensity or"
+            f" nothing. This is {list(points.shape)}."
         )
     check_points(points[..., 0].size)
     check_scale(points)
     channels = np.moveaxis(points[..., 3:], -1, 0)
-    if any(_exceeds_one(channel) for channel in channels):
+    if len(channels) == 3 and any(_exceeds_one(channel) for channel in channels):
         raise InputError("The cloud's colours go above 1. Give them in 0..1: divide by 255.")
     return points
 
@@ -33,6 +33,14 @@ def has_return(cloud: Floats) -> Bools:
     """Drivers mark a missing return with NaN or with (0, 0, 0)."""
     size = abs(cloud[..., 0]) + abs(cloud[..., 1]) + abs(cloud[..., 2])
     return (size > 0) & (size < MAX_COORDINATE_METRES)
+
+
+def valid_points(cloud: Floats, valid: Bools) -> Floats:
+    """[N, C], stored column by column."""
+    columns = as_columns(cloud)
+    if valid.all():
+        return columns.T
+    return columns.compress(valid.ravel(), axis=1).T
 
 
 def _exceeds_one(channel: Floats) -> bool:

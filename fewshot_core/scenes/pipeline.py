@@ -19,12 +19,15 @@ from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.instances import find_objects
 from fewshot_core.scenes.keyframes import Keyframes
 from fewshot_core.scenes.level_view import LevelView
-from fewshot_core.scenes.partition import Partition, cells_and_eye
+from fewshot_core.scenes.partition import cells_and_eye
 from fewshot_core.scenes.patches import STREAM_PATCHES
-from fewshot_core.scenes.recognition import Verdicts, judge_small_objects
+from fewshot_core.scenes.recognition import judge_small_objects
+from fewshot_core.scenes.scans.encoder import Scan
+from fewshot_core.scenes.scans.objects import find_scan_objects
+from fewshot_core.scenes.scans.routing import is_scan
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.subsampling import Subsample
-from fewshot_core.scenes.temporal_filter import TemporalFilter
+from fewshot_core.scenes.temporal_filter import Spots, TemporalFilter
 from fewshot_core.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
@@ -71,7 +74,8 @@ class ScenePipeline:
             cloud = self._limit_range(level)
         if not classes:
             return level, Segmentation.background(cloud.shape[:-1], ())
-        found = self._label_view(level, classes, watch)
+        label = self._label_scan if is_scan(cloud) else self._label_view
+        found = label(level, classes, watch)
         return level, replace(found, usual_sizes=_usual_sizes(classes), seconds=watch.seconds)
 
     def _label_view(
@@ -109,7 +113,8 @@ class ScenePipeline:
             logits = segmenter.classifier.classify(features, partition, classes)
         with watch.stage("objects"):
             verdicts = judge_small_objects(partition, logits, classes)
-            verdicts = self._smooth(level, partition, classes, verdicts)
+            logits = self._smooth(level, Spots.of_view(partition), classes, verdicts.logits)
+            verdicts = replace(verdicts, logits=logits)
             thresholds = segmenter.classifier.thresholds(scene, classes, segmenter.threshold)
             found = find_objects(partition, verdicts, thresholds, classes)
         return replace(found, warning=scene.warning)
@@ -121,6 +126,18 @@ class ScenePipeline:
         with ThreadPoolExecutor(1) as helper:
             of_host = helper.submit(on_host)
             return in_engines(), of_host.result()
+
+    def _label_scan(
+        self, level: LevelView, classes: LearnedClasses, watch: Stopwatch
+    ) -> Segmentation:
+        with watch.stage("voxels"):
+            scan = Scan.of(level.cloud)
+        with watch.stage("features"):
+            in_scans = [learned.in_scans for learned in classes.values()]
+            logits, cells = self._segmenter.scans.classify(scan, in_scans)
+        with watch.stage("objects"):
+            logits = self._smooth(level, Spots.of_scan(scan.pyramid), classes, logits)
+            return find_scan_objects(scan, cells, logits, self._segmenter.threshold, classes)
 
     def _level(self, view: View | LevelView, required: bool) -> LevelView:
         """Before anything is taught, a view that cannot be levelled is still shown."""
@@ -144,16 +161,15 @@ class ScenePipeline:
         return level.cloud
 
     def _smooth(
-        self, level: LevelView, partition: Partition, classes: LearnedClasses, verdicts: Verdicts
-    ) -> Verdicts:
+        self, level: LevelView, spots: Spots, classes: LearnedClasses, logits: Floats
+    ) -> Floats:
         if self._in_fixed_frame:
             time = level.raw.time
         elif level.to_fixed is not None:
             time = level.raw.time or monotonic()  # some drivers leave the stamp at zero
         else:
-            return verdicts
-        logits = self._temporal_filter.blend(time, list(classes), partition, verdicts.logits)
-        return replace(verdicts, logits=logits)
+            return logits
+        return self._temporal_filter.blend(time, list(classes), spots, logits)
 
 
 def _usual_sizes(classes: LearnedClasses) -> dict[int, Size]:

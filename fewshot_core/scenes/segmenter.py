@@ -11,25 +11,38 @@ from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, checked_name
 from fewshot_core.runtime.engine import Backend, Engine
-from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.runtime.model_folder import ModelFolder, kind_of
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.cell_graph import USUAL_EYE
 from fewshot_core.scenes.classifier import Classifier, LearnedClass, LearnedClasses
-from fewshot_core.scenes.click_selection import ClickSelection
+from fewshot_core.scenes.click_selection import ClickSelection, Cutter, ViewCutter
 from fewshot_core.scenes.corrections import check_correction
 from fewshot_core.scenes.encoders import Encoders
-from fewshot_core.scenes.examples import MaskKind, Statement, advise, as_example, cloud_in
+from fewshot_core.scenes.examples import (
+    MaskKind,
+    Statement,
+    advise,
+    as_example,
+    checked_point,
+    cloud_in,
+)
 from fewshot_core.scenes.inputs import checked_cloud
 from fewshot_core.scenes.partition import Partitioner
 from fewshot_core.scenes.pipeline import ScenePipeline
+from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.scenes.scans.classifier import ScanClassifier
+from fewshot_core.scenes.scans.clicks import ScanCutter
+from fewshot_core.scenes.scans.encoder import ScanEncoder
+from fewshot_core.scenes.scans.routing import is_scan
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.support_encoder import EncodedExample, SupportEncoder
 
 
 class Segmenter:
-    """Clouds are level: [H, W, 6], [N, 6] or [N, 3], with z up from the floor.
+    """Clouds are [N, C] or [H, W, C]: x, y, z, then r, g, b, an intensity or nothing.
 
+    They are level, with z up from the floor. `model` is a folder for scenes or one for scans.
     `dinov2` is a folder with DINOv2-small's weights. `threshold` is a label's least confidence.
     """
 
@@ -43,19 +56,22 @@ class Segmenter:
         threshold: float | None = None,
     ) -> None:
         self.threshold = threshold
-        self._folder = ModelFolder(SceneCard, model)
+        is_for_scans = kind_of(model) == "scans"
+        self._folder = ModelFolder(SceneCard, None if is_for_scans else model)
+        scan_folder = ModelFolder(ScanCard, model if is_for_scans else None)
         self.threads = threads
         weights_folder = Path(dinov2).expanduser() if dinov2 else None
         self.encoders = Encoders(self._folder, backend, threads, weights_folder)
         self.partitioner = Partitioner(self._folder, backend, threads)
         self.classifier = Classifier(self._folder, self.encoders, backend, threads)
-        self._support = SupportEncoder(self.encoders, self.classifier, self.partitioner)
+        self.scans = ScanClassifier(ScanEncoder(scan_folder, backend, threads))
+        self._support = SupportEncoder(self.encoders, self.classifier, self.partitioner, self.scans)
         self.library = Library("scenes", library)
         self.prototypes = PrototypeCache(
             self.library,
             self._support.embed,
             self._support.learn,
-            model=f"{self._folder.digest()} {self.encoders.richest.name}",
+            model=f"{self._folder.digest()} {scan_folder.digest()} {self.encoders.richest.name}",
         )
         self._single_views = ScenePipeline(self)
         self._stream = ScenePipeline(self, in_fixed_frame=True, reuses_labels=True)
@@ -128,7 +144,14 @@ class Segmenter:
         self, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE
     ) -> ClickSelection:
         """What the clicks select, without what it stands on. `eye` is where the sensor is."""
-        selection = ClickSelection(self._click_network, self.encoders, cloud, eye)
+        points = checked_cloud(cloud)
+        sensor = checked_point(eye, "The eye")
+        cutter: Cutter
+        if is_scan(points):
+            cutter = ScanCutter(self.scans.encoder, points)
+        else:
+            cutter = ViewCutter(self._click_network, self.encoders, points, sensor)
+        selection = ClickSelection(cutter, points, sensor)
         for click in clicks:
             selection.click(click)
         return selection

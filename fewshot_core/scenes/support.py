@@ -7,9 +7,6 @@ import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
 
-FOREGROUND_PROTOTYPES = 24
-BACKGROUND_PROTOTYPES = 48
-PROTOTYPES = FOREGROUND_PROTOTYPES + BACKGROUND_PROTOTYPES
 FOREGROUND_VOXELS = 128  # kept of each example
 BACKGROUND_VOXELS = 320
 FOREGROUND_SUPERVOXELS = 32
@@ -41,7 +38,7 @@ def choose_voxels(shares: Floats, rng: np.random.Generator) -> tuple[Ints, Float
     inside = rng.permutation(inside)[:FOREGROUND_VOXELS]
     outside = rng.permutation(outside)[:BACKGROUND_VOXELS]
     weights = np.r_[
-        np.full(len(inside), _foreground_weight(filled) / len(inside)),
+        np.full(len(inside), foreground_weight(filled) / len(inside)),
         np.full(len(outside), (1 - filled) / max(len(outside), 1)),
     ]
     indices = np.r_[inside, outside]
@@ -57,14 +54,14 @@ def choose_supervoxels(shares: Floats, points: Floats) -> tuple[Ints, Floats, Fl
     inside = largest_first[is_inside[largest_first]][:FOREGROUND_SUPERVOXELS]
     outside = largest_first[~is_inside[largest_first]][:BACKGROUND_SUPERVOXELS]
     weights = np.r_[
-        _foreground_weight(filled) * sizes[inside] / sizes[inside].sum(),
+        foreground_weight(filled) * sizes[inside] / sizes[inside].sum(),
         (1 - filled) * sizes[outside] / max(sizes[outside].sum(), 1),
     ]
     indices = np.r_[inside, outside]
     return indices, shares[indices].astype(np.float32), weights.astype(np.float32)
 
 
-def _foreground_weight(filled: float) -> float:
+def foreground_weight(filled: float) -> float:
     """A small object weighs more than its share of the view, so that it is learned."""
     return float(np.sqrt(filled * USUAL_SHARE))
 
@@ -88,23 +85,23 @@ def joined_shots(shots: Sequence[Shot], most: int) -> Shot:
     )
 
 
-def support_inputs(shots: Sequence[Shot]) -> dict[str, Array]:
+def support_inputs(shots: Sequence[Shot], prototypes: tuple[int, int]) -> dict[str, Array]:
     """The support network's inputs."""
     shot = joined_shots(shots, LARGEST_SUPPORT)
     return {
         "features": shot.features,
         "shares": shot.shares,
         "weights": shot.weights,
-        "groups": prototype_groups(shot.features, shot.shares),
+        "groups": prototype_groups(shot.features, shot.shares, prototypes),
     }
 
 
-def prototype_groups(features: Floats, shares: Floats) -> Floats:
-    """The [PROTOTYPES, S] matrix that averages each prototype's voxels, the foreground's first."""
+def prototype_groups(features: Floats, shares: Floats, prototypes: tuple[int, int]) -> Floats:
+    """The [M, S] matrix that averages each prototype's voxels, the foreground's first."""
     metric = unit_rows(features[:, :METRIC])
-    groups = np.zeros((PROTOTYPES, len(features)), np.float32)
-    foreground = (groups[:FOREGROUND_PROTOTYPES], shares >= 0.5)
-    background = (groups[FOREGROUND_PROTOTYPES:], shares < 0.5)
+    groups = np.zeros((sum(prototypes), len(features)), np.float32)
+    foreground = (groups[: prototypes[0]], shares >= 0.5)
+    background = (groups[prototypes[0] :], shares < 0.5)
     for rows, side in (foreground, background):
         if side.any():
             similarity = _similarity_to_seeds(metric[side], len(rows))

@@ -1,7 +1,7 @@
 """Learning: each example is encoded once, and a class is fitted to its encoded examples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,13 +9,22 @@ from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.io.units import check_scale
 from fewshot_core.library.schema import Example
-from fewshot_core.scenes.class_profile import ExampleObjects, class_profile, example_objects
+from fewshot_core.scenes.class_profile import ExampleObjects, Form, class_profile, example_objects
 from fewshot_core.scenes.classifier import Classifier, ClassModel, LearnedClass
 from fewshot_core.scenes.encoders import Encoders, Modality, Scene
-from fewshot_core.scenes.examples import NO_VALID_POINT, MaskKind, cloud_in, eye_of, statement_of
+from fewshot_core.scenes.examples import (
+    NO_VALID_POINT,
+    MaskKind,
+    cloud_in,
+    eye_of,
+    room_sized_part,
+    statement_of,
+)
 from fewshot_core.scenes.kernel_ridge import KernelRidge
 from fewshot_core.scenes.partition import Partition, Partitioner
 from fewshot_core.scenes.patches import PATCHES
+from fewshot_core.scenes.scans.classifier import ScanClassifier, ScanExample
+from fewshot_core.scenes.scans.routing import is_scan
 from fewshot_core.scenes.support import (
     Shot,
     choose_supervoxels,
@@ -33,6 +42,7 @@ class EncodedExample:
     voxels: Shots  # for DENet's head
     supervoxels: Shots  # for the kernel ridge
     objects: ExampleObjects
+    in_scans: ScanExample
 
     @property
     def is_correction(self) -> bool:
@@ -41,15 +51,29 @@ class EncodedExample:
 
 class SupportEncoder:
     def __init__(
-        self, encoders: Encoders, classifier: Classifier, partitioner: Partitioner
+        self,
+        encoders: Encoders,
+        classifier: Classifier,
+        partitioner: Partitioner,
+        scans: ScanClassifier,
     ) -> None:
         self._encoders = encoders
         self._classifier = classifier
         self._partitioner = partitioner
+        self._scans = scans
 
     def embed(self, example: Example) -> EncodedExample:
-        """In every modality in which the example can be read."""
+        """For scans, and for views in every modality in which the example can be read."""
         check_scale(example["xyz"])  # an earlier version stored views in millimetres
+        in_scans = self._scans.embed(example)
+        if not is_scan(cloud_in(example)):
+            return self._embed_view(example, in_scans)
+        encoded = self._embed_view(room_sized_part(example), in_scans)
+        form = Form.SURFACE if in_scans.extent.is_surface else Form.LARGE
+        objects = replace(encoded.objects, form=form, size=in_scans.extent.size)
+        return replace(encoded, objects=objects)
+
+    def _embed_view(self, example: Example, in_scans: ScanExample) -> EncodedExample:
         scene = self._encoders.prepare(cloud_in(example), PATCHES)
         if scene is None:
             raise InputError(NO_VALID_POINT)
@@ -63,6 +87,7 @@ class SupportEncoder:
             _voxel_shots(scene, features, marked, statement.kind),
             _supervoxel_shots(partition, features, marked, statement.kind),
             example_objects(partition, marked, statement),
+            in_scans,
         )
 
     def learn(self, examples: Sequence[EncodedExample]) -> LearnedClass | None:
@@ -76,7 +101,9 @@ class SupportEncoder:
             readable = [example for example in showing if modality in example.voxels]
             if 2 * len(readable) >= len(showing):
                 models[modality] = self._fit(modality, readable, corrections)
-        return LearnedClass(models, class_profile([example.objects for example in examples]))
+        profile = class_profile([example.objects for example in examples])
+        in_scans = self._scans.learn([example.in_scans for example in examples])
+        return LearnedClass(models, profile, in_scans)
 
     def _fit(
         self, modality: Modality, showing: list[EncodedExample], corrections: list[EncodedExample]

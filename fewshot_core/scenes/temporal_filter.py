@@ -1,20 +1,40 @@
 """Steadies labels over a stream of views in one fixed frame."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Floats, Ints
 from fewshot_core.scenes.cell_graph import OFFSET
 from fewshot_core.scenes.partition import Partition
+from fewshot_core.scenes.scans.pyramid import Pyramid
 from fewshot_core.scenes.voxels import averaging
 
 TIME_CONSTANT = 0.35  # seconds in which old evidence fades to a third
 MAX_PAST_WEIGHT = 0.7
 MAX_AGE = 0.9  # seconds
 MAX_LOGIT = 4.0  # however sure the past was, it is overturned quickly
-REACH = 0.5  # voxels, within which a cell is the same spot as an earlier one
+VIEW_REACH = 0.5  # voxels
+SCAN_REACH = 0.25  # metres
+
+
+class Spots(NamedTuple):
+    positions: Floats  # [V, 3] in the fixed frame
+    group: Ints  # [V] whose logits each one has
+    reach: float  # metres, within which a spot is the same as an earlier one
+
+    @classmethod
+    def of_view(cls, partition: Partition) -> "Spots":
+        voxels = partition.scene.voxels
+        positions = partition.cells.nodes[:, OFFSET] + voxels.origin
+        return cls(positions, partition.supervoxel_of_cell, VIEW_REACH * voxels.size)
+
+    @classmethod
+    def of_scan(cls, pyramid: Pyramid) -> "Spots":
+        positions = pyramid.cells.positions + pyramid.origin
+        return cls(positions, np.arange(len(positions)), SCAN_REACH)
 
 
 @dataclass(frozen=True)
@@ -26,7 +46,7 @@ class _Past:
 
 
 class TemporalFilter:
-    """Blends each supervoxel's logits with those of the same spots a moment ago.
+    """Blends logits with those of the same spots a moment ago.
 
     A spot that was empty then has no past.
     """
@@ -34,24 +54,20 @@ class TemporalFilter:
     def __init__(self) -> None:
         self._past: _Past | None = None
 
-    def blend(self, time: float, classes: object, partition: Partition, logits: Floats) -> Floats:
-        """[S, C] logits. A change of `classes`, or of the clock, starts afresh."""
-        voxels = partition.scene.voxels
-        supervoxel = partition.supervoxel_of_cell
-        positions = partition.cells.nodes[:, OFFSET] + voxels.origin
+    def blend(self, time: float, classes: object, spots: Spots, logits: Floats) -> Floats:
+        """[S, C] logits of the spots' groups. Other `classes`, or another clock, start afresh."""
+        positions, group, reach = spots
         past = self._past
         if past and past.classes == classes and 0 <= time - past.time < MAX_AGE:
-            distance, nearest = past.cells.query(
-                positions, distance_upper_bound=REACH * voxels.size
-            )
+            distance, nearest = past.cells.query(positions, distance_upper_bound=reach)
             seen = np.isfinite(distance)
             change = np.zeros((len(positions), logits.shape[1]))
-            change[seen] = _capped(past.logits[nearest[seen]]) - _capped(logits[supervoxel[seen]])
-            from_cells = averaging(supervoxel, np.arange(len(positions)), len(positions))
+            change[seen] = _capped(past.logits[nearest[seen]]) - _capped(logits[group[seen]])
+            from_cells = averaging(group, np.arange(len(positions)), len(positions))
             weight = min(MAX_PAST_WEIGHT, float(np.exp((past.time - time) / TIME_CONSTANT)))
             logits = logits + weight * (from_cells @ change)
         cells = KDTree(positions, balanced_tree=False)
-        self._past = _Past(time, classes, cells, logits[supervoxel])
+        self._past = _Past(time, classes, cells, logits[group])
         return logits
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from fewshot_core.cli import gpu_report
 from fewshot_core.runtime.model_folder import SHIPPED
-from fewshot_core.simulate import street
 
 
 @pytest.fixture
@@ -15,7 +14,7 @@ def report(trt, monkeypatch, capsys):
     """Its verdict, and its lines by name. In this process, which has the stand-in GPU."""
     monkeypatch.setattr(gpu_report, "_new_child", partial(ThreadPoolExecutor, 1))
     monkeypatch.setattr(gpu_report, "TIMED_RUNS", 1)
-    monkeypatch.setattr(street, "COLUMNS", 24)
+    monkeypatch.setattr(gpu_report, "SCAN_COLUMNS", 48)
     for module in ("fewshot_core.cli.gpu_report", "fewshot_core.scenes.encoders"):
         monkeypatch.setattr(f"{module}.find_weights", lambda *_: None)
 

@@ -12,12 +12,13 @@ from safetensors.numpy import load_file
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.scans.card import ScanCard
 from fewshot_core.training.recipe import CONFIGS
 from fewshot_core.training.scenes.datasets import NYU_40
 
 SHIPPED_MODELS = sorted({graph.parent for graph in SHIPPED.glob("*/*.onnx")})
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
-CARDS = {"gestures": GestureCard, "scenes": SceneCard}
+CARDS = {"gestures": GestureCard, "scenes": SceneCard, "scans": ScanCard}
 MAX_FOLDER_BYTES = 15_000_000
 ONLY_FOR_SCORING = ("lidar/", "objects/", "walks/", "depth-gestures/")
 
@@ -70,7 +71,7 @@ def test_the_card_states_the_shipped_config(model):
 
 
 def test_a_fold_model_lacks_its_folds_classes_and_has_weights_of_its_own(model):
-    in_folds = {name for names in model.config["folds"].values() for name in names}
+    in_folds = {name for names in model.config.get("folds", {}).values() for name in names}
     assert in_folds - set(model.card.trained_classes) == model.left_out
     if model.kind == "scenes":
         assert set(model.card.trained_classes) == set(NYU_40) - model.left_out
@@ -86,7 +87,7 @@ def test_the_training_files_hold_the_trained_classes_and_nothing_held_out(model,
     for name in model.card.training_files:
         assert (data / name).exists()
         assert not name.removesuffix(".npz").endswith(("val", "test"))
-        if model.kind == "scenes":
+        if model.kind in ("scenes", "scans"):
             classes |= set(index_of(data / name)["classes"][1:])
             assert not views_in(data / name) & views_in(data / "views/val")
             assert not views_in(data / name) & views_in(data / "views/test")

@@ -33,6 +33,8 @@ def fed(monkeypatch):
 def assert_profiles_fit(card, fed):
     assert fed
     for (network, name), shapes in fed.items():
+        if network == "scan":  # every example is shown to it too; tests/scenes/test_scans.py
+            continue
         smallest, _, largest = np.array(card.networks[network][name])
         assert (np.min(shapes, 0) >= smallest).all(), (network, name)
         assert (np.max(shapes, 0) <= largest).all(), (network, name)
@@ -54,7 +56,7 @@ def test_the_point_profiles_fit_the_least_and_the_most_that_is_fed(fed, monkeypa
         patch = rng.random((500, 3)) * [6, 6, 0.01]
         segmenter.teach(name, patch, patch[:, 0] < 1.8)
     segmenter.segment(patch[:1])
-    segmenter.segment(rng.random((22_000, 3)) * [19, 19, 0.01])
+    segmenter.segment(rng.random((30_000, 3)) * [8, 8, 1.5])
     assert_profiles_fit(ModelFolder(SceneCard).card, fed)
 
 

@@ -20,12 +20,13 @@ from fewshot_core.runtime.tensorrt_plans import build_plan
 from fewshot_core.scenes.backbone import backbone_of
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.patches import PATCHES, STREAM_PATCHES, image_inputs
+from fewshot_core.scenes.scans.card import ScanCard
 from fewshot_core.simulate.room import furnished_room
 
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
 SCENE_MODELS = [SHIPPED / "scenes", *(path for path in FOLD_MODELS if "scenes" in path.name)]
 FILES = sorted(SHIPPED.glob("*/*.onnx"))
-CARDS = {"gestures": GestureCard, "scenes": SceneCard}
+CARDS = {"gestures": GestureCard, "scenes": SceneCard, "scans": ScanCard}
 
 
 @pytest.fixture(params=FILES, ids=lambda path: path.stem)
@@ -120,7 +121,8 @@ def test_what_the_gate_misses(network):
         for name, array in network.sample.items()
     }
     smallest = {
-        name: array % 3 if array.dtype == np.int64 else array for name, array in smallest.items()
+        name: array % min(3, array.shape[-1]) if array.dtype == np.int64 else array
+        for name, array in smallest.items()
     }
     assert all(
         np.isfinite(output).all() for output in open_engine(network, "cpu").run(**smallest).values()

@@ -6,14 +6,16 @@ import pytest
 
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.support import FOREGROUND_PROTOTYPES, METRIC, PROTOTYPES
+from fewshot_core.scenes.card import Parts, SceneCard
+from fewshot_core.scenes.support import METRIC
 
 torch = pytest.importorskip("torch")
-from fewshot_core.networks import denet, graphs  # noqa: E402
+from fewshot_core.networks import denet, feature_graph, graphs  # noqa: E402
 from fewshot_core.training.scenes.model import load_scene_model  # noqa: E402
 from fewshot_core.training.scenes.onnx_graphs import scene_graphs  # noqa: E402
 
+FOREGROUND_PROTOTYPES = Parts().prototypes[0]
+PROTOTYPES = sum(Parts().prototypes)
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").glob("scenes-*"))
 
 
@@ -50,6 +52,20 @@ def test_propagation_approaches_the_dense_inverse():
         exact,
         atol=0.01,
     )
+
+
+def test_the_feature_graph_gives_what_the_papers_inverse_gives():
+    torch.manual_seed(0)
+    side = torch.arange(500) % 2 * 2.0 - 1
+    nodes = torch.nn.functional.normalize(torch.randn(500, 16) + side[:, None])
+    labels = side * (torch.arange(500) < 40)
+    graph = feature_graph.FeatureGraph()
+    weights = graph.weights(nodes)
+    exact = graph(weights, labels, kept=torch.ones(500))
+    with torch.no_grad():
+        iterated = graph(weights, labels, kept=torch.ones(500))
+    assert torch.equal(exact.sign(), side)
+    assert (iterated - exact).abs().max() < 0.02 * exact.abs().max()
 
 
 def test_purification_drops_a_prototype_on_the_wrong_side_but_never_a_whole_side():

@@ -12,14 +12,13 @@ from fewshot_core import Segmenter
 from fewshot_core.cli.main import app
 from fewshot_core.errors import InputError
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.card import Parts, SceneCard
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 from fewshot_core.training.recipe import CONFIGS
 
 torch = pytest.importorskip("torch")
 from safetensors.torch import load_file  # noqa: E402
 
-from fewshot_core.networks.denet import Parts  # noqa: E402
 from fewshot_core.training.scenes.model import SceneModel  # noqa: E402
 
 CLASSES = ["unlabelled", "floor", "wall", "chair", "table", "sofa"]

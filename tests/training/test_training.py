@@ -16,6 +16,7 @@ from fewshot_core.training.scenes.datasets import NYU_40, open_scenes
 torch = pytest.importorskip("torch")
 from fewshot_core.training import loop  # noqa: E402
 from fewshot_core.training.gestures.config import GestureRecipe  # noqa: E402
+from fewshot_core.training.scans.recipe import ScanRecipe  # noqa: E402
 from fewshot_core.training.scenes.recipe import SceneRecipe  # noqa: E402
 
 THINGS = ["floor", "wall", "chair", "table", "sofa"]
@@ -58,6 +59,9 @@ def write_rooms(folder, layout):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid(path):
+    if path.stem == "scans":
+        assert read_settings(ScanRecipe, path).places
+        return
     assert read_settings(GestureRecipe if "gestures" in path.stem else SceneRecipe, path).folds
 
 
@@ -83,7 +87,7 @@ def test_the_papers_recipe_trains_on_a_fold_into_a_model_that_loads_and_scores(f
     fewshot(
         "train",
         "scenes",
-        *config(tmp_path, "paper-s3dis", **short, parts={"purification_rounds": 3}),
+        *config(tmp_path, "paper-s3dis", **short),
         "--without",
         "0",
     )

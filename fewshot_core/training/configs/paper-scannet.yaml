@@ -12,6 +12,6 @@ ways: {column: 1}
 point_head:
   {steps: 40000, batch: 1, rate: 0.001, decay: 0, optimiser: adam, halve_every: 5000,
    train_features: true, purified_weight: 0.1, purification_rounds: 3}
-parts: {ridge: false, purification_rounds: 3}
+parts: {feature_graph: true, prototypes: [100, 100], ridge: false, purification_rounds: 3}
 
 thresholds: {shape: 0.5, colour: 0.5}

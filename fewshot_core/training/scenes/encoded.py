@@ -108,8 +108,7 @@ class SceneEncoding:
         if presentation in WITHOUT_COLOUR:
             descriptors = colourless(descriptors)
         image = np.empty((len(members), 0), np.float32)
-        is_colour_view = presentation == "view" and descriptors[0, HAS_COLOUR]
-        if self._images and sample.lifting is not None and is_colour_view:
+        if self._images and sample.lifting is not None and descriptors[0, HAS_COLOUR]:
             image = sample.lifting[members] @ self._images.of(cloud[..., 3:]).astype(np.float32)
         positions = descriptors[:, POSITION]
         _, graph = KDTree(positions).query(positions, NEIGHBOURS)

@@ -1,6 +1,6 @@
 """Episodic training of a DENet head: a few examples of each class, and queries from elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.errors import InputError
-from fewshot_core.networks.denet import MAX_PURIFICATION_ROUNDS, ClassModels, DenetHead
+from fewshot_core.networks.denet import ClassModels, DenetHead, RefinedBlocks
+from fewshot_core.scenes.card import MAX_PURIFICATION_ROUNDS
 from fewshot_core.scenes.support import choose_voxels, prototype_groups
 from fewshot_core.training.loop import Schedule, fit
 from fewshot_core.training.scenes.encoded import EncodedScene
@@ -22,6 +23,8 @@ MIN_PLACES = 2  # that hold a class: one to teach it in, and one to ask in
 ONE_SHOT_CHANCE = 0.3  # before the number of examples is drawn
 RARITY_POWER = -0.5  # a class's loss is weighted by this power of its usual share of a scene
 ATTENTION_MAPS = ("compare", "value")  # the parameters of a head that learn slowly
+
+Refine = Callable[[EncodedScene], RefinedBlocks]
 
 
 class HeadSchedule(Schedule):
@@ -81,7 +84,7 @@ class EpisodeSampler:
 def predict(
     head: DenetHead,
     episode: Episode,
-    refine: SceneRefinement,
+    refine: Refine,
     rounds: int,
     rng: np.random.Generator,
 ) -> list[list[Tensor]]:
@@ -96,6 +99,17 @@ def predict(
     return predictions
 
 
+def fit_refinement(
+    head: DenetHead, refine: SceneRefinement, samplers: Iterable[EpisodeSampler], seed: int
+) -> None:
+    """What is fitted before the episodes: the refiner, and the head's generic background."""
+    usable = _usable(samplers)
+    scenes = [scene for sampler in usable for scene in sampler.scenes]
+    classes = sorted({label for sampler in usable for label in sampler.classes})
+    generic = refine.fit_and_sample(scenes, classes, len(head.generic), np.random.default_rng(seed))
+    head.generic.copy_(generic)
+
+
 def train_head(
     head: DenetHead,
     refine: SceneRefinement,
@@ -104,17 +118,8 @@ def train_head(
     checkpoint: Path,
     seed: int,
 ) -> None:
-    samplers = [sampler for sampler in sampler_weights if sampler.classes]
-    if not samplers:
-        raise InputError(
-            f"No class fills {MIN_CLASS_SHARE:.1%} of a scene in {MIN_PLACES} places."
-            " Add labelled scenes."
-        )
+    samplers = _usable(sampler_weights)
     weights = np.array([sampler_weights[sampler] for sampler in samplers])
-    scenes = [scene for sampler in samplers for scene in sampler.scenes]
-    classes = sorted({label for sampler in samplers for label in sampler.classes})
-    generic = refine.fit_and_sample(scenes, classes, len(head.generic), np.random.default_rng(seed))
-    head.generic.copy_(generic)
     rounds = schedule.purification_rounds if schedule.purified_weight else 0
 
     def loss(rng: np.random.Generator, _progress: float) -> Tensor:
@@ -134,11 +139,21 @@ def train_head(
     fit(network, loss, schedule, checkpoint, seed, slow=[*refine.parameters(), *maps])
 
 
+def _usable(samplers: Iterable[EpisodeSampler]) -> list[EpisodeSampler]:
+    usable = [sampler for sampler in samplers if sampler.classes]
+    if not usable:
+        raise InputError(
+            f"No class fills {MIN_CLASS_SHARE:.1%} of a scene in {MIN_PLACES} places."
+            " Add labelled scenes."
+        )
+    return usable
+
+
 def _learn(
     head: DenetHead,
     label: int,
     examples: list[EncodedScene],
-    refine: SceneRefinement,
+    refine: Refine,
     rng: np.random.Generator,
 ) -> ClassModels:
     features = []
@@ -153,7 +168,7 @@ def _learn(
     support = torch.cat(features)
     all_shares = np.concatenate(shares)
     all_weights = np.concatenate(weights)
-    groups = prototype_groups(support.detach().cpu().numpy(), all_shares)
+    groups = prototype_groups(support.detach().cpu().numpy(), all_shares, head.parts.prototypes)
     return head.learn(support, *map(float_tensor, (all_shares, all_weights, groups)))
 
 

@@ -6,7 +6,7 @@ from torch import nn
 
 from fewshot_core.networks.backbones import DEFAULT_BACKBONE, backbone_named
 from fewshot_core.networks.click_net import ClickNet
-from fewshot_core.networks.denet import DenetHead, Parts
+from fewshot_core.networks.denet import DenetHead
 from fewshot_core.networks.dgcnn import SEMANTIC_WIDTH
 from fewshot_core.networks.readout import (
     IMAGE_FEATURES,
@@ -16,7 +16,7 @@ from fewshot_core.networks.readout import (
 )
 from fewshot_core.networks.refiner import Refiner
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.card import Parts, SceneCard
 
 DETAIL_GAIN = 0.3  # of the point network's other channels, beside 1 for the semantic ones
 POINTS_IN_CAMERA_GAIN = 0.45  # of the point network's channels, beside 1 for the image's
@@ -40,7 +40,6 @@ class SceneModel(nn.Module):
 
 
 def load_scene_model(folder: ModelFolder[SceneCard]) -> SceneModel:
-    recipe = folder.card.recipe
-    model = SceneModel(Parts(**recipe["parts"]), recipe["backbone"])
+    model = SceneModel(folder.card.parts, folder.card.recipe["backbone"])
     model.load_state_dict(load_file(folder.path / "weights.safetensors"))
     return model.eval()

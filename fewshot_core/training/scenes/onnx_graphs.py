@@ -12,7 +12,6 @@ from fewshot_core.networks.readout import IMAGE_FEATURES, POINT_FEATURES, ImageE
 from fewshot_core.networks.refiner import Refiner
 from fewshot_core.scenes import cell_graph, click_graph, patches
 from fewshot_core.scenes.blocks import BLOCKS_AT_ONCE, LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
-from fewshot_core.scenes.heads import CLASSES_AT_ONCE
 from fewshot_core.scenes.partition import MOST_NODES_AT_ONCE, USUAL_NODES_AT_ONCE
 from fewshot_core.scenes.support import LARGEST_SUPPORT, Shot, support_inputs
 from fewshot_core.scenes.voxels import WANTED_VOXELS, voxelise
@@ -21,7 +20,7 @@ from fewshot_core.training.scenes.model import SceneModel
 
 BLOCKS = Axis("blocks", 1, 1, BLOCKS_AT_ONCE)
 VOXELS = Axis("voxels", SMALLEST_BLOCK, WANTED_VOXELS, LARGEST_BLOCK)
-CLASSES = Axis("classes", 1, 5, CLASSES_AT_ONCE)
+CLASSES = Axis("classes", 1, 5, 8)
 SUPPORT = Axis("support", 1, 2048, LARGEST_SUPPORT)
 CLICK_NODES = Axis(
     "nodes", cell_graph.FEWEST_NODES, click_graph.USUAL_NODES, click_graph.MOST_NODES
@@ -80,6 +79,14 @@ class _Query(nn.Module):
         return self.head(query, ClassModels(*rest), self.head.parts.purification_rounds)[-1]
 
 
+class _GraphQuery(_Query):
+    """For one class at a time, as a feature graph takes 25 MB for each class and block."""
+
+    def forward(self, features: Tensor, prototypes: Tensor) -> Tensor:  # type: ignore[override]
+        unused = features
+        return super().forward(features, unused, unused, prototypes, unused, unused)
+
+
 class _Borders(nn.Module):
     def __init__(self, network: ClickNet) -> None:
         super().__init__()
@@ -96,16 +103,20 @@ def _head_graphs(
     refiner_axes = dict.fromkeys(refiner_sample, (BLOCKS, VOXELS))
     features, affinity = refiner(encoded, graph)
 
-    support_sample = support_inputs([_sample_shot(features)])
+    support_sample = support_inputs([_sample_shot(features)], head.parts.prototypes)
     support_axes = dict.fromkeys(support_sample, (SUPPORT,)) | {"groups": (None, SUPPORT)}
     classes = head.learn(*map(torch.from_numpy, support_sample.values()))._asdict()
 
     blocks = RefinedBlocks(features, graph, affinity)._asdict()
     query_axes = dict.fromkeys(blocks, (BLOCKS, VOXELS)) | dict.fromkeys(classes, (CLASSES,))
+    query = Graph(_Query(head), _rounded(blocks | classes), query_axes, ["logits"])
+    if head.feature_graph:
+        sample = _rounded({"features": features, "prototypes": classes["prototypes"]})
+        query = Graph(_GraphQuery(head), sample, {"features": (BLOCKS, VOXELS)}, ["logits"])
     return {
         f"{name}_refiner": Graph(refiner, refiner_sample, refiner_axes, ["features", "affinity"]),
         f"{name}_support": Graph(_Support(head), support_sample, support_axes, list(classes)),
-        f"{name}_query": Graph(_Query(head), _rounded(blocks | classes), query_axes, ["logits"]),
+        f"{name}_query": query,
     }
 
 

@@ -6,8 +6,8 @@ import torch
 
 from fewshot_core.errors import InputError
 from fewshot_core.networks.backbones import DEFAULT_BACKBONE
-from fewshot_core.networks.denet import DenetHead, Parts
-from fewshot_core.scenes.card import SceneCard
+from fewshot_core.networks.denet import DenetHead
+from fewshot_core.scenes.card import Parts, SceneCard
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint
@@ -15,7 +15,12 @@ from fewshot_core.training.scenes.click_samples import ClickSamples
 from fewshot_core.training.scenes.clicks import ClickSchedule, train_click_net
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
 from fewshot_core.training.scenes.encoded import Presentation, SceneEncoding
-from fewshot_core.training.scenes.episodes import EpisodeSampler, HeadSchedule, train_head
+from fewshot_core.training.scenes.episodes import (
+    EpisodeSampler,
+    HeadSchedule,
+    fit_refinement,
+    train_head,
+)
 from fewshot_core.training.scenes.image_features import ImageFeatures
 from fewshot_core.training.scenes.model import SceneModel
 from fewshot_core.training.scenes.onnx_graphs import scene_graphs
@@ -159,6 +164,7 @@ class SceneTraining:
             sampler_weights[sampler] = weight
         trained_parts = self._recipe.parts.model_dump(exclude={"purification_rounds"})
         checkpoint = self._checkpoint(name, schedule, presentations, trained_parts, self.allowed)
+        fit_refinement(head, refine, sampler_weights, self._recipe.seed)
         train_head(head, refine, sampler_weights, schedule, checkpoint, self._recipe.seed)
 
     def _checkpoint(self, stage: str, *settings: object) -> Path:

@@ -1,0 +1,54 @@
+"""Groups a scan's cells into separate things, by where the network puts their centres."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from fewshot_core.arrays import Floats, Ints
+from fewshot_core.scenes.grouping import DIRECTIONS, Size
+from fewshot_core.scenes.scans.encoder import CellFeatures, Scan
+from fewshot_core.scenes.voxels import grid_keys, group_keys
+
+HEIGHT_WEIGHT = 0.3  # of a vertical gap, as sparse rings leave wide ones
+BINS_PER_GAP = 2
+THING_GAP_M = 0.4  # between the centres of one thing's cells
+STRAY_PERCENT = 2  # of a thing's cells, on each side
+WIDEST_THING_M = 20.0
+WIDEST_LONE_SURFACE_M = 2.5  # a smaller piece of wall or foliage, such as a bush, is an object
+
+
+class Extent(NamedTuple):
+    """Of what an example marks."""
+
+    size: Size  # of its largest piece
+    is_surface: bool
+
+
+def marked_extent(scan: Scan, cells: CellFeatures, shares: Floats) -> Extent:
+    marked = np.flatnonzero(shares >= shares.max() / 2)
+    points = scan.pyramid.cells.points[marked]
+    is_thing = np.average(cells.thingness[marked], weights=points) > 0.5
+    piece = cluster(cells.centres[marked], THING_GAP_M if is_thing else WIDEST_LONE_SURFACE_M / 2)
+    largest = marked[piece == np.bincount(piece).argmax()]
+    reach = scan.pyramid.cells.positions[largest] @ DIRECTIONS.T
+    low, high = np.percentile(reach, [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
+    *widths, height = (high - low).tolist()
+    size = Size(max(widths), height, float(np.square(scan.pyramid.sizes[largest]).sum()))
+    return Extent(size, size.width > (WIDEST_THING_M if is_thing else WIDEST_LONE_SURFACE_M))
+
+
+def cluster(centres: Floats, gap: float) -> Ints:
+    """Number [M, 3] cells so that those whose centres lie within about `gap` metres share one."""
+    squashed = centres * np.array([1, 1, HEIGHT_WEIGHT], np.float32)
+    bin_of_cell, member = group_keys(grid_keys(squashed.T, gap / BINS_PER_GAP))
+    first, second = KDTree(squashed[member]).query_pairs(gap, output_type="ndarray").T
+    return components(first, second, len(member))[bin_of_cell]
+
+
+def components(first: Ints, second: Ints, nodes: int) -> Ints:
+    """Each node's connected component, in the graph of these edges."""
+    edges = csr_matrix((np.ones(len(first), bool), (first, second)), (nodes, nodes))
+    return connected_components(edges, directed=False)[1]

@@ -1,0 +1,78 @@
+"""From the logits of a scan's cells to separate objects and labelled points."""
+
+import numpy as np
+from scipy.special import expit
+
+from fewshot_core.arrays import Floats, Ints
+from fewshot_core.library.store import TaughtClass
+from fewshot_core.scenes.class_profile import Form
+from fewshot_core.scenes.classifier import LearnedClasses, choose_labels
+from fewshot_core.scenes.instances import MOST_OBJECTS
+from fewshot_core.scenes.objects import Object, box_around
+from fewshot_core.scenes.partition import members_of
+from fewshot_core.scenes.scans.encoder import CellFeatures, Scan
+from fewshot_core.scenes.scans.instances import THING_GAP_M, cluster
+from fewshot_core.scenes.segmentation import Segmentation
+
+THRESHOLD = 0.4  # the least confidence of a label, unless the user says otherwise
+GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
+WIDEST_GAP_M = 1.0
+FEWEST_POINTS = 5  # of an object
+
+
+def find_scan_objects(
+    scan: Scan,
+    cells: CellFeatures,
+    logits: Floats,
+    threshold: float | None,
+    classes: LearnedClasses,
+) -> Segmentation:
+    labels, confidence = choose_labels(expit(logits), np.full(len(classes), threshold or THRESHOLD))
+    points = scan.pyramid.cells.points
+    instances = np.zeros(len(labels), np.intp)
+    for label, learned in enumerate(classes.values(), 1):
+        chosen = np.flatnonzero(labels == label)
+        if learned.profile.form is Form.SURFACE or not len(chosen):
+            continue
+        gap = np.clip(GAP_SHARE * learned.profile.size.width, THING_GAP_M, WIDEST_GAP_M)
+        piece = cluster(cells.centres[chosen], gap)
+        is_scrap = (np.bincount(piece, points[chosen]) < FEWEST_POINTS)[piece]
+        instances[chosen[~is_scrap]] = instances.max() + 1 + piece[~is_scrap]
+        scraps = chosen[is_scrap]
+        labels[scraps] = 0
+        confidence[scraps] = 1 - confidence[scraps]
+    return _to_points(scan, labels, confidence, _largest_first(instances, points), tuple(classes))
+
+
+def _largest_first(instances: Ints, points: Floats) -> Ints:
+    """Renumbered from 1, with 0 for all but the MOST_OBJECTS largest."""
+    sizes = np.bincount(instances, points)
+    sizes[0] = 0
+    kept = np.argsort(-sizes)[: min(MOST_OBJECTS, np.count_nonzero(sizes))]
+    numbers = np.zeros(len(sizes), np.uint8)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    return numbers[instances]
+
+
+def _to_points(
+    scan: Scan, labels: Ints, confidence: Floats, instances: Ints, classes: tuple[TaughtClass, ...]
+) -> Segmentation:
+    """The arrays are the cells'."""
+    cell = scan.pyramid.cells.of_finer
+    point_labels = np.zeros(scan.valid.shape, np.uint16)
+    point_labels[scan.valid] = labels.astype(np.uint16)[cell]
+    point_confidence = np.zeros(scan.valid.shape, np.float32)
+    point_confidence[scan.valid] = confidence.astype(np.float32)[cell]
+
+    in_object = np.flatnonzero(instances[cell])
+    place_in_cloud = np.flatnonzero(scan.valid)
+    objects = []
+    for members in members_of(instances[cell[in_object]])[1:]:
+        points = in_object[members]
+        taught = classes[labels[cell[points[0]]] - 1]
+        box = box_around(scan.points[points, :3])
+        mean_confidence = float(confidence[cell[points]].mean())
+        found = Object(taught.name, taught.label, mean_confidence, *box, place_in_cloud[points])
+        objects.append(found)
+    size = float(np.median(scan.pyramid.sizes))
+    return Segmentation(point_labels, point_confidence, classes, size, objects=tuple(objects))

@@ -1,0 +1,53 @@
+"""Writes a scan model folder."""
+
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from fewshot_core.networks.scan_net import ScanNet, ScanOutputs
+from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.scenes.scans.pyramid import MOST_CELLS, build_pyramid
+from fewshot_core.simulate.lidar.scanning import THINGS, simulate_scan
+from fewshot_core.training.export import Axis, Graph, write_model
+
+USUAL_CELLS = (20_000, 7_000, 1_500, 300)
+LEVELS = [
+    Axis(f"cells{level}", 1, usual, most)
+    for level, (usual, most) in enumerate(zip(USUAL_CELLS, MOST_CELLS, strict=True))
+]
+SAMPLE_COLUMNS = 60
+
+
+class _Positional(nn.Module):
+    def __init__(self, network: ScanNet, names: list[str]) -> None:
+        super().__init__()
+        self.network = network
+        self._names = names
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.network(dict(zip(self._names, inputs, strict=True))))
+
+
+def export_scan_model(
+    network: ScanNet, classes: list[str], out: Path, files: list[str], card: dict[str, Any]
+) -> None:
+    scan = simulate_scan("street", "16 rings", seed=0, columns=SAMPLE_COLUMNS)
+    sample = build_pyramid(scan.cloud).network_inputs()
+    axes: dict[str, tuple[Axis | None, ...]] = {}
+    for level, cells in enumerate(LEVELS):
+        axes |= {f"positions{level}": (cells,), f"descriptors{level}": (cells,)}
+        axes[f"neighbours{level}"] = (None, cells)
+        if level:
+            axes |= {f"parents{level}": (LEVELS[level - 1],), f"children{level}": (None, cells)}
+    graph = Graph(_Positional(network, list(sample)), sample, axes, list(ScanOutputs._fields))
+    write_model(
+        out,
+        network.cpu(),
+        {"scan": graph},
+        ScanCard,
+        trained_classes=classes,
+        thing_classes=list(THINGS),
+        training_files=files,
+        **card,
+    )
