@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fewshot_core.runtime import linear_layers, model_folder
 from fewshot_core.scenes.backbone import backbone_of, find_weights
 
 ROOT = Path(__file__).parents[1]
@@ -21,6 +23,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Putting DINOv2 together takes most of a second, and gives the same bytes for every Segmenter.
+model_folder._with_weights = cache(model_folder._with_weights)
+linear_layers.rewrite_linear_layers = cache(linear_layers.rewrite_linear_layers)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Each worker begins with an equal slice. A long test goes first in one, not last of all."""
+    workers = getattr(config, "workerinput", {}).get("workercount", 1)
+    long_tests = [item for item in items if item.get_closest_marker("long")]
+    slice_length = len(items) // workers
+    for item in long_tests:
+        items.remove(item)
+    for number, item in enumerate(long_tests):
+        items.insert(number * slice_length, item)
 
 
 @pytest.fixture(scope="session")

@@ -126,6 +126,7 @@ def check_both_jobs_on_files(ubuntu):
         assert (ubuntu.home / output).stat().st_size > 0
 
 
+@pytest.mark.long
 def test_ubuntu_22_04_and_the_lower_bounds(tmp_path):
     ubuntu = set_up(UBUNTU_22_04, tmp_path)
     check_the_workspace(ubuntu)
@@ -139,6 +140,7 @@ def test_ubuntu_22_04_and_the_lower_bounds(tmp_path):
     ubuntu.run("fewshot/.venv/bin/python -m pytest --quiet fewshot/tests/io")  # the file formats
 
 
+@pytest.mark.long
 def test_ubuntu_24_04_and_a_users_own_workspace(tmp_path):
     ubuntu = set_up(UBUNTU_24_04, tmp_path)
     check_the_workspace(ubuntu)

@@ -112,6 +112,7 @@ class Ubuntu:
         programs = [path for path in kept["PATH"].split(":") if not path.endswith(".venv/bin")]
         return kept | {
             "PATH": ":".join([str(self.prefix / "bin"), *programs]),
+            "CMAKE_TOOLCHAIN_FILE": str(ROOT / "scripts/unity-build.cmake"),  # only to save time
             "PYTHONUSERBASE": str(self.prefix),
             "PIP_NO_COMPILE": "0",  # pip's way to say --no-compile
             "ROS_PYTHON_CHECK_FIELDS": "1",
