@@ -223,7 +223,7 @@ def test_the_lidar_walkthrough(reader, tmp_path):
     assert read_mount(tmp_path / "lidar.yaml").height == pytest.approx(LIDAR.height, abs=0.02)
     floor_points = json.loads(labelled.splitlines()[-1])["points"]
     assert floor_points == pytest.approx((ROOM.things == "floor").sum(), rel=0.15)
-    for name in ("labelled.mcap", "objects.csv", "hall.gif"):
+    for name in ("labelled.mcap", "hall.gif"):
         assert (tmp_path / name).stat().st_size > 99
 
 

@@ -128,7 +128,8 @@ def test_clicks_on_a_lone_camera_then_boxes_a_legend_and_a_filtered_cloud(harnes
     assert len(drawn["boxes"].points) == 24
     assert (decode_points(filtered[-1])["label"] == 1).all()
     assert filtered[-1].width == count("sofa", room=NEW)
-    diagnosis("segmentation", "up from the floor in view")
+    figures = {pair.key: pair.value for pair in diagnosis("segmentation", "").values}
+    assert figures["up"] == "the floor in view"
 
 
 def test_a_click_in_odom_on_a_moving_robot_in_a_bag_that_loops(harness):

@@ -35,7 +35,11 @@ class RadarHarness:
         self._harness = harness
         self._board = board
         harness.start(
-            "radar", command_port=board.command_port, data_port=board.data_port, profile=PROFILE
+            "radar",
+            command_port=board.command_port,
+            data_port=board.data_port,
+            profile=PROFILE,
+            stall_time=TIMEOUT,  # a busy machine holds up the emulated board, unlike a real one
         )
         harness.start("gestures", **parameters)
 
