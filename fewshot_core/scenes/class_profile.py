@@ -34,6 +34,7 @@ SAME_OBJECT_LOGIT = 0.0
 PARTICULAR_NEAREST_LOGIT = -1.8  # examples that match each other better show one particular object
 PARTICULAR_MEAN_LOGIT = -4.2
 MIXED_EXAMPLES_SHARE = 0.4  # fewer may show one object that was cut in two
+SURFACE_VOTE_SHARE = 0.4  # of the examples, as furniture often hides much of a wall
 SIZE_PERCENTILE = 75  # of the examples' sizes, as most examples are partly hidden
 SMALLEST_WIDTH = 0.1  # metres
 MIN_CUT_OFF_SIDE = 0.35  # metres; a shorter thing is small even if the picture's edge cuts it
@@ -82,7 +83,8 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
     """`marked` is [N], for the points that have a return."""
     cells = partition.cells
     cell_shares = np.bincount(cells.of_point, marked) / partition.points_in_cell
-    nodes = cells.nodes[cell_shares >= cell_shares.max() / 2]
+    is_marked = cell_shares >= cell_shares.max() / 2
+    nodes = cells.nodes[is_marked]
     whole = describe(cells.points[marked], nodes[:, NORMAL], white_balance(partition.scene))
 
     marked_points = np.bincount(partition.supervoxel_of_cell[cells.of_point], marked)
@@ -95,10 +97,11 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
         size = group_of(partition, np.flatnonzero(chosen)).size
 
     small = _SmallObjectsInMask.of(partition, marked_points)
-    shows_surface = is_surface(nodes, pieces[0].size)
+    shows_surface = is_surface(cells.nodes, is_marked, pieces[0].size)
     is_cut_off = whole.sides[0] > MIN_CUT_OFF_SIDE and _leaves_picture_downwards(partition, marked)
     if is_cut_off and statement.kind is MaskKind.SOME and not shows_surface:
-        size = size._replace(height=float(nodes[:, HEIGHT].max()))  # it may reach to the floor
+        # It may reach to the floor, and be as deep as it is wide.
+        size = Size(np.sqrt(2) * size.width, float(nodes[:, HEIGHT].max()), size.area)
         return ExampleObjects(statement, Form.LARGE, size, [whole], small.unmarked)
     fits_a_hand = whole.sides[0] <= LONGEST_SIDE
     is_one_small_object = fits_a_hand and (statement.this_one or small.touched > COVERED_SHARE)
@@ -178,8 +181,9 @@ def _form(examples: Sequence[ExampleObjects]) -> Form:
     """The user's last word, or else the examples' vote."""
     stated = [one.statement.surface for one in examples if one.statement.surface is not None]
     forms = [one.form for one in examples]
-    surface = stated[-1] if stated else 2 * forms.count(Form.SURFACE) >= len(forms)
-    if surface:
+    looks_like_surface = forms.count(Form.SURFACE) >= SURFACE_VOTE_SHARE * len(forms)
+    is_a_surface = stated[-1] if stated else looks_like_surface
+    if is_a_surface:
         return Form.SURFACE
     return Form.SMALL if 2 * forms.count(Form.SMALL) > len(forms) else Form.LARGE
 
