@@ -1,5 +1,7 @@
 """From the supervoxels' logits to separate objects and labelled points."""
 
+from itertools import compress
+
 import numpy as np
 from scipy.special import expit
 
@@ -10,6 +12,7 @@ from fewshot_core.scenes.cell_graph import NORMAL
 from fewshot_core.scenes.class_profile import ClassProfile, Form
 from fewshot_core.scenes.classifier import LearnedClasses, choose_labels
 from fewshot_core.scenes.grouping import group_objects, group_of, pieces_of
+from fewshot_core.scenes.halos import are_halos
 from fewshot_core.scenes.objects import Object, box_around
 from fewshot_core.scenes.partition import Partition, members_of
 from fewshot_core.scenes.recognition import Verdicts, particular_logits
@@ -74,22 +77,26 @@ def _objects_of_class(
         if len(partition.cells_of(candidate.supervoxels)) >= FEWEST_CELLS
         and candidate.area >= SCRAP_SHARE * profile.least_area
     ]
-    if profile.form is Form.SMALL or not profile.is_particular:
+    if profile.form is Form.SMALL:
+        return groups
+    groups = list(compress(groups, ~are_halos(partition, groups)))
+    if not profile.is_particular:
         return groups
     seen = _appearances(partition, groups)
     of_kind = np.array([verdicts.logits[group, column].mean() for group in groups])
     is_the_one = expit(particular_logits(seen, of_kind, profile)) >= thresholds[column]
-    return [group for group, kept in zip(groups, is_the_one, strict=True) if kept]
+    return list(compress(groups, is_the_one))
 
 
 def _appearances(partition: Partition, groups: list[Ints]) -> list[Appearance]:
     gains = white_balance(partition.scene)
     cells = partition.cells
+    points_of_supervoxel = members_of(partition.supervoxel_of_cell[cells.of_point])
     appearances = []
     for group in groups:
-        members = partition.cells_of(group)
-        points = cells.points[np.isin(np.arange(len(cells)), members)[cells.of_point]]
-        appearances.append(describe(points, cells.nodes[members, NORMAL], gains))
+        points = np.concatenate([points_of_supervoxel[one] for one in group])
+        normals = cells.nodes[partition.cells_of(group), NORMAL]
+        appearances.append(describe(cells.points[points], normals, gains))
     return appearances
 
 
