@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.library.store import TaughtClass
@@ -23,13 +23,19 @@ from fewshot_core.scenes.support import unit_rows
 # A supervoxel's logit is a weighted sum. The weights were chosen on NYU's validation views.
 HEAD_WEIGHT = 0.4  # of the logit of DENet's mean probability
 RIDGE_WEIGHT = 3.4  # of the kernel ridge's score
-BIAS = -1.5
-BIAS_PER_EXAMPLES = -0.4  # for each factor of e in their number, as more examples match more
+BIAS = -1.15
+BIAS_PER_EXAMPLES = -0.5  # for each factor of e in their number, as more examples match more
 SUREST_HEAD = 0.999
 REGION_SHARE = 0.2  # of a logit that comes from its whole region, which keeps a leg with its chair
 
-RIVAL_WEIGHT = 4.0  # per unit of cosine by which another class's example is nearer
-RIVAL_MARGIN = 0.1  # cosine; a rival that is this much farther does not count
+# Where a class is plainly in view, its neighbours borrow from it; more so the fewer its examples.
+PEAK_WEIGHT = 0.35  # of the view's peak logit, over the number of examples
+PEAK_SHARPNESS = 2.0  # of the softmax that finds the peak
+HIGHEST_PEAK = 3.0
+
+RIVAL_WEIGHT = 0.4  # of the softplus of the likeliest other kind's logit
+BIAS_PER_KINDS = -0.25  # for each factor of e in their number, as each adds its own mistakes
+MOST_RIVALS = 10  # kinds, beyond which that bias stays the same
 CORRECTION_WEIGHT = 3.0  # for each factor of e by which a correction is nearer than any example
 NEAREST_DISTANCE = 0.01  # one minus the cosine
 
@@ -111,15 +117,28 @@ class Classifier:
         """[S, C] logits."""
         head_probabilities = partition.from_voxels @ expit(self.voxel_logits(view, classes))
         logits = logit(head_probabilities.clip(1 - SUREST_HEAD, SUREST_HEAD))
-        if self._with_ridge:
-            logits *= HEAD_WEIGHT
         for modality in view.of_blocks:
-            readers = _read_in(modality, view.scene, classes)
             features = unit_rows(partition.from_voxels @ view.of_voxels(modality))
-            votes = _example_votes(features, modality, list(readers.values()), self._with_ridge)
-            logits[:, list(readers)] += votes
+            for column, learned in _read_in(modality, view.scene, classes).items():
+                model = learned.models[modality]
+                logits[:, column] = self._vote(logits[:, column], features, model)
         of_regions = partition.mean_within(partition.region_of_supervoxel, logits)
-        return logits + REGION_SHARE * (of_regions[partition.region_of_supervoxel] - logits)
+        logits += REGION_SHARE * (of_regions[partition.region_of_supervoxel] - logits)
+        models = [one.models[one.modality_for(view.scene)] for one in classes.values()]
+        logits -= PEAK_WEIGHT * _peaks(logits, partition) / [model.examples for model in models]
+        return _with_rivals(logits, classes)
+
+    def _vote(self, of_head: Floats, features: Floats, model: ClassModel) -> Floats:
+        """[S] one class's logits: the head's and the kernel ridge's, less its corrections."""
+        scores, nearest = model.ridge.score(features)
+        logits = of_head
+        if self._with_ridge:
+            bias = BIAS + BIAS_PER_EXAMPLES * np.log(model.examples)
+            logits = HEAD_WEIGHT * of_head + RIDGE_WEIGHT * scores + bias
+        to_example = 1 - nearest
+        to_correction = 1 - (features @ model.corrections.T).max(1, initial=-1)
+        ratio = to_example.clip(NEAREST_DISTANCE) / to_correction.clip(NEAREST_DISTANCE)
+        return logits - CORRECTION_WEIGHT * np.log(ratio).clip(0)
 
 
 def choose_labels(probabilities: Floats, thresholds: Floats) -> tuple[Array, Floats]:
@@ -140,31 +159,24 @@ def _read_in(modality: Modality, scene: Scene, classes: LearnedClasses) -> dict[
     }
 
 
-def _example_votes(
-    features: Floats, modality: Modality, classes: list[LearnedClass], with_ridge: bool
-) -> Floats:
-    """[S, C] the kernel ridge's part of the logits, less what speaks against each class."""
-    models = [learned.models[modality] for learned in classes]
-    scored = [model.ridge.score(features) for model in models]
-    votes = RIDGE_WEIGHT * np.column_stack([scores for scores, _ in scored])
-    nearest = np.column_stack([cosines for _, cosines in scored])
-    votes += BIAS + BIAS_PER_EXAMPLES * np.log([model.examples for model in models])
-    votes *= with_ridge
-
-    # One particular box is still a box, so it is no rival to a kind.
-    is_kind = np.array([not learned.profile.is_particular for learned in classes])
-    votes -= RIVAL_WEIGHT * (_best_of_others(nearest, is_kind) - nearest + RIVAL_MARGIN).clip(0)
-    for column, model in enumerate(models):
-        to_example = 1 - nearest[:, column]
-        to_correction = 1 - (features @ model.corrections.T).max(1, initial=-1)
-        ratio = to_example.clip(NEAREST_DISTANCE) / to_correction.clip(NEAREST_DISTANCE)
-        votes[:, column] -= CORRECTION_WEIGHT * np.log(ratio).clip(0)
-    return votes
+def _peaks(logits: Floats, partition: Partition) -> Floats:
+    """[C] each class's logit where it is likeliest. A speck counts little."""
+    log_sizes = np.log(partition.points_in_supervoxel)[:, None] / 2
+    weights = softmax(PEAK_SHARPNESS * logits + log_sizes, axis=0)
+    return (weights * logits).sum(0).clip(0, HIGHEST_PEAK)
 
 
-def _best_of_others(cosines: Floats, counted: Array) -> Floats:
+def _with_rivals(logits: Floats, classes: LearnedClasses) -> Floats:
+    """Kinds count against each other. One particular box is still a box, so it is no rival."""
+    is_kind = np.array([not learned.profile.is_particular for learned in classes.values()])
+    kinds = np.clip(is_kind.sum(), 1, MOST_RIVALS)
+    rival_evidence = np.logaddexp(0, _best_of_others(logits, is_kind))
+    return logits - RIVAL_WEIGHT * rival_evidence + BIAS_PER_KINDS * np.log(kinds)
+
+
+def _best_of_others(logits: Floats, counted: Array) -> Floats:
     """For each entry of [S, C], the highest in its row among the other counted columns."""
-    rivals = np.where(counted, cosines, -np.inf)
+    rivals = np.where(counted, logits, -np.inf)
     ranked = np.sort(np.pad(rivals, [(0, 0), (1, 0)], constant_values=-np.inf), axis=1)
     best = ranked[:, -1:]
     second = ranked[:, -2:-1]

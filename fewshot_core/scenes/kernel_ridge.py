@@ -27,7 +27,7 @@ class KernelRidge:
         coefficients = np.linalg.solve(kernel + np.diag(SHRINKAGE / shot.weights), shot.shares)
         own_score = np.average(kernel @ coefficients, weights=shot.weights * shot.shares)
         coefficients /= max(own_score, 1e-3)
-        is_positive = shot.shares >= shot.shares.max() / 2
+        is_positive = shot.shares == shot.shares.max()  # a mere lookalike may still be corrected
         return cls(shot.features, coefficients.astype(np.float32), is_positive)
 
     def score(self, features: Floats) -> tuple[Floats, Floats]:

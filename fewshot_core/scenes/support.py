@@ -16,8 +16,9 @@ METRIC = 64  # the leading channels, in which prototypes are compared
 USUAL_SHARE = 0.15  # of a view that one class fills
 
 # Where only one thing is marked, the rest counts as the class by its cosine to that thing.
-MIN_SAME_CLASS_COSINE = 0.8
-SURE_SAME_CLASS_COSINE = 0.95
+# These are the cosines at which it starts to count, and counts in full.
+SAME_CLASS_COSINES = (0.8, 0.95)
+SAME_CLASS_COSINES_OF_PICTURES = (0.5, 0.9)  # for a camera's supervoxels, which differ more
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,17 @@ def foreground_weight(filled: float) -> float:
     return float(np.sqrt(filled * USUAL_SHARE))
 
 
-def with_lookalikes(marked: Floats, features: Floats, sizes: Floats | float = 1.0) -> Floats:
+def with_lookalikes(
+    marked: Floats,
+    features: Floats,
+    sizes: Floats | float = 1.0,
+    ramp: tuple[float, float] = SAME_CLASS_COSINES,
+) -> Floats:
     """Shares for a view in which only one thing is marked, so a second chair is no background."""
     shares = marked / marked.max()
     typical = (shares * sizes) @ features
     cosines = features @ typical / (np.linalg.norm(typical) + 1e-9)
-    alike = np.interp(cosines, [MIN_SAME_CLASS_COSINE, SURE_SAME_CLASS_COSINE], [0, 1])
+    alike = np.interp(cosines, ramp, [0, 1])
     return np.maximum(shares, alike)
 
 

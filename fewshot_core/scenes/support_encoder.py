@@ -26,6 +26,8 @@ from fewshot_core.scenes.patches import PATCHES
 from fewshot_core.scenes.scans.classifier import ScanClassifier, ScanExample
 from fewshot_core.scenes.scans.routing import is_scan
 from fewshot_core.scenes.support import (
+    SAME_CLASS_COSINES,
+    SAME_CLASS_COSINES_OF_PICTURES,
     Shot,
     choose_supervoxels,
     choose_voxels,
@@ -141,6 +143,8 @@ def _supervoxel_shots(
     points = np.bincount(part).astype(float)
     shares = keys % 2.0
     if kind is MaskKind.SOME:
-        shares = with_lookalikes(shares, pooled[scene.richest], np.sqrt(points))
+        is_camera = scene.richest is Modality.CAMERA
+        ramp = SAME_CLASS_COSINES_OF_PICTURES if is_camera else SAME_CLASS_COSINES
+        shares = with_lookalikes(shares, pooled[scene.richest], np.sqrt(points), ramp)
     chosen, shares, weights = choose_supervoxels(shares, points)
     return {modality: Shot(pooled[modality][chosen], shares, weights) for modality in pooled}
