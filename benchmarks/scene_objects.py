@@ -158,7 +158,7 @@ def folds() -> list[tuple[Path, list[str]]]:
 
 def _relit(cloud: Floats, gains: tuple[float, float, float]) -> Floats:
     relit = cloud.copy()
-    relit[..., 3:] = (cloud[..., 3:] * np.float32(gains) ** (1 / GAMMA)).clip(0, 1)
+    relit[..., 3:] = (cloud[..., 3:] * np.array(gains, np.float32) ** (1 / GAMMA)).clip(0, 1)
     return relit
 
 

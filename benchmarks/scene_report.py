@@ -102,7 +102,8 @@ def main(data: Path, split: str = "test", out: Path = Path("docs/images/scenes.j
     results = {}
     for fold, names in SHOWN.items():
         segmenter = Segmenter(MODELS / f"scenes-without-{fold}")
-        results |= {name: results_of(segmenter, dataset, name, rng) for name in names}
+        for name in names:
+            results[name] = results_of(segmenter, dataset, name, rng)
     draw_sheet(results, out)
     print_calibration([result for ranked in results.values() for result in ranked])
 

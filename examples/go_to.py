@@ -37,5 +37,5 @@ async def on_gesture(gesture: Gesture) -> None:
 
 with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
     find.wait_for_service()
-    node.create_subscription(Gesture, "gesture", on_gesture, 1)
+    node.create_subscription(Gesture, "gesture", on_gesture, 1)  # type: ignore[arg-type]
     rclpy.spin(node)

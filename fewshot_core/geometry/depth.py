@@ -37,8 +37,8 @@ class Camera:
     def project(self, xyz: Floats) -> Floats:
         """[..., 3] points in the optical frame as [..., 2] columns and rows."""
         with np.errstate(all="ignore"):
-            x = xyz[..., 0] / xyz[..., 2]
-            y = xyz[..., 1] / xyz[..., 2]
+            x: Floats = xyz[..., 0] / xyz[..., 2]
+            y: Floats = xyz[..., 1] / xyz[..., 2]
             if self.lens:
                 x, y = self.lens.distort(x, y)
             pixels = np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)

@@ -7,11 +7,10 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-import fewshot_core
 from fewshot_core.digests import digest_of
 from fewshot_core.library.store import Library
 
-SHIPPED_CARD = Path(fewshot_core.__file__).parent / "models/gestures/card.json"
+SHIPPED_CARD = Path(__file__).parents[1] / "models/gestures/card.json"
 
 
 def giving_way_in(library: Library) -> dict[str, str]:
@@ -28,7 +27,9 @@ def giving_way_in(library: Library) -> dict[str, str]:
         labels = json.loads(note.read_text())[key]
         return {ready_made: names[label] for ready_made, label in labels.items()}
 
-    recognizer = fewshot_core.GestureRecognizer(builtin=True, library=library.path)
+    from fewshot_core.gestures.recognizer import GestureRecognizer  # slow to import
+
+    recognizer = GestureRecognizer(builtin=True, library=library.path)
     giving_way = recognizer.matcher.giving_way(recognizer.gestures())
     # Labels and not names, as the note outlasts a class that is purged.
     label_of = {name: label for label, name in names.items()}

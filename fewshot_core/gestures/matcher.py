@@ -106,7 +106,8 @@ class Matcher:
         return {
             gesture.succeeds: name
             for name, gesture in gestures.items()
-            if gesture.succeeds in gestures and not gestures[gesture.succeeds].is_taught
+            if gesture.succeeds and gesture.succeeds in gestures
+            if not gestures[gesture.succeeds].is_taught
         }
 
     def _as_successor(self, taught: Gesture) -> Gesture | None:

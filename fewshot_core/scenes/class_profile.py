@@ -87,7 +87,7 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
     nodes = cells.nodes[is_marked]
     whole = describe(cells.points[marked], nodes[:, NORMAL], white_balance(partition.scene))
 
-    marked_points = np.bincount(partition.supervoxel_of_cell[cells.of_point], marked)
+    marked_points = np.bincount(partition.supervoxel_of_cell[cells.of_point], marked).astype(float)
     shares = marked_points / partition.points_in_supervoxel
     chosen = shares >= shares.max() / 2
     pieces = pieces_of(partition, chosen)

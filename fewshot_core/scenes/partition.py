@@ -59,7 +59,7 @@ class Partition:
 
     @cached_property
     def points_in_supervoxel(self) -> Floats:
-        return np.bincount(self.supervoxel_of_cell, self.points_in_cell)
+        return np.bincount(self.supervoxel_of_cell, self.points_in_cell).astype(float)
 
     @cached_property
     def _cells_of_supervoxel(self) -> list[Ints]:
@@ -98,7 +98,7 @@ class Partition:
 
 def members_of(group: Ints) -> list[Ints]:
     """For each group, the indices of its members."""
-    order = np.argsort(group, kind="stable")
+    order: Ints = np.argsort(group, kind="stable")
     return np.split(order, np.cumsum(np.bincount(group)))[:-1]
 
 

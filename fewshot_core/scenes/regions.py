@@ -48,8 +48,8 @@ class Links:
         second = second[apart]
         keys = np.minimum(first, second) * groups + np.maximum(first, second)
         pairs, pair = np.unique(keys, return_inverse=True)
-        total = np.bincount(pair, self.total[apart])
-        edges = np.bincount(pair, self.edges[apart])
+        total: Array = np.bincount(pair, self.total[apart])
+        edges: Array = np.bincount(pair, self.edges[apart])
         first, second = np.divmod(pairs, groups)
         return Links(groups, first, second, total, edges)
 
@@ -65,7 +65,7 @@ def cut_supervoxels(graph: Ints, joined: Floats) -> tuple[Ints, Links]:
 
     `joined` are the [V, k] logits that an edge of `graph` stays within one object.
     """
-    group = np.arange(len(graph))
+    group: Ints = np.arange(len(graph))
     links = Links.of(graph, joined).between(group)
     for threshold in SUPERVOXEL_THRESHOLDS:
         group, links = _merge(group, links, links.mean, links.mean > threshold)
@@ -74,7 +74,7 @@ def cut_supervoxels(graph: Ints, joined: Floats) -> tuple[Ints, Links]:
 
 def cut_regions(links: Links, cells: Ints) -> Ints:
     """Each supervoxel's region: all that no border parts, which is often one whole object."""
-    group = np.arange(links.groups)
+    group: Ints = np.arange(links.groups)
     for threshold in REGION_THRESHOLDS:
         strength = links.total / (links.edges + DOUBT_EDGES)
         group, links = _merge(group, links, strength, strength > threshold)

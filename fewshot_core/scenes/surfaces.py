@@ -66,7 +66,7 @@ def _is_wall(nodes: Floats, marked: Floats, largest_piece: Size) -> bool:
 
 def _upright_planes(through: Floats, nodes: Floats) -> tuple[Bools, Floats]:
     """[planes, nodes]: whether a node lies on each plane, and how far in front of it."""
-    normals = unit_rows(through[:, NORMAL] * np.float32([1, 1, 0]))
+    normals = unit_rows(through[:, NORMAL] * np.array([1, 1, 0], np.float32))
     offsets = (normals * through[:, OFFSET]).sum(1, keepdims=True)
     in_front = normals @ nodes[:, OFFSET].T - offsets
     is_facing = normals @ nodes[:, NORMAL].T > FACING_COSINE

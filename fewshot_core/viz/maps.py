@@ -31,7 +31,8 @@ def draw_map(world: SemanticMap, path: Sequence[Floats], title: str) -> Figure:
     points = world.surface_points()
     labels = world.labels_at(points)
     if len(points):
-        floors = [one.floor for one in objects] or [np.percentile(points[:, 2], FLOOR_PERCENTILE)]
+        lowest = float(np.percentile(points[:, 2], FLOOR_PERCENTILE))
+        floors = [one.floor for one in objects] or [lowest]
         _draw_surfaces(axes, points - [0, 0, np.median(floors)], labels)
     for number, one in enumerate(objects):
         _draw_object(axes, one, is_named=number < MAX_NAMED_OBJECTS)

@@ -36,7 +36,7 @@ class Trail:
 
     def points(self) -> tuple[Floats, Floats]:
         """[N, 3] positions and their [N, 4] colours, with alpha."""
-        positions = [np.empty((0, 3))]
+        positions: list[Floats] = [np.empty((0, 3))]
         colours = [np.empty((0, 4))]
         for time, points in self._frames:
             age = self._now - time

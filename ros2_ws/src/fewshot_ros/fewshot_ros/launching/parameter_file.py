@@ -17,7 +17,7 @@ WILDCARDS = {"*": "/[^/]+", "**": "(/[^/]+)*"}  # one name, and any number of na
 
 def read_parameters(file: Path, node: PurePosixPath) -> dict[str, Any]:
     """A later section beats an earlier one. A key without a value is left out."""
-    values = {}
+    values: dict[str, Any] = {}
     for pattern, parameters in _sections(read_yaml(file)):
         if not _matches(pattern, node):
             continue
