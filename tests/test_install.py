@@ -146,7 +146,8 @@ def test_ubuntu_24_04_and_a_users_own_workspace(tmp_path):
     check_the_workspace(ubuntu)
 
     # colcon on the system's Python. A build must touch nothing beside the workspace.
-    ubuntu.pip_install("colcon-core colcon-ros colcon-bash colcon-recursive-crawl 'setuptools<80'")
+    extensions = "colcon-{core,ros,bash,recursive-crawl,package-selection}"
+    ubuntu.pip_install(f"{extensions} 'setuptools<80'")
     ubuntu.run("mkdir -p own/src && ln -s ../../fewshot own/src/fewshot")
     build = "colcon build --symlink-install --packages-select fewshot_ros"
     ubuntu.run(f"{IN_WORKSPACE} cd own && {build}")
