@@ -8,8 +8,8 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.floor import Sighting
-from fewshot_core.geometry.mount import Axes, Mount
+from fewshot_core.geometry.floor import FloorSighting
+from fewshot_core.geometry.mount import Mount, SensorAxes
 from fewshot_core.geometry.poses import transform
 from fewshot_core.geometry.surfaces import Surfaces
 from fewshot_core.geometry.up.conventions import nearest_axis, parse_axis
@@ -21,7 +21,7 @@ MAX_DISAGREEMENT = 0.1  # metres and radians, between views of one floor
 
 
 class _FloorView(NamedTuple):
-    sighting: Sighting
+    sighting: FloorSighting
     plane: Floats  # the upward normal, then the sensor's height
     points: Floats
 
@@ -45,7 +45,7 @@ def _floor_views(clouds: Iterable[Floats], hint: Hint | None) -> list[_FloorView
         surfaces = Surfaces(cloud)
         if surfaces.is_too_few:
             continue
-        sighting = Sighting.of(cloud, surfaces, hint)
+        sighting = FloorSighting.of(cloud, surfaces, hint)
         if sighting.plane is not None:
             plane = np.append(sighting.plane.up, sighting.plane.origin_height)
             views.append(_FloorView(sighting, plane, surfaces.points + surfaces.origin))
@@ -70,7 +70,7 @@ def _agreeing(views: list[_FloorView]) -> list[_FloorView]:
     return [views[index] for index in agreeing]
 
 
-def _axes_of(points: Floats) -> Axes:
+def _axes_of(points: Floats) -> SensorAxes:
     looks_along_z = nearest_axis(points.mean(0)) == "+z" and (points[:, 2] > 0).all()
     return "optical" if looks_along_z else "body"
 

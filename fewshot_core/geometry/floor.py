@@ -30,14 +30,14 @@ MAX_TRACKED_DEGREES = 3.0  # of tilt, from one view to the next
 MIN_FLOOR_CONTRAST = 4.0  # of the points on a floor, to those in as thick a layer beside it
 
 
-class Sighting(NamedTuple):
+class FloorSighting(NamedTuple):
     """What one view shows."""
 
     estimate: UpEstimate
     plane: Plane | None  # the lowest broad one
 
     @classmethod
-    def of(cls, cloud: Floats, surfaces: Surfaces, hint: Hint | None = None) -> "Sighting":
+    def of(cls, cloud: Floats, surfaces: Surfaces, hint: Hint | None = None) -> "FloorSighting":
         estimate = estimate_up(cloud, surfaces, hint)
         return cls(estimate, lowest_broad_plane(surfaces, estimate.up))
 
@@ -64,7 +64,7 @@ def find_floor(cloud: Floats) -> Floats | None:
     surfaces = Surfaces(cloud)
     if surfaces.is_too_few:
         return None
-    plane = Sighting.of(cloud, surfaces).plane
+    plane = FloorSighting.of(cloud, surfaces).plane
     return None if plane is None else plane.levelling()
 
 
@@ -92,7 +92,7 @@ def tracked(surfaces: Surfaces, last: Plane) -> Plane | None:
 
 
 def floor_height(
-    surfaces: Surfaces, sighting: Sighting, expected: Plane, min_chance: float
+    surfaces: Surfaces, sighting: FloorSighting, expected: Plane, min_chance: float
 ) -> FloorHeight:
     """Where the floor is, given where it was expected.
 

@@ -11,12 +11,12 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import OPTICAL_TO_BODY, pose
 from fewshot_core.settings import Settings, check_settings, read_settings
 
-Axes = Literal["body", "optical"]
+SensorAxes = Literal["body", "optical"]
 DECIMALS = 3
 
 
 class Mount(Settings):
-    axes: Axes = Field(description="body: x forward, z up. optical: z forward, y down.")
+    axes: SensorAxes = Field(description="body: x forward, z up. optical: z forward, y down.")
     height: float = Field(ge=-10, le=15, description="Metres above the floor.")
     pitch: float = Field(0.0, ge=-90, le=90, description="Degrees; positive looks down.")
     roll: float = Field(0.0, ge=-180, le=180, description="Degrees; positive lifts the left side.")
@@ -30,7 +30,7 @@ class Mount(Settings):
         return {str(key).lower(): _lowered(value) for key, value in values.items()}
 
     @classmethod
-    def above(cls, up: Floats, height: float, axes: Axes) -> "Mount":
+    def above(cls, up: Floats, height: float, axes: SensorAxes) -> "Mount":
         """`up` is in the axes of the sensor's data."""
         if axes == "optical":
             up = OPTICAL_TO_BODY[:3, :3] @ up
@@ -47,7 +47,7 @@ class Mount(Settings):
         return cls._rounded("body", height=z, pitch=pitch, roll=roll, x=x, y=y, yaw=yaw)
 
     @classmethod
-    def _rounded(cls, axes: Axes, **values: float) -> "Mount":
+    def _rounded(cls, axes: SensorAxes, **values: float) -> "Mount":
         rounded = {key: round(float(value), DECIMALS) for key, value in values.items()}
         return check_settings(cls, {"axes": axes, **rounded}, "the sensor's pose")
 

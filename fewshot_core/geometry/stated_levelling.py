@@ -9,7 +9,7 @@ from fewshot_core.geometry.floor import (
     STEP_METRES,
     SURE_FLOOR_CHANCE,
     Basis,
-    Sighting,
+    FloorSighting,
     confirms,
     floor_height,
 )
@@ -61,7 +61,7 @@ class StatedLevelling:
             return self._alignment(stated)
 
         odds = DOUBTED_ODDS if self.disagreement else STATED_ODDS
-        sighting = Sighting.of(cloud, surfaces, Hint(expected.up, odds))
+        sighting = FloorSighting.of(cloud, surfaces, Hint(expected.up, odds))
         self._check_direction(sighting, stated)
         if self.disagreement:
             return None
@@ -78,7 +78,7 @@ class StatedLevelling:
             self._basis = basis
         return self._alignment(stated)
 
-    def _may_be_floor(self, surfaces: Surfaces, sighting: Sighting, expected: Plane) -> bool:
+    def _may_be_floor(self, surfaces: Surfaces, sighting: FloorSighting, expected: Plane) -> bool:
         seen = sighting.plane
         if seen is None or degrees_between(seen.up, expected.up) > MAX_SLOPE_DEGREES:
             return False
@@ -88,7 +88,7 @@ class StatedLevelling:
         is_below = seen.origin_height > expected.origin_height + STEP_METRES
         return not (is_below and expected.patches_on(surfaces) > seen.patches_on(surfaces))
 
-    def _check_direction(self, sighting: Sighting, stated: Floats) -> None:
+    def _check_direction(self, sighting: FloorSighting, stated: Floats) -> None:
         """Only a floor decides, but for a mix-up of axes, which walls show well enough."""
         if not sighting.estimate.is_clear:
             return

@@ -13,7 +13,7 @@ from fewshot_core.geometry.floor import (
     LIKELY_FLOOR_CHANCE,
     STEP_METRES,
     Basis,
-    Sighting,
+    FloorSighting,
     floor_height,
     tracked,
 )
@@ -78,9 +78,11 @@ class ViewLevelling:
 
     def _by_search(self, cloud: Floats, surfaces: Surfaces) -> Alignment:
         self._views_to_track = 0
-        sighting = Sighting.of(cloud, surfaces, self._hint())
+        sighting = FloorSighting.of(cloud, surfaces, self._hint())
         if self._is_unsupported(sighting):
-            usual = Sighting.of(cloud, surfaces, Hint.given(usual_attitude(cloud, surfaces).up))
+            usual = FloorSighting.of(
+                cloud, surfaces, Hint.given(usual_attitude(cloud, surfaces).up)
+            )
             if usual.plane is None:
                 return _in_level_frame(surfaces, usual) or _by_walls(surfaces, usual)
         alignment = (
@@ -101,11 +103,11 @@ class ViewLevelling:
             return Hint(self._last.plane.up, LAST_UP_ODDS)
         return None
 
-    def _is_unsupported(self, sighting: Sighting) -> bool:
+    def _is_unsupported(self, sighting: FloorSighting) -> bool:
         """Doubt that no floor backs is no reason to refuse the usual way up, with a warning."""
         return self._hint() is None and not sighting.estimate.is_clear and sighting.plane is None
 
-    def _by_last_plane(self, surfaces: Surfaces, sighting: Sighting) -> Alignment | None:
+    def _by_last_plane(self, surfaces: Surfaces, sighting: FloorSighting) -> Alignment | None:
         """While the floor is hidden, the sensor is taken to be as high as it was."""
         last = self._last
         if last is None or (sighting.plane is not None and not last.is_floor):
@@ -119,7 +121,7 @@ class ViewLevelling:
             return None
         return Alignment(expected.levelling(), BY_LAST_FLOOR if last.is_floor else BY_LAST_SURFACE)
 
-    def _by_plane(self, sighting: Sighting) -> Alignment | None:
+    def _by_plane(self, sighting: FloorSighting) -> Alignment | None:
         plane = sighting.plane
         if plane is None:
             return None
@@ -148,7 +150,7 @@ class ViewLevelling:
         return Alignment(Plane(up, 0.0).levelling(), BY_OWN_FRAME)
 
 
-def _in_level_frame(surfaces: Surfaces, sighting: Sighting) -> Alignment | None:
+def _in_level_frame(surfaces: Surfaces, sighting: FloorSighting) -> Alignment | None:
     """A sensor sees things below itself. A cloud that stands above its origin is a map's."""
     axis = AXES[nearest_axis(sighting.estimate.up)]
     if not (surfaces.origin.any() or _stands_above_origin(surfaces, axis)):
@@ -167,7 +169,7 @@ def _in_level_frame(surfaces: Surfaces, sighting: Sighting) -> Alignment | None:
     return Alignment(pose, BY_FLOOR if basis is Basis.FLOOR else BY_SURFACE)
 
 
-def _by_walls(surfaces: Surfaces, sighting: Sighting) -> Alignment:
+def _by_walls(surfaces: Surfaces, sighting: FloorSighting) -> Alignment:
     plane = plane_under_all(surfaces, sighting.estimate.up)
     return Alignment(plane.levelling(), BY_WALLS, NO_FLOOR)
 

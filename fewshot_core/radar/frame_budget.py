@@ -27,8 +27,8 @@ TLV_HEADER_BYTES = 8
 STATISTICS_BYTES = 60  # timings and temperatures
 
 
-class Outputs(NamedTuple):
-    """The arguments of guiMonitor, in order; 0 is off."""
+class GuiMonitor(NamedTuple):
+    """What the board sends: the arguments of that command, in order. 0 is off."""
 
     points: float = 1  # 2 leaves out the SNR on SDK 3, and compresses the points on the L-SDK
     range_profile: float = 0
@@ -68,14 +68,14 @@ def tightest_budget(profile: Profile, baud: int = 0) -> FrameBudget:
     return max(budgets, key=lambda budget: budget.seconds_needed / budget.period)
 
 
-def outputs_of(profile: Profile, subframe: int = 0) -> Outputs:
-    outputs = Outputs()
+def outputs_of(profile: Profile, subframe: int = 0) -> GuiMonitor:
+    outputs = GuiMonitor()
     for line in profile.find_all("guiMonitor"):
         values = [line.number(position + 1) for position in range(len(line.arguments))]
         names_a_subframe = len(values) == len(outputs) + 1 and not profile.single_port
         if names_a_subframe and values.pop(0) not in (-1, subframe):
             continue
-        outputs = Outputs(*values[: len(outputs)])
+        outputs = GuiMonitor(*values[: len(outputs)])
     return outputs
 
 
@@ -93,7 +93,7 @@ def _budget(profile: Profile, subframe: int, baud: int) -> FrameBudget:
     return FrameBudget(points, baud, seconds, chirps.period)
 
 
-def _fullest_cloud(profile: Profile, outputs: Outputs) -> tuple[int, int]:
+def _fullest_cloud(profile: Profile, outputs: GuiMonitor) -> tuple[int, int]:
     """The most points of the firmware that this profile is for, and the bytes of each."""
     tracking = profile.find("trackingCfg")
     if profile.single_port:
@@ -105,7 +105,7 @@ def _fullest_cloud(profile: Profile, outputs: Outputs) -> tuple[int, int]:
     return MAX_POINTS_OF_SDK_3, 16 if outputs.points == 2 else 20
 
 
-def _bytes_of_extras(chirps: Chirps, outputs: Outputs) -> float:
+def _bytes_of_extras(chirps: Chirps, outputs: GuiMonitor) -> float:
     antennas = RECEIVERS * chirps.transmitters
     payloads = [
         (outputs.range_profile, 2 * chirps.range_bins),

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from fewshot_core import Segmenter
-from fewshot_core.geometry.floor import Sighting
+from fewshot_core.geometry.floor import FloorSighting
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.scenes import subsampling
@@ -100,8 +100,8 @@ def test_a_new_threshold_holds_at_once(segmenter, push, monkeypatch):
 
 def test_the_floor_is_tracked_while_it_moves_little_and_searched_for_after_a_jump(monkeypatch):
     searches = []
-    search = Sighting.of
-    monkeypatch.setattr(Sighting, "of", lambda *given: searches.append(1) or search(*given))
+    search = FloorSighting.of
+    monkeypatch.setattr(FloorSighting, "of", lambda *given: searches.append(1) or search(*given))
     aligner = GravityAligner()
     counts = []
     for degrees in (0, 1, 2, 3, 20):

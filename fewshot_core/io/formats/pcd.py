@@ -24,7 +24,7 @@ ENCODINGS = ("ascii", "binary", "binary_compressed")
 NUMPY_TYPES = ("f4", "f8", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8")
 COMPRESSED_SIZES = struct.Struct("<II")  # packed and unpacked bytes
 
-Header = dict[str, list[str]]
+PcdHeader = dict[str, list[str]]
 
 
 class Field(NamedTuple):
@@ -62,7 +62,7 @@ def write_pcd(path: Path, points: Array) -> None:
     cloud.save(path)
 
 
-def _read_header(file: BinaryIO) -> tuple[Header, str]:
+def _read_header(file: BinaryIO) -> tuple[PcdHeader, str]:
     header = {}
     unit = ""
     for keyword, *values in header_lines(file):
@@ -75,13 +75,13 @@ def _read_header(file: BinaryIO) -> tuple[Header, str]:
     return header, unit
 
 
-def _number(header: Header, keyword: str, default: int) -> int:
+def _number(header: PcdHeader, keyword: str, default: int) -> int:
     if keyword not in header:
         return default
     return whole_number(header[keyword][0], keyword)
 
 
-def _fields(header: Header) -> list[Field]:
+def _fields(header: PcdHeader) -> list[Field]:
     """Before version 0.7 the names may be under COLUMNS, and each is one float32 unless stated."""
     names = header.get("FIELDS") or header.get("COLUMNS")
     if not names:

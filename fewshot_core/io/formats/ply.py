@@ -22,7 +22,7 @@ FLOAT32_NAMES = ("float", "float32")
 
 
 @dataclass
-class Header:
+class PlyHeader:
     encoding: str = ""
     # The element and property lines up to the vertices' last. Faces after them are never read.
     declarations: list[str] = field(default_factory=list)
@@ -50,8 +50,8 @@ def write_ply(path: Path, points: Array) -> None:
     PlyData([vertices]).write(path)
 
 
-def _read_header(file: BinaryIO) -> Header:
-    header = Header()
+def _read_header(file: BinaryIO) -> PlyHeader:
+    header = PlyHeader()
     element = ""
     for words in header_lines(file):
         is_after_vertices = bool(header.names) and element != "vertex"
@@ -76,7 +76,7 @@ def _read_header(file: BinaryIO) -> Header:
     return header
 
 
-def _declare_property(header: Header, element: str, type_name: str, name: str) -> None:
+def _declare_property(header: PlyHeader, element: str, type_name: str, name: str) -> None:
     """Properties are named by number, as the real names may repeat or not be ASCII."""
     if header.encoding == "ascii" and name.lower() in XYZ and type_name in FLOAT32_NAMES:
         type_name = "double"  # text may hold a map coordinate that float32 cannot
@@ -87,7 +87,7 @@ def _declare_property(header: Header, element: str, type_name: str, name: str) -
         header.names.append(name)
 
 
-def _read_vertices(body: BinaryIO, header: Header) -> Array:
+def _read_vertices(body: BinaryIO, header: PlyHeader) -> Array:
     """The copy is a real file, as plyfile is quick only on one that it can map."""
     lines = ["ply", f"format {header.encoding} 1.0", *header.declarations, "end_header\n"]
     with TemporaryFile() as copy:
@@ -107,7 +107,7 @@ def _read_vertices(body: BinaryIO, header: Header) -> Array:
             ) from error
 
 
-def _named_points(vertices: Array, header: Header) -> Array:
+def _named_points(vertices: Array, header: PlyHeader) -> Array:
     """Only the properties that have one number each."""
     columns: dict[str, Array] = {}
     for name, numbered in zip(header.names, vertices.dtype.names or (), strict=True):

@@ -61,7 +61,9 @@ class Ros1File:
         for header, data in self._scan():
             if header.get_uint8("op") == RecordType.CONNECTION:
                 self._add_connection(header, data)
-            elif topic := self._topic_of_message(header):
+                continue
+            topic = self._topic_of_message(header)
+            if topic:
                 self.topics[topic].count += 1
 
     def _add_connection(self, header: Header, data: bytes) -> None:
