@@ -24,7 +24,7 @@ Message = SimpleNamespace  # with the fields of a PointCloud2
 
 
 class Split(NamedTuple):
-    """Seconds for each view."""
+    """Seconds for each view. What another thread does while an engine runs is left out."""
 
     host: list[float]
     engines: list[float]

@@ -13,11 +13,10 @@ from fewshot_core.scenes.patches import STREAM_PATCHES
 
 def agreements(segmenter: Segmenter, plain: PlainSegmenter) -> dict[str, float]:
     """The share of points with the same label, in percent: of the block, and of the worst view."""
-    classes = plain.learn()
-    block = workloads.block()
-    of_block = _percent_equal(plain.segment_block(block, classes), _labels(segmenter, block))
+    block = workloads.point_views()[0][workloads.in_block()]
+    of_block = _percent_equal(plain.segment_block(block), _labels(segmenter, block))
     of_views = [
-        _percent_equal(plain.segment_view(view, classes), _labels(segmenter, view))
+        _percent_equal(plain.segment_view(view), _labels(segmenter, view))
         for view in workloads.point_views()
     ]
     return {"block_agreement": of_block, "view_agreement": min(of_views)}

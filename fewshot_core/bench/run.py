@@ -5,9 +5,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from fewshot_core import GestureRecognizer, Segmenter
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Array, Floats
 from fewshot_core.bench import workloads
 from fewshot_core.bench.growth import growth
+from fewshot_core.bench.host import split_time
 from fewshot_core.bench.timing import (
     REPEATS,
     Frames,
@@ -42,6 +43,7 @@ def benchmark(threads: int, recorded: Frames | None) -> Report:
         "radar_frames": "recorded" if recorded else "simulated",
         "cpu": _time_pipelines(recognizer, segmenter, frames),
     }
+    report["host_share"] = report["cpu"]["camera message: host share"]
     for backend in GPU_BACKENDS:
         report[backend] = _time_gpu(backend, threads, frames)
     report |= growth(segmenter)
@@ -75,8 +77,20 @@ def _time_pipelines(recognizer: GestureRecognizer, segmenter: Segmenter, frames:
     timings |= _time_views("point view", segmenter, workloads.point_views())
     if segmenter.encoders.richest is Modality.CAMERA:
         timings |= _time_views("RGB-D view", segmenter, workloads.views())
+    timings |= _time_messages("camera message", segmenter, workloads.camera_streams())
+    timings |= _time_messages("LiDAR message", segmenter, workloads.lidar_streams())
     timings["peak_memory_mb"] = peak_megabytes()
     return timings
+
+
+def _time_messages(name: str, segmenter: Segmenter, streams: list[list[Array]]) -> Report:
+    """From the message that comes in to those that go out. No view reuses another's labels."""
+    split = split_time(segmenter, streams)
+    return {
+        f"{name}: host": spread(split.host),
+        f"{name}: engines": spread(split.engines),
+        f"{name}: host share": split.host_share,
+    }
 
 
 def _time_views(name: str, segmenter: Segmenter, clouds: list[Floats]) -> Report:

@@ -1,11 +1,10 @@
 """The plain reference for scenes: the shipped weights, computed as the papers write it.
 
-It runs in eager float32 PyTorch, and keeps nothing from one query to the next. It is the yardstick
-for speed, and the oracle for the fast path's labels.
+It runs in eager float32 PyTorch, and encodes its examples once. It is the yardstick for speed, and
+the oracle for the fast path's labels.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -14,31 +13,21 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot_core.arrays import Array, Bools, Floats, Ints
+from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.networks import denet
-from fewshot_core.networks.backbones import pretrained
 from fewshot_core.networks.denet import ClassModels, RefinedBlocks
 from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
-from fewshot_core.networks.dinov2 import Dinov2
 from fewshot_core.networks.graphs import NEIGHBOUR_SHARE, gather
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.blocks import cut_blocks
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.classifier import choose_labels
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import image_inputs
 from fewshot_core.scenes.support import Shot, choose_voxels, support_inputs
 from fewshot_core.scenes.voxels import Voxels, voxelise
 from fewshot_core.training.scenes.model import load_scene_model
 
 COLUMN_SIDE = 1.0  # metres
-
-
-class _SupportBlock(NamedTuple):
-    voxels: Voxels
-    chosen: Ints
-    shares: Floats
-    weights: Floats
 
 
 class PlainSegmenter:
@@ -49,9 +38,9 @@ class PlainSegmenter:
     ) -> None:
         self._model = load_scene_model(folder)
         self._thresholds = np.full(len(examples), folder.card.thresholds["colour"])
-        self._support = [[_support_block(*shot) for shot in shots] for shots in examples]
+        self._classes = ClassModels.joined([self._learn(shots) for shots in examples])
 
-    def segment_view(self, cloud: Floats, classes: ClassModels | None = None) -> Array:
+    def segment_view(self, cloud: Floats) -> Array:
         """Each column is a block of its own, in voxels of the whole view's size."""
         valid = np.flatnonzero(has_return(cloud))
         voxel_size = voxelise(cloud[valid]).size
@@ -60,36 +49,32 @@ class PlainSegmenter:
         labels = np.zeros(len(cloud), np.uint16)
         for column in range(column_of_point.max() + 1):
             members = valid[column_of_point.ravel() == column]
-            labels[members] = self.segment_block(cloud[members], classes, voxel_size)
+            labels[members] = self.segment_block(cloud[members], voxel_size)
         return labels
 
     @torch.no_grad()
-    def segment_block(
-        self, points: Floats, classes: ClassModels | None = None, voxel_size: float | None = None
-    ) -> Array:
-        """`classes` spares the support's encoding, for checks that are not timed."""
+    def segment_block(self, points: Floats, voxel_size: float | None = None) -> Array:
         voxels = voxelise(points, voxel_size)
         head = self._model.points
         query = self._encode(voxels)
         with patch.object(denet, "propagate", propagate_by_inverse):
-            predictions = head(query, classes or self.learn(), head.parts.purification_rounds)
+            predictions = head(query, self._classes, head.parts.purification_rounds)
         logits = cut_blocks(voxels.positions).merge(predictions[-1].numpy())
         labels, _ = choose_labels(expit(logits), self._thresholds)
         return labels[voxels.of_point]
 
     @torch.no_grad()
-    def learn(self) -> ClassModels:
-        classes = []
-        for blocks in self._support:
-            shots = [self._shot(block) for block in blocks]
-            inputs = support_inputs(shots, self._model.points.parts.prototypes)
-            classes.append(self._model.points.learn(*map(torch.from_numpy, inputs.values())))
-        return ClassModels.joined(classes)
+    def _learn(self, examples: Sequence[tuple[Floats, Bools]]) -> ClassModels:
+        shots = [self._shot(cloud, mask) for cloud, mask in examples]
+        inputs = support_inputs(shots, self._model.points.parts.prototypes)
+        return self._model.points.learn(*map(torch.from_numpy, inputs.values()))
 
-    def _shot(self, block: _SupportBlock) -> Shot:
-        refined = self._encode(block.voxels)
-        features = cut_blocks(block.voxels.positions).merge(refined.features.numpy())
-        return Shot(features[block.chosen], block.shares, block.weights)
+    def _shot(self, cloud: Floats, mask: Bools) -> Shot:
+        valid = has_return(cloud)
+        voxels = voxelise(cloud[valid])
+        chosen, shares, weights = choose_voxels(voxels.mean(mask[valid]), np.random.default_rng(0))
+        features = cut_blocks(voxels.positions).merge(self._encode(voxels).features.numpy())
+        return Shot(features[chosen], shares, weights)
 
     def _encode(self, voxels: Voxels) -> RefinedBlocks:
         blocks = torch.from_numpy(voxels.descriptors[cut_blocks(voxels.positions).members])
@@ -100,19 +85,6 @@ class PlainSegmenter:
             encoded, graph = self._model.encoder(blocks)
         features, affinity = self._model.points_refiner(encoded, graph)
         return RefinedBlocks(features, graph, affinity)
-
-
-class PlainDinov2:
-    """DINOv2-small alone, in bfloat16."""
-
-    def __init__(self) -> None:
-        self._network = pretrained(Dinov2)
-
-    @torch.no_grad()
-    def features(self, view: Floats) -> Tensor:
-        inputs = image_inputs(view[..., 3:], Dinov2.published.patch_size)
-        with torch.autocast("cpu", torch.bfloat16):
-            return self._network(*map(torch.from_numpy, inputs.values()))
 
 
 def edge_conv(layer: EdgeConv, features: Tensor, graph: Tensor, edges: Tensor) -> Tensor:
@@ -138,10 +110,3 @@ def propagate_by_inverse(
     affinity = torch.zeros(blocks, nodes, nodes).scatter_add_(2, neighbours, weights)
     inverse = torch.linalg.inv(torch.eye(nodes) - NEIGHBOUR_SHARE * affinity)
     return (1 - NEIGHBOUR_SHARE) * inverse @ values
-
-
-def _support_block(cloud: Floats, mask: Bools) -> _SupportBlock:
-    valid = has_return(cloud)
-    voxels = voxelise(cloud[valid])
-    chosen, shares, weights = choose_voxels(voxels.mean(mask[valid]), np.random.default_rng(0))
-    return _SupportBlock(voxels, chosen, shares, weights)

@@ -5,18 +5,23 @@ from functools import cache
 import numpy as np
 
 from fewshot_core import GestureRecognizer, Segmenter
-from fewshot_core.arrays import Bools, Floats
+from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.bench.timing import Frames
+from fewshot_core.geometry.poses import transform
+from fewshot_core.io.fields import cloud_fields
+from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.simulate.person import random_movement
 from fewshot_core.simulate.radar import Stage, record
-from fewshot_core.simulate.room import furnished_room
+from fewshot_core.simulate.room import MOUNT, RELATIVE_DEPTH_NOISE_STD, RenderedRoom, furnished_room
 from fewshot_core.simulate.show import in_frames
+from fewshot_core.simulate.street import SENSOR_POSITION_M, street_scan
 
 THINGS = ("floor", "wall", "chair", "table", "sofa")
 GESTURES = 5
 SHOTS = 5
 QUERY_ROOM_SEEDS = (11, 12, 13)
+STREAMED_VIEWS = 8  # of each room
 BLOCK_CORNER = (2, 0)  # metres
 PERFORMER_FREEDOM = 0.3
 STREAMED_REPETITIONS = 4  # of each gesture
@@ -26,11 +31,12 @@ REST = 3.0  # seconds between gestures, as in mHomeGes
 
 @cache
 def examples() -> list[list[tuple[Floats, Bools]]]:
-    """For each of THINGS, its clouds and masks. Colours have 8 bits, as the library stores them."""
+    """For each of THINGS, its clouds and masks. They are rounded as the library stores them."""
     shots: list[list[tuple[Floats, Bools]]] = [[] for _ in THINGS]
     for seed in range(SHOTS):
         room = furnished_room(seed)
         cloud = room.cloud()
+        cloud[..., :3] = rounded_to_steps(cloud[..., :3])
         cloud[..., 3:] = (room.colours * 255).round() / 255
         for thing, of_thing in zip(THINGS, shots, strict=True):
             of_thing.append((cloud, room.things == thing))
@@ -38,9 +44,20 @@ def examples() -> list[list[tuple[Floats, Bools]]]:
 
 
 @cache
+def _query_rooms() -> list[RenderedRoom]:
+    return [furnished_room(seed, scale=2) for seed in QUERY_ROOM_SEEDS]
+
+
+@cache
 def views() -> list[Floats]:
     """Organised, 640 x 480."""
-    return [furnished_room(seed, scale=2).cloud() for seed in QUERY_ROOM_SEEDS]
+    return [room.cloud() for room in _query_rooms()]
+
+
+def labels() -> list[Array]:
+    """The views' true labels."""
+    numbers = range(1, len(THINGS) + 1)
+    return [np.select([room.things == one for one in THINGS], numbers) for room in _query_rooms()]
 
 
 def point_views() -> list[Floats]:
@@ -48,10 +65,31 @@ def point_views() -> list[Floats]:
     return [view.reshape(-1, 6) for view in views()]
 
 
-def block() -> Floats:
-    """A 1 m column of the first view."""
-    points = point_views()[0]
-    return points[(np.floor(points[:, :2]) == BLOCK_CORNER).all(1)]
+def in_block() -> Bools:
+    """Which of the first point view's points lie in one column of 1 m."""
+    return (np.floor(point_views()[0][:, :2]) == BLOCK_CORNER).all(1)
+
+
+def camera_streams() -> list[list[Array]]:
+    """Of each room, the points that a camera sends: in its own frame, with fresh noise."""
+    to_camera = np.linalg.inv(MOUNT.to_level())
+    return [_noisy_stream(transform(to_camera, view)) for view in views()]
+
+
+def lidar_streams() -> list[list[Array]]:
+    """Likewise, of a street."""
+    scan, _ = street_scan(QUERY_ROOM_SEEDS[0])
+    return [_noisy_stream(scan - SENSOR_POSITION_M.astype(np.float32))]
+
+
+def _noisy_stream(cloud: Floats) -> list[Array]:
+    rng = np.random.default_rng(0)
+    stream = []
+    for _ in range(STREAMED_VIEWS):
+        noisy = cloud.copy()
+        noisy[..., :3] *= 1 + rng.normal(0, RELATIVE_DEPTH_NOISE_STD, (*cloud.shape[:-1], 1))
+        stream.append(cloud_fields(noisy))
+    return stream
 
 
 def taught_segmenter(backend: Backend, threads: int) -> Segmenter:
@@ -78,10 +116,19 @@ def taught_recognizer(backend: Backend) -> GestureRecognizer:
     return recognizer
 
 
-def simulated_frames() -> Frames:
-    """A gesture and then a rest, over and over."""
-    frames = []
-    for gesture in range(GESTURES):
-        for clip in performances(gesture, STREAMED_REPETITIONS, seed=1):
-            frames += in_frames(clip, FRAME_PERIOD, REST)
+def streamed_performances() -> list[tuple[int, Floats]]:
+    """Each with the number of its gesture."""
+    return [
+        (gesture, clip)
+        for gesture in range(GESTURES)
+        for clip in performances(gesture, STREAMED_REPETITIONS, seed=1)
+    ]
+
+
+def with_rests(clips: list[Floats]) -> Frames:
+    frames = [frame for clip in clips for frame in in_frames(clip, FRAME_PERIOD, REST)]
     return [(number * FRAME_PERIOD, frame) for number, frame in enumerate(frames)]
+
+
+def simulated_frames() -> Frames:
+    return with_rests([clip for _, clip in streamed_performances()])
