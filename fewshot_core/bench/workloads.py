@@ -11,17 +11,18 @@ from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.runtime.engine import Backend
+from fewshot_core.simulate.lidar.scanning import simulate_scan
 from fewshot_core.simulate.person import random_movement
 from fewshot_core.simulate.radar import Stage, record
 from fewshot_core.simulate.room import MOUNT, RELATIVE_DEPTH_NOISE_STD, RenderedRoom, furnished_room
 from fewshot_core.simulate.show import in_frames
-from fewshot_core.simulate.street import SENSOR_POSITION_M, street_scan
 
 THINGS = ("floor", "wall", "chair", "table", "sofa")
 GESTURES = 5
 SHOTS = 5
 QUERY_ROOM_SEEDS = (11, 12, 13)
 STREAMED_VIEWS = 8  # of each room
+SCAN_COLUMNS = 2048
 BLOCK_CORNER = (2, 0)  # metres
 PERFORMER_FREEDOM = 0.3
 STREAMED_REPETITIONS = 4  # of each gesture
@@ -78,8 +79,8 @@ def camera_streams() -> list[list[Array]]:
 
 def lidar_streams() -> list[list[Array]]:
     """Likewise, of a street."""
-    scan, _ = street_scan(QUERY_ROOM_SEEDS[0])
-    return [_noisy_stream(scan - SENSOR_POSITION_M.astype(np.float32))]
+    scan = simulate_scan("street", "64 rings", seed=0, columns=SCAN_COLUMNS)
+    return [_noisy_stream((scan.cloud - np.append(scan.eye, 0)).astype(np.float32))]
 
 
 def _noisy_stream(cloud: Floats) -> list[Array]:
