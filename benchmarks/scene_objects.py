@@ -19,6 +19,7 @@ from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.objects import box_around
+from fewshot_core.scenes.selection import middle_of
 from fewshot_core.training.scenes.views import Views
 
 MODELS = Path(__file__).parent / "models"
@@ -76,9 +77,15 @@ class Dataset:
             if examples:
                 yield Episode(label, examples, queries, [v for v in spare if v not in examples])
 
-    def teach(self, segmenter: Segmenter, label: int, examples: list[str]) -> None:
+    def teach(
+        self, segmenter: Segmenter, label: int, examples: list[str], by_click: bool = False
+    ) -> None:
         for cloud, labels in map(self.load, examples):
-            segmenter.teach(str(label), cloud, labels == label)
+            mask = labels == label
+            if by_click:
+                segmenter.teach_click(str(label), cloud, cloud[middle_of(mask)][:3])
+            else:
+                segmenter.teach(str(label), cloud, mask)
 
 
 class Tally:
@@ -101,14 +108,16 @@ class Tally:
 
 
 @app.command()
-def things(data: Path, split: str = "test", shots: int = 3, episodes: int = 4) -> None:
+def things(
+    data: Path, split: str = "test", shots: int = 3, episodes: int = 4, click: bool = False
+) -> None:
     """Particular objects in changed light, and their boxes against those of their true masks."""
     dataset = Dataset(data / "objects" / split)
     segmenter = Segmenter()
     tallies = {light: Tally() for light in LIGHTS}
     box_errors = []
     for episode in dataset.episodes(THINGS, shots, episodes):
-        dataset.teach(segmenter, episode.label, episode.examples)
+        dataset.teach(segmenter, episode.label, episode.examples, click)
         for cloud, labels in map(dataset.load, episode.queries):
             for light, gains in LIGHTS.items():
                 found = segmenter.segment(_relit(cloud, gains))
