@@ -15,8 +15,11 @@ CELLS_PER_SIDE = 16
 MIN_SIGNAL_SHARE = 0.15  # of the colours' variance, that neighbouring points share
 PLAIN_NOISE_RATIO = 0.1  # of a lit, plain surface's noise to its brightness
 
-FILLERS = (0, 127, 128, 255)  # greys given to points that no camera saw
+WHITE = 255
+FILLERS = (0, 127, 128, WHITE)  # greys given to points that no camera saw
 MAX_FILLER_SHARE = 0.4
+NEARLY_WHITE = 245
+MIN_BURNT_SHARE = 0.15  # of the points that are not white, with a channel that nearly is
 
 COLOUR_STEP = 4  # of 255
 CLIPPED_COLOURS = 2  # the ends of a colour map take all that is out of its range
@@ -69,7 +72,15 @@ def _sample(points: Floats) -> Floats:
 def _filler_share(colours: Floats) -> float:
     red, green, blue = colours.T
     greys = red[(red == green) & (red == blue)]
+    if _is_overexposed(colours):
+        greys = greys[greys < WHITE]
     return max(int((greys == filler).sum()) for filler in FILLERS) / len(colours)
+
+
+def _is_overexposed(colours: Floats) -> bool:
+    """Burnt-out white then fades into colours that are nearly so. A filler ends abruptly."""
+    others = colours[colours.min(1) < WHITE]
+    return bool((others.max(1) >= NEARLY_WHITE).sum() > MIN_BURNT_SHARE * len(others))
 
 
 def _is_noise(xyz: Floats, colours: Floats) -> bool:

@@ -62,9 +62,10 @@ def test_ordinary_rooms_keep_their_colours(colours):
 
 
 @pytest.mark.parametrize("name", ["0062", "0067", "0068", "0069", "0072"])
-def test_boxes_on_a_real_plain_table_are_no_colour_map(data, name):
+@pytest.mark.parametrize("gain", [1, 2])
+def test_boxes_on_a_real_plain_table_keep_their_colours_even_if_it_is_burnt_out(data, name, gain):
     depth = np.asarray(Image.open(data / f"objects/val/{name}.depth.png")) / 1000
-    colours = np.asarray(Image.open(data / f"objects/val/{name}.jpg")) / 255
+    colours = np.asarray(Image.open(data / f"objects/val/{name}.jpg")) / 255 * gain
     cloud = np.dstack([Camera(525, 525, 319.5, 239.5).unproject(depth), colours])
     assert not colour_fault(cloud[depth > 0])
 
