@@ -1,15 +1,19 @@
 """Few-shot accuracy from embeddings that are computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.matching import unit
+from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.training.gestures.recordings import LabelledRecording
 
 EPISODES = 400
 SHOTS = 5
+
+
+def prototypes_of(*gestures: Gesture) -> Floats:
+    return np.concatenate([gesture.prototypes for gesture in gestures])
 
 
 def accuracy(
@@ -17,6 +21,7 @@ def accuracy(
     examples: Sequence[Floats],
     queries: Sequence[Floats],
     ways: int = 5,
+    fit_classifier: Callable[..., Floats] = prototypes_of,
 ) -> Floats:
     """Percent right, for the teacher's other recordings and for other people.
 
@@ -36,11 +41,12 @@ def accuracy(
         if not all(map(len, by_teacher)):
             continue
         lessons = [rng.choice(some) for some in by_teacher]
-        means = [rng.permutation(examples[lesson])[:SHOTS].mean(0) for lesson in lessons]
-        prototypes = unit(np.stack(means))
+        shown = [rng.permutation(examples[lesson])[:SHOTS] for lesson in lessons]
+        taught = [Gesture.taught([EncodedClip(one, 0, 0) for one in some]) for some in shown]
+        weights = fit_classifier(*taught)
         for label, lesson in enumerate(lessons):
             for query in np.setdiff1d(made[label], lesson).tolist():
-                answers = (queries[query] @ prototypes.T).argmax(1)
+                answers = (queries[query] @ weights.T).argmax(1)
                 shares = same_person if people[query] == teacher else other_person
                 shares.append(float(np.mean(answers == label)))
     return 100 * np.array([np.mean(same_person), np.mean(other_person)])

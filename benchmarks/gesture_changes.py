@@ -96,7 +96,8 @@ def main(data: Path, split: str = "test") -> None:
         for name, change in changes.items():
             changed = [embed(recognizer, one, change) for one in unseen]
             examples = changed if name in OF_THE_RADAR else plain
-            scores[name].append(accuracy(unseen, examples, changed))
+            fit = recognizer.matcher.fit_classifier
+            scores[name].append(accuracy(unseen, examples, changed, fit_classifier=fit))
     for name, folds in scores.items():
         same, other = np.mean(folds, axis=0)
         print(f"{name}: same person {same:.1f}, other person {other:.1f}")

@@ -40,6 +40,8 @@ Offset = tuple[float, float, float]
 ONE_WAY = ("push", "pull", "up", "down", "lift", "yawn")  # gestures that leave the arm elsewhere
 CLIPS_IN_TAKE = 6
 REPEATS = 3
+SPELL_FRAMES = 40
+MIN_SPELL_POINTS = 200
 WALK_FRAMES = 30
 BRAKING_FRAMES = 8
 MIN_WALK = 1.5  # metres
@@ -54,12 +56,13 @@ EVERYDAY_LESSON_FRAMES = 300
 
 @dataclass(frozen=True)
 class Take:
-    """Clips of one recording, and a real walk that ends where they were made."""
+    """Clips of one recording, a real walk that ends where they were made, and everyday motion."""
 
     name: str
     person: int
     clips: list[Floats]
     approach: Frames
+    everyday: Frames
     rng: np.random.Generator
 
     @property
@@ -99,6 +102,11 @@ class Take:
         other = performed(clip)
         return together(self.gesture, still(self.rng.uniform(0.2, 0.6)) + other)
 
+    def beside_everyday_motion(self) -> Frames:
+        place = np.median(np.concatenate(self.everyday)[:, :3], axis=0)
+        shift = np.append(self.body + np.array([0, SPACING, 0]) - place, 0)
+        return together(still(1.0) + self.gesture, [points + shift for points in self.everyday])
+
     def lesson(self, hold: float | None = None) -> Frames:
         frames = []
         for clip, other in zip(self.clips[1:], self.clips, strict=False):
@@ -121,6 +129,7 @@ SITUATIONS: Situations = {
     ),
     "walking up, and no gesture": (0, lambda take: take.walk_up()),
     "1.2 m from another performer": (2, lambda take: take.in_company()),
+    "1.2 m from everyday motion": (1, lambda take: take.beside_everyday_motion()),
     "0.7 m from a faint fan": (1, lambda take: take.beside(fan, 2)),
     "0.7 m from a steady fan": (1, lambda take: take.beside(fan, 10)),
     "0.7 m from a curtain's edge": (1, lambda take: take.beside(curtain, 8, BESIDE_CURTAIN)),
@@ -160,7 +169,17 @@ def approaches(recording: LabelledRecording) -> Iterator[Frames]:
             yield frames[end - WALK_FRAMES : end + 1]
 
 
-def draw_takes(recordings: list[LabelledRecording], walks: list[Frames], count: int) -> list[Take]:
+def busy_spells(recording: LabelledRecording) -> Iterator[Frames]:
+    frames = frames_of(recording)
+    for start in range(0, len(frames), SPELL_FRAMES):
+        spell = frames[start : start + SPELL_FRAMES]
+        if sum(map(len, spell)) >= MIN_SPELL_POINTS:
+            yield spell
+
+
+def draw_takes(
+    recordings: list[LabelledRecording], walks: list[Frames], spells: list[Frames], count: int
+) -> list[Take]:
     rng = np.random.default_rng(0)
     usable = [one for one in recordings if one.gesture and len(one.spans) >= CLIPS_IN_TAKE]
     takes = []
@@ -169,7 +188,8 @@ def draw_takes(recordings: list[LabelledRecording], walks: list[Frames], count: 
         spans = rng.permutation(recording.spans)[:CLIPS_IN_TAKE]
         clips = [recording.between(first, last) for first, last in spans]
         approach = walks[rng.integers(len(walks))]
-        takes.append(Take(str(recording.gesture), recording.person, clips, approach, rng))
+        spell = spells[rng.integers(len(spells))]
+        takes.append(Take(str(recording.gesture), recording.person, clips, approach, spell, rng))
     return takes
 
 
@@ -249,14 +269,15 @@ def main(data: Path, split: str = "val", takes: int = 100, model: Path | None = 
     recordings = read_recordings(data / f"gestures/mhomeges-{split}.npz")
     walking = read_recordings(data / f"gestures/walking-{split.replace('val', 'train')}.npz")
     walks = [frames for recording in walking for frames in approaches(recording)]
+    everyday = read_recordings(data / f"gestures/daily-{split}.npz")
+    spells = [frames for recording in everyday for frames in busy_spells(recording)]
     one_way = [one for one in recordings if one.gesture in ONE_WAY]
 
     ready_made = GestureRecognizer(model, builtin=sorted({str(one.gesture) for one in recordings}))
-    score_situations(ready_made, SITUATIONS, draw_takes(recordings, walks, takes))
-    score_situations(ready_made, RETURNS, draw_takes(one_way, walks, takes))
-    score_replacements(ready_made, draw_takes(recordings, walks, takes))
-    score_lessons(GestureRecognizer(model), draw_takes(one_way, walks, takes // 2))
-    everyday = read_recordings(data / f"gestures/daily-{split}.npz")
+    score_situations(ready_made, SITUATIONS, draw_takes(recordings, walks, spells, takes))
+    score_situations(ready_made, RETURNS, draw_takes(one_way, walks, spells, takes))
+    score_replacements(ready_made, draw_takes(recordings, walks, spells, takes))
+    score_lessons(GestureRecognizer(model), draw_takes(one_way, walks, spells, takes // 2))
     score_empty_lessons(GestureRecognizer(model), everyday)
 
 

@@ -1,6 +1,7 @@
-"""Taught gestures in streams: confusions, the threshold's trade, and two people at once."""
+"""Gestures in streams: taught and ready-made, a slower radar, confusions and the threshold."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,91 +9,127 @@ import numpy as np
 import typer
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.spatial.transform import Rotation
-from streams import FOLDS, MODELS, Episode, ReplayRecognizer, Stream, Tally, episodes
+from streams import FOLDS, MODELS, ReplayRecognizer, Stream, Tally, episodes, replay
 
 from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
 
-SHOTS = 5
-THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-APART = 1.2  # metres between two people, sideways
+THRESHOLDS = (0.15, 0.3, 0.45, 0.6, 0.75)
+TAUGHT_OF_FOLD = 3  # when the rest of a fold is played untaught
+SLOW_PERIOD = 0.115  # seconds between frames, under the SDK 3 profiles
 NAMES = [name for names in FOLDS.values() for name in names]
-Tallies = defaultdict[str | float, Tally]  # by situation, or by threshold
+
+Recognizers = dict[str, ReplayRecognizer]  # by the fold that each has not seen
 
 
 def main(
-    data: Path, split: str = "test", out: Path = Path("docs/images/gesture-streams.png")
+    data: Path,
+    split: str = "test",
+    seeds: int = 5,
+    out: Path = Path("docs/images/gesture-streams.png"),
 ) -> None:
-    gestures = read_recordings(data / f"gestures/mhomeges-{split}.npz")
-    everyday = read_recordings(data / f"gestures/daily-{split}.npz")
-    neighbours = {"beside another performer": gestures, "beside everyday motion": everyday}
-    tallies = Tallies(Tally)
-    rng = np.random.default_rng(0)
-    for fold, names in FOLDS.items():
-        recognizer = ReplayRecognizer(MODELS / f"gestures-without-{fold}")
-        streams = [Stream.of(recording, recognizer) for recording in gestures]
-        idle = [Stream.of(recording, recognizer) for recording in everyday]
-        for episode in episodes(streams, names, SHOTS, rng):
-            recognizer.known = episode.taught
-            try_thresholds(recognizer, episode.streams + idle, tallies)
-            try_company(recognizer, episode, neighbours, tallies, rng)
-    for name, tally in tallies.items():
-        print(name, tally.figures())
+    """`split` is val or test. The walks of val are the training ones."""
+    gestures = read_streams(data / f"gestures/mhomeges-{split}.npz")
+    everyday = read_streams(data / f"gestures/daily-{split}.npz")
+    walking = read_streams(data / f"gestures/walking-{split.replace('val', 'train')}.npz")
+    slow = [Stream(slowed(stream.recording)) for stream in gestures]
+    folds = {fold: ReplayRecognizer(MODELS / f"gestures-without-{fold}") for fold in FOLDS}
 
+    by_seed = [score_taught(folds, gestures, everyday, seed) for seed in range(seeds)]
+    report("taught", by_seed)
+    report(
+        "two of the fold untaught", (score_within_fold(folds, gestures, n) for n in range(seeds))
+    )
+    report("taught, seed 0", by_seed[:1])
+    report("the same at 115 ms", [score_taught(folds, slow, [], 0)])
+    score_ready_made(gestures, slow, everyday, walking)
+
+    by_threshold = [score_taught(folds, gestures, everyday, 0, one) for one in THRESHOLDS]
     figure = Figure((12, 4.6), layout="constrained")
     left, right = figure.subplots(1, 2)
-    draw_confusions(left, tallies["default"])
-    draw_trade(right, tallies)
+    draw_confusions(left, by_seed)
+    draw_trade(right, by_threshold)
     figure.savefig(out, dpi=90)
 
 
-def try_thresholds(recognizer: ReplayRecognizer, streams: list[Stream], tallies: Tallies) -> None:
-    for threshold in (*THRESHOLDS, None):
+def read_streams(path: Path) -> list[Stream]:
+    return [Stream(recording) for recording in read_recordings(path)]
+
+
+def slowed(recording: LabelledRecording) -> LabelledRecording:
+    """Each frame of the slower radar is the recorded one that is nearest in time."""
+    ratio = SLOW_PERIOD / recording.period
+    frame = np.round(recording.frame / ratio).astype(int)
+    is_kept = np.round(frame * ratio) == recording.frame
+    return replace(
+        recording,
+        period=SLOW_PERIOD,
+        frame=frame[is_kept],
+        points=recording.points[is_kept],
+        spans=np.round(recording.spans / ratio).astype(int),
+    )
+
+
+def score_taught(
+    folds: Recognizers,
+    gestures: list[Stream],
+    everyday: list[Stream],
+    seed: int,
+    threshold: float | None = None,
+) -> Tally:
+    """A whole fold is taught, and the other is played untaught."""
+    tally = Tally()
+    for fold, recognizer in folds.items():
         recognizer.threshold = threshold
-        for stream in streams:
-            tallies[threshold or "default"].add(recognizer, stream)
+        for episode in episodes(gestures, FOLDS[fold], seed):
+            recognizer.known = episode.taught(recognizer)
+            for stream in episode.streams + everyday:
+                tally.add(recognizer, stream)
+    return tally
 
 
-def try_company(
-    recognizer: ReplayRecognizer,
-    episode: Episode,
-    neighbours: dict[str, list[LabelledRecording]],
-    tallies: Tallies,
-    rng: np.random.Generator,
+def score_within_fold(folds: Recognizers, gestures: list[Stream], seed: int) -> Tally:
+    """The model has seen neither the taught gestures nor the untaught ones."""
+    tally = Tally()
+    for fold, recognizer in folds.items():
+        names = np.roll(FOLDS[fold], seed)[:TAUGHT_OF_FOLD].tolist()
+        own = [stream for stream in gestures if stream.recording.gesture in FOLDS[fold]]
+        for episode in episodes(own, names, seed):
+            recognizer.known = episode.taught(recognizer)
+            for stream in episode.streams:
+                tally.add(recognizer, stream)
+    return tally
+
+
+def score_ready_made(
+    gestures: list[Stream], slow: list[Stream], everyday: list[Stream], walking: list[Stream]
 ) -> None:
-    one_of_each = {stream.recording.gesture: stream for stream in episode.streams}
-    for name in episode.taught.keys() & one_of_each.keys():
-        tallies["alone"].add(recognizer, one_of_each[name])
-        for situation, recordings in neighbours.items():
-            neighbour = recordings[rng.integers(len(recordings))]
-            tallies[situation].add(recognizer, beside(recognizer, one_of_each[name], neighbour))
+    recognizer = ReplayRecognizer(None)
+    recognizer.known = recognizer.matcher.ready_made
+    for title, streams in {"ready-made": gestures, "the same at 115 ms": slow}.items():
+        tally = Tally()
+        for episode in episodes(streams, [], seed=0):
+            for stream in episode.streams:
+                tally.add(recognizer, stream)
+        report(title, [tally])
+    for title, streams in {"everyday motion": everyday, "walking": walking}.items():
+        names = [event.name for stream in streams for event in replay(recognizer, stream)]
+        minutes = sum(stream.recording.duration for stream in streams) / 60
+        print(f"ready-made, {minutes:.0f} minutes of {title}: {names}")
 
 
-def beside(recognizer: ReplayRecognizer, performer: Stream, other: LabelledRecording) -> Stream:
-    """The performer on the left and the other on the right. What is seen on the left is kept."""
-    left = moved_aside(performer.recording, side=1)
-    right = moved_aside(other, side=-1)
-    frame = np.r_[left.frame, right.frame]
-    order = np.argsort(frame, kind="stable")[: np.count_nonzero(frame <= left.frame[-1])]
-    points = np.r_[left.points, right.points]
-    overlaid = replace(left, frame=frame[order], points=points[order], spans=left.spans[:0])
-    spotted = Stream.of(overlaid, recognizer).spotted
-    on_the_left = [[one for one in candidates if one.position()[1] > 0] for candidates in spotted]
-    return replace(performer, spotted=[candidates for candidates in on_the_left if candidates])
+def report(title: str, tallies: Iterable[Tally]) -> None:
+    """Each figure's mean and standard deviation."""
+    values = defaultdict(list)
+    for tally in tallies:
+        for name, value in tally.figures().items():
+            values[name].append(value)
+    figures = [f"{name} {np.mean(some):.1f} ± {np.std(some):.1f}" for name, some in values.items()]
+    print(f"{title}: {', '.join(figures)}", flush=True)
 
 
-def moved_aside(recording: LabelledRecording, side: int) -> LabelledRecording:
-    """Turned about the radar, which keeps the velocities true, to APART / 2 off its axis."""
-    x, y = np.median(recording.points[:, :2], axis=0)
-    azimuth = side * np.arcsin(APART / 2 / np.hypot(x, y))
-    turn = Rotation.from_euler("z", azimuth - np.arctan2(y, x))
-    positions = turn.apply(recording.points[:, :3])
-    return replace(recording, points=np.c_[positions, recording.points[:, 3]])
-
-
-def draw_confusions(axes: Axes, tally: Tally) -> None:
+def draw_confusions(axes: Axes, tallies: list[Tally]) -> None:
     answers = [*NAMES, "nothing"]
-    taught = [outcome for outcome in tally.outcomes if outcome.is_taught]
+    taught = [outcome for tally in tallies for outcome in tally.outcomes if outcome.is_taught]
     counts = Counter((one.made, next(iter(one.reported), "nothing")) for one in taught)
     shares = np.array([[counts[made, answer] for answer in answers] for made in NAMES], float)
     shares *= 100 / shares.sum(1, keepdims=True)
@@ -104,8 +141,8 @@ def draw_confusions(axes: Axes, tally: Tally) -> None:
     axes.set_yticks(range(len(NAMES)), NAMES)
 
 
-def draw_trade(axes: Axes, tallies: Tallies) -> None:
-    figures = [tallies[threshold].figures() for threshold in THRESHOLDS]
+def draw_trade(axes: Axes, tallies: list[Tally]) -> None:
+    figures = [tally.figures() for tally in tallies]
     missed = [100 - one["once"] for one in figures]
     untaught = [one["untaught"] for one in figures]
     hourly = [one["false_an_hour"] for one in figures]

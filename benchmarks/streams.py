@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.training.gestures.recordings import LabelledRecording
 from fewshot_core.training.gestures.streams import spotted_in
 
+SHOTS = 5
+RECORDINGS_PLAYED = 2  # of each person and gesture
 GRACE = 1.5  # seconds after a repetition in which an event belongs to it
 MODELS = Path(__file__).parent / "models"
 FOLDS = {
@@ -48,14 +51,11 @@ class ReplayRecognizer(GestureRecognizer):
 @dataclass(eq=False)
 class Stream:
     recording: LabelledRecording
-    repetitions: list[EncodedClip]  # as the recording's spans cut them
-    spotted: list[list[Candidate]]  # in each frame that had any
 
-    @classmethod
-    def of(cls, recording: LabelledRecording, recognizer: GestureRecognizer) -> "Stream":
-        clips = [checked_clip(clip) for clip in recording.clips()]
-        repetitions = [recognizer.encode(clip) for clip in clips]
-        return cls(recording, repetitions, spotted_in(recording, recognizer))
+    @cached_property
+    def spotted(self) -> list[list[Candidate]]:
+        """The same for every model."""
+        return spotted_in(self.recording, _any_recognizer())
 
     def repetition_at(self, time: float) -> int | None:
         """The repetition to which an event at this time belongs."""
@@ -66,30 +66,39 @@ class Stream:
 
 @dataclass(frozen=True)
 class Episode:
-    taught: dict[str, Gesture]  # by one person, each from one recording
-    streams: list[Stream]  # that person's other recordings
+    lessons: dict[str, list[Floats]]  # one person's clips, each gesture's from one recording
+    streams: list[Stream]  # some of that person's other recordings
+
+    def taught(self, recognizer: ReplayRecognizer) -> dict[str, Gesture]:
+        return {
+            name: Gesture.taught([recognizer.encode(checked_clip(clip)) for clip in clips])
+            for name, clips in self.lessons.items()
+        }
 
 
-def episodes(
-    streams: Sequence[Stream], names: Sequence[str], shots: int, rng: np.random.Generator
-) -> Iterator[Episode]:
+def episodes(streams: Sequence[Stream], names: Sequence[str], seed: int) -> Iterator[Episode]:
     """One for each person who made all of these gestures."""
-    by_person = defaultdict(list)
-    for stream in streams:
-        by_person[stream.recording.person].append(stream)
+    rng = np.random.default_rng(seed)
+    by_person: dict[int, dict[str | None, list[Stream]]] = defaultdict(lambda: defaultdict(list))
+    for index in rng.permutation(len(streams)):
+        recording = streams[index].recording
+        if len(recording.spans) >= SHOTS:
+            by_person[recording.person][recording.gesture].append(streams[index])
     for own in by_person.values():
-        long_enough = [stream for stream in own if len(stream.repetitions) >= shots]
-        choices = [[one for one in long_enough if one.recording.gesture == name] for name in names]
-        if all(choices):
-            lessons = [some[rng.integers(len(some))] for some in choices]
-            gestures = [_taught_from(lesson, shots, rng) for lesson in lessons]
-            others = [stream for stream in own if stream not in lessons]
-            yield Episode(dict(zip(names, gestures, strict=True)), others)
+        if own.keys() >= set(names):
+            lessons = {name: _examples_from(own[name].pop(), rng) for name in names}
+            played = [stream for some in own.values() for stream in some[:RECORDINGS_PLAYED]]
+            yield Episode(lessons, played)
 
 
-def _taught_from(stream: Stream, shots: int, rng: np.random.Generator) -> Gesture:
-    chosen = rng.permutation(len(stream.repetitions))[:shots]
-    return Gesture.taught([stream.repetitions[index] for index in chosen])
+def _examples_from(stream: Stream, rng: np.random.Generator) -> list[Floats]:
+    recording = stream.recording
+    return [recording.between(*span) for span in rng.permutation(recording.spans)[:SHOTS]]
+
+
+@cache
+def _any_recognizer() -> GestureRecognizer:
+    return GestureRecognizer(backend="cpu")
 
 
 class Report(NamedTuple):
@@ -122,7 +131,7 @@ class Tally:
 
     def add(self, recognizer: ReplayRecognizer, stream: Stream) -> None:
         reports = replay(recognizer, stream)
-        if stream.repetitions:
+        if stream.recording.gesture:
             self._add_repetitions(stream, stream.recording.gesture in recognizer.known, reports)
         else:
             self._false_events += len(reports)
@@ -135,11 +144,11 @@ class Tally:
             "once": 100 * np.mean([one.reported == [one.made] for one in taught]),
             "wrong": 100 * np.mean([one.reported not in ([], [one.made]) for one in taught]),
             "untaught": 100 * np.mean(untaught or [False]),
-            "between": 100 * self._between_repetitions / len(self.outcomes),
+            "between": 100 * self._between_repetitions / max(len(self.outcomes), 1),
             "false_an_hour": self._false_events / (self._everyday_hours or 1),
             "delay_ms": 1000 * np.median(self._delays or [np.nan]),
         }
-        return {name: round(float(value), 1) for name, value in figures.items()}
+        return {name: float(value) for name, value in figures.items()}
 
     def _add_repetitions(self, stream: Stream, is_taught: bool, reports: list[Report]) -> None:
         recording = stream.recording

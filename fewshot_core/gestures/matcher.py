@@ -69,7 +69,7 @@ class Matcher:
         self.confidence = folder.card.confidence
         self._successors = WeakKeyDictionary[Gesture, Gesture | None]()
         cohort_means = [gesture.prototypes.mean(0) for gesture in self.ready_made.values()]
-        self._ridge = lru_cache(MAX_CACHED_CLASSIFIERS)(partial(fit_ridge, cohort_means))
+        self.fit_classifier = lru_cache(MAX_CACHED_CLASSIFIERS)(partial(fit_ridge, cohort_means))
 
     def combined(self, ready_made: Gestures, taught: Gestures) -> dict[str, Gesture]:
         """A taught gesture replaces the ready-made one of its name, and succeeds its lookalike."""
@@ -103,11 +103,11 @@ class Matcher:
 
     def giving_way(self, gestures: Gestures) -> dict[str, str]:
         """The ready-made gestures that give way, each with the taught one that succeeds it."""
+        ready_made = {name for name, gesture in gestures.items() if not gesture.is_taught}
         return {
             gesture.succeeds: name
             for name, gesture in gestures.items()
-            if gesture.succeeds and gesture.succeeds in gestures
-            if not gestures[gesture.succeeds].is_taught
+            if gesture.succeeds and gesture.succeeds in ready_made
         }
 
     def _as_successor(self, taught: Gesture) -> Gesture | None:
@@ -149,7 +149,7 @@ class Matcher:
         if len(finalists) < 2:
             return ranking
         names = sorted(ranking[number].name for number in finalists)
-        scores = self._ridge(*(gestures[name] for name in names)) @ clip.embedding
+        scores = self.fit_classifier(*(gestures[name] for name in names)) @ clip.embedding
         reordered = _places(dict(zip(names, scores.tolist(), strict=True)), similarities)
         for number, place in zip(finalists, reordered, strict=True):
             ranking[number] = place
