@@ -10,7 +10,7 @@ from fewshot_core.gestures.clips import TIME, middle
 
 PAUSE = 0.19  # seconds of stillness after which a motion may be over
 REST = 0.59  # seconds of stillness after which it is over
-MIN_DURATION = 0.25  # seconds that a gesture takes
+MIN_DURATION = 0.19  # seconds that a gesture takes: three frames at 10 Hz
 MAX_DURATION = 6.0  # seconds
 MIN_ACTIVE_POINTS = 3  # in a frame that shows motion
 HISTORY = MAX_DURATION + 2.0  # seconds of frames that are kept: a gesture and the walk before it
