@@ -39,6 +39,7 @@ DERIVED_CLIPS = 8  # of a recording, for each derivation
 FAR_AWAY = np.array([100, 0, 0, 0, 0], np.float32)  # from where `as_seen` leaves a clip as it is
 
 EVERYDAY_WEIGHT = 10.0  # a robot sees far more everyday motion than recordings hold
+READY_MADE_EVERYDAY_WEIGHT = 50.0  # these are on without anyone having asked for them
 CROWDING_WEIGHT = -4.5  # it cannot be fitted, as each recording shows one person
 WEIGHT_DECAY = 1e-5
 LEAST_REPETITION_SHARE = 0.56  # of the usual similarity; 2 to 5% of true repetitions fall below
@@ -234,7 +235,8 @@ def _ready_made_samples(
             match = matcher.best(clip, matcher.ready_made)
             yield Sample(match.evidence, match.name == take.name)
     for clip in everyday:
-        yield Sample(matcher.best(clip, matcher.ready_made).evidence, False, EVERYDAY_WEIGHT)
+        match = matcher.best(clip, matcher.ready_made)
+        yield Sample(match.evidence, False, READY_MADE_EVERYDAY_WEIGHT)
 
 
 def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
