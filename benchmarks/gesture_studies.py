@@ -14,6 +14,7 @@ from pantomime import Pantomime
 from streams import FOLDS
 
 from fewshot_core.arrays import Floats
+from fewshot_core.gestures.clips import in_steps
 from fewshot_core.networks.gesture_encoder import Encoder
 from fewshot_core.settings import read_settings
 from fewshot_core.training.gestures.classes import Everyday, Recorded, Source, usable
@@ -60,7 +61,8 @@ def study(data: Path, work: Path, fold: str, steps: int) -> dict[str, list[Float
         train_encoder(
             encoder, Batches(sources, Everyday([]), schedule, seed=0), schedule, checkpoint
         )
-        vectors = [run(encoder.cpu(), usable(one.clips()))[0].numpy() for one in unseen]
+        clips = [[in_steps(clip) for clip in usable(one.clips())] for one in unseen]
+        vectors = [run(encoder.cpu(), steps)[0].numpy() for steps in clips]
         scores[name] = [accuracy(unseen, vectors, vectors, ways)[1] for ways in WAYS]
     return scores
 

@@ -60,7 +60,9 @@ def test_gestures_from_a_recording_to_events(fewshot, tmp_path):
     ]
     assert [event["name"] for event in events] == ["hail"] * 4
     assert events[0].keys() == {"name", "confidence", "time", "duration", "position", "performer"}
-    assert fewshot("gestures", "list", "--library", "l.db").startswith("1\thail\t4 examples\n")
+    assert fewshot("gestures", "list", "--library", "l.db").startswith(
+        "1\thail\t4 examples\t4 radar\n"
+    )
     fewshot("gestures", "forget", "hail", "--library", "l.db")
     assert fewshot("gestures", "list", "--library", "l.db") == ""
 
@@ -99,7 +101,7 @@ def test_list_shows_what_gives_way_and_run_waits_for_a_wake_gesture(command, dat
     cases = data / "cases/gesture-lessons"
     library = ("--library", "l.db")
     command("gestures", "teach", "come", cases / "five-pulls.csv", *library)
-    listed = "1\tcome\t5 examples\n0\tpull\tready-made, gives way to come\n"
+    listed = "1\tcome\t5 examples\t5 radar\n0\tpull\tready-made, gives way to come\n"
     assert command("gestures", "list", *library) == listed
     (tmp_path / "l.db-cache/gestures/giving-way.json").write_text("[")
     assert command("gestures", "list", *library) == listed

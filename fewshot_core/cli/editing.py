@@ -11,6 +11,7 @@ import typer
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing
 from fewshot_core.cli.live import running_node
+from fewshot_core.gestures.example_kinds import sensor_of
 from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.library.editor import Editor
 from fewshot_core.library.schema import Example
@@ -41,7 +42,9 @@ def add_editing(app: typer.Typer, kind: str) -> None:
         elif may_be_new:
             yield Editor(Library(kind, library or default_library()), check)
         else:
-            yield Editor(Library(kind, existing(library)), check)
+            yield Editor(
+                Library(kind, existing(library)), check, sensor_of if kind == "gestures" else None
+            )
 
     @app.command("list")
     def list_taught(
@@ -50,6 +53,7 @@ def add_editing(app: typer.Typer, kind: str) -> None:
         """Show each class's label, name and number of examples."""
         with open_editor(library, node) as editor:
             giving_way = editor.giving_way()
+            sensors = {} if forgotten else editor.sensors()
             classes = editor.classes(forgotten)
             if kind == "gestures" and not node and not forgotten:
                 giving_way = giving_way_in(Library(kind, existing(library)))
@@ -58,6 +62,8 @@ def add_editing(app: typer.Typer, kind: str) -> None:
                 origin = f"{examples} examples" if label else "ready-made"
                 if name in giving_way:
                     origin += f", gives way to {giving_way[name]}"
+                if name in sensors:
+                    origin += f"\t{sensors[name]}"
                 print(f"{label}\t{name}\t{origin}")
 
     @app.command()

@@ -11,19 +11,19 @@ from typing import Annotated
 import typer
 
 from fewshot_core import GestureEvent, GestureRecognizer
-from fewshot_core.arrays import Floats
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing, say, with_progress
 from fewshot_core.cli.events import Event, event_file
 from fewshot_core.cli.live import running_node
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.gestures.example_kinds import SensorKind
 from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
+from fewshot_core.gestures.recordings import GestureRecording
 from fewshot_core.library.store import checked_name, default_library
 from fewshot_core.paths import check_new
-from fewshot_core.radar.recordings import ReadOptions, read_recording
+from fewshot_core.radar.recordings import ReadOptions
 from fewshot_core.viz.film import Film
 from fewshot_core.viz.radar import TrailFilm
 
@@ -34,7 +34,12 @@ Repetitions = Annotated[
     typer.Option(min=1, max=20, help="How many to learn.", show_default="5 live, all of a file"),
 ]
 Mount = Annotated[
-    Path | None, typer.Option(help="The radar's mount file.", show_default="its z is up")
+    Path | None,
+    typer.Option(help="A mount file.", show_default="a radar's z is up; a camera finds the floor"),
+]
+Sensor = Annotated[
+    SensorKind | None,
+    typer.Option(help="depth is a depth camera or a LiDAR.", show_default="as the recording shows"),
 ]
 Picture = Annotated[
     Path | None, typer.Option(help="Draw the last gesture (.png), or the motions (.gif).")
@@ -56,19 +61,22 @@ def teach(
     axes: options.Axes = None,
     columns: options.Columns = "",
     topic: options.Topic = None,
+    sensor: Sensor = None,
+    unit: options.Unit = "",
 ) -> None:
     """Learn a gesture that is repeated with a second's rest: live, or in a recording."""
     name = checked_name(name)
     if options.is_live(file, node):
         repetitions = repetitions or LIVE_REPETITIONS
-        for_files = {"mount": mount, "profile": profile, "topic": topic}
+        for_files = {"mount": mount, "profile": profile, "topic": topic, "sensor": sensor}
         with running_node("gestures", node, library=library, model=model, **for_files) as remote:
             print(remote.teach_gesture(name, repetitions, partial(_prompt, name, repetitions)))
     elif file:
-        aligner = GravityAligner(mount=mount)
-        frames = _read_frames(file, ReadOptions(profile, rate, axes, columns, topic))
-        recognizer = GestureRecognizer(model, builtin=True, library=library or default_library())
-        print(teach_from_recording(recognizer, name, frames, aligner, repetitions))
+        reading = ReadOptions(profile, rate, axes, columns, topic)
+        frames = GestureRecording(file, reading, sensor, mount, unit)
+        library = library or default_library()
+        recognizer = GestureRecognizer(model, builtin=True, library=library, sensor=frames.sensor)
+        print(teach_from_recording(recognizer, name, frames, frames.aligner, repetitions))
         giving_way_in(recognizer.library)  # now, so that `list` need not load the model
 
 
@@ -87,16 +95,20 @@ def run(
     axes: options.Axes = None,
     columns: options.Columns = "",
     topic: options.Topic = None,
+    sensor: Sensor = None,
+    unit: options.Unit = "",
 ) -> None:
     """Print one JSON event a line."""
     check_new(events, picture)
     film = TrailFilm(Film(picture), file.name) if picture else None
-    recognizer = GestureRecognizer(model, ready_made, _library_to_run(library, ready_made), backend)
+    library = _library_to_run(library, ready_made)
+    reading = ReadOptions(profile, rate, axes, columns, topic)
+    frames = GestureRecording(file, reading, sensor, mount, unit)
+    recognizer = GestureRecognizer(model, ready_made, library, backend, sensor=frames.sensor)
     if wake and wake not in recognizer.classes:
         raise InputError(f"The wake gesture {wake!r} is not known. Teach it, or correct --wake.")
     recognizer.wake = wake
-    pipeline = GesturePipeline(recognizer, GravityAligner(mount=mount))
-    frames = _read_frames(file, ReadOptions(profile, rate, axes, columns, topic))
+    pipeline = GesturePipeline(recognizer, frames.aligner)
 
     with ExitStack() as stack:
         outputs: list[Callable[[Event], object]] = [_print_event]
@@ -107,8 +119,10 @@ def run(
             for event in found:
                 for output in outputs:
                     output(_rounded(event))
-            if film:
+            if film and frames.sensor == "radar":
                 film.add(time, points, found)
+            elif film:
+                film.add(time, pipeline.people, found, pipeline.to_level)
     for clutter in pipeline.clutter:
         say(f"Ignored {clutter}.")
     if film:
@@ -120,17 +134,13 @@ def run(
 def _prompt(name: str, repetitions: int, seen: int) -> None:
     if not seen:
         say(
-            "Stand 1 to 4 m before the radar and keep still."
+            "Stand 1 to 4 m before the sensor and keep still."
             f" Make {name!r} {repetitions} times, resting in between."
         )
     elif seen < repetitions:
         say(f"Saw {seen} of {repetitions}. Rest, then again.")
     else:
         say(f"Saw {seen} of {repetitions}.")
-
-
-def _read_frames(file: Path, reading: ReadOptions) -> list[tuple[float, Floats]]:
-    return [(time, frame.points) for time, frame in read_recording(file, reading)]
 
 
 def _library_to_run(library: Path | None, ready_made: bool) -> Path | None:

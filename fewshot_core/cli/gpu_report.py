@@ -20,11 +20,12 @@ from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import BackendError, FewshotError
 from fewshot_core.gestures.card import GestureCard
+from fewshot_core.gestures.sensors import DEPTH
 from fewshot_core.runtime.backends import BACKENDS, errors_on_sample, open_engine
 from fewshot_core.runtime.card import Card
 from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import Backend, Network
-from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.scenes.backbone import backbone_of, find_weights
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.scans.card import ScanCard
@@ -37,6 +38,7 @@ MAX_CONFIDENCE_DIFFERENCE = 0.02
 TIMED_RUNS = 5
 SCAN_COLUMNS = 1024
 CARDS: list[type[Card]] = [GestureCard, SceneCard, ScanCard]
+DEPTH_ENCODER = "depth encoder"
 CPU_ONLY_NETWORKS = {"cutter"}
 JETSON_FILES = [
     Path("/proc/device-tree/model"),
@@ -92,6 +94,7 @@ def _installed_backends() -> list[Backend]:
 
 def _checks(backend: Backend) -> dict[str, Check]:
     names = [name for card in CARDS for name in ModelFolder(card).card.networks]
+    names.append(DEPTH_ENCODER)
     checks: dict[str, Check] = {
         name: partial(_check_engine, backend, name)
         for name in names
@@ -151,6 +154,8 @@ def _check_engine(backend: Backend, name: str) -> str:
 
 
 def _shipped_network(name: str) -> Network:
+    if name == DEPTH_ENCODER:
+        return ModelFolder(GestureCard, SHIPPED / DEPTH.shipped_model).network("encoder")
     if name != "image":
         folder = next(one for one in map(ModelFolder, CARDS) if name in one.card.networks)
         return folder.network(name)

@@ -5,7 +5,7 @@ import shlex
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -56,7 +56,7 @@ def fetch(model: options.Model = None) -> None:
 
 
 def train(
-    kind: Kind,
+    kind: Literal[Kind, "depth-gestures"],
     data: DataRoot,
     out: NewModel,
     config: Config = "",
@@ -69,6 +69,8 @@ def train(
     _check_holds_no_files(out)
     if find_spec("torch") is None:
         raise FewshotError("Training needs torch. Install it with: pip install '.[train]'")
+    from fewshot_core.training.depth_gestures.config import DepthGestureRecipe
+    from fewshot_core.training.depth_gestures.recipe import train_depth_gestures
     from fewshot_core.training.gestures.config import GestureRecipe
     from fewshot_core.training.gestures.recipe import train_gestures
     from fewshot_core.training.scans.recipe import ScanRecipe, train_scans
@@ -87,6 +89,9 @@ def train(
         train_gestures(read_settings(GestureRecipe, path, **overrides), data, work, out, command)
     elif kind == "scans":
         train_scans(read_settings(ScanRecipe, path, **overrides), data, work, out, command)
+    elif kind == "depth-gestures":
+        recipe = read_settings(DepthGestureRecipe, path, **overrides)
+        train_depth_gestures(recipe, data, work, out, command)
     else:
         train_scenes(read_settings(SceneRecipe, path, **overrides), data, work, out, command)
 

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from fewshot_core.gestures.confidence import ConfidenceModels
+from fewshot_core.gestures.example_kinds import SensorKind
 from fewshot_core.runtime.card import Card, Kind
 
 
@@ -21,5 +22,6 @@ class Similarities(BaseModel, frozen=True):
 
 class GestureCard(Card):
     kind: Kind = "gestures"
+    sensor: SensorKind = "radar"
     similarities: Similarities
     confidence: ConfidenceModels

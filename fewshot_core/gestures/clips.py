@@ -46,6 +46,10 @@ class Steps:
     summary: Floats  # [T, SUMMARY_WIDTH]; it ends with "holds points" and "is part of a clip"
     phases: Floats  # [PHASES, T] weights that cut the clip into parts of equal motion
 
+    @property
+    def duration(self) -> float:
+        return (len(self.points) - 1) * STEP
+
 
 def is_moving(points: Floats) -> Bools:
     size = abs(points[:, :4])
@@ -56,8 +60,16 @@ def is_moving(points: Floats) -> Bools:
 
 def checked_clip(clip: ArrayLike) -> Floats:
     """The moving points of an [N, 5] clip, with its time from zero; there may be none."""
-    points = _checked(clip, "A clip", CLIP_COLUMNS)
-    moving = points[is_moving(points)]
+    points = clip_points(clip)
+    return from_time_zero(points[is_moving(points)])
+
+
+def clip_points(clip: ArrayLike) -> Floats:
+    return _checked(clip, "A clip", CLIP_COLUMNS)
+
+
+def from_time_zero(moving: Floats) -> Floats:
+    """Refuses a clip that is too long."""
     moving[:, TIME] -= moving[:, TIME].min(initial=np.inf)
     duration = moving[:, TIME].max(initial=0)
     if duration > LONGEST_CLIP:
@@ -105,19 +117,34 @@ def in_steps(seen: Floats) -> Steps:
     counts = np.bincount(step)
     return Steps(
         points=points[_picks(counts)],
-        following=_following(counts),
+        following=following(counts > 0),
         summary=_summary(points, step, counts),
-        phases=_phases(points, step),
+        phases=phases(np.sqrt(np.bincount(step, np.square(points[:, VELOCITY])))),
     )
+
+
+def following(holds_points: Bools) -> Ints:
+    filled = np.flatnonzero(holds_points)
+    later = np.searchsorted(filled, np.arange(len(holds_points)), "right")
+    return filled[np.minimum(later, len(filled) - 1)]
+
+
+def phases(motion: Floats) -> Floats:
+    """`motion` is how much moves in each step."""
+    shares = motion / motion.sum()
+    progress = np.cumsum(shares) - shares / 2
+    nearness = np.exp(-0.5 * np.square((progress - PHASE_CENTRES) / PHASE_SPREAD))
+    weights = (shares + EPSILON) * nearness
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
 def batched(clips: Sequence[Steps], multiple: int = 1) -> dict[str, Array]:
     """The encoder's inputs: the clips end to end in time, padded to a `multiple` of steps."""
     *starts, length = np.cumsum([0, *(len(clip.points) + BLANK_STEPS for clip in clips)])
     length += -length % multiple
-    points = np.zeros((length, POINTS_PER_STEP, 4), np.float32)
+    points = np.zeros((length, *clips[0].points.shape[1:]), np.float32)
     following = np.arange(length)
-    summary = np.zeros((length, SUMMARY_WIDTH), np.float32)
+    summary = np.zeros((length, clips[0].summary.shape[1]), np.float32)
     phases = np.zeros((len(clips), PHASES, length), np.float32)
     for number, (clip, start) in enumerate(zip(clips, starts, strict=True)):
         span = slice(start, start + len(clip.points))
@@ -149,12 +176,6 @@ def _picks(counts: Ints) -> Ints:
     return firsts[:, None] + np.outer(counts - EPSILON, QUANTILES).astype(np.intp)
 
 
-def _following(counts: Ints) -> Ints:
-    filled = np.flatnonzero(counts)
-    later = np.searchsorted(filled, np.arange(len(counts)), "right")
-    return filled[np.minimum(later, len(filled) - 1)]
-
-
 def _summary(points: Floats, step: Ints, counts: Ints) -> Floats:
     """Each step's share of points in each band of velocity, and where those points are."""
     cell = step * SPEED_BANDS + np.searchsorted(SPEED_EDGES, points[:, VELOCITY])
@@ -166,12 +187,3 @@ def _summary(points: Floats, step: Ints, counts: Ints) -> Floats:
     positions = 2 * sums / (tally[:, None] + PRIOR_POINTS * usual_count)
     bands = np.column_stack([np.sqrt(tally / usual_count), positions]).reshape(len(counts), -1)
     return np.column_stack([bands, counts > 0, np.ones(len(counts))]).astype(np.float32)
-
-
-def _phases(points: Floats, step: Ints) -> Floats:
-    motion = np.sqrt(np.bincount(step, np.square(points[:, VELOCITY])))
-    motion /= motion.sum()
-    progress = np.cumsum(motion) - motion / 2
-    nearness = np.exp(-0.5 * np.square((progress - PHASE_CENTRES) / PHASE_SPREAD))
-    weights = (motion + EPSILON) * nearness
-    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)

@@ -1,5 +1,6 @@
 """Edits the gestures of a running recogniser, which has the ready-made ones beside its library."""
 
+from fewshot_core.gestures.example_kinds import sensor_of
 from fewshot_core.gestures.examples import check_example
 from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.library.editor import Editor
@@ -9,7 +10,7 @@ READY_MADE_LABEL = 0
 
 class GestureEditor(Editor):
     def __init__(self, recognizer: GestureRecognizer) -> None:
-        super().__init__(recognizer.library, check_example)
+        super().__init__(recognizer.library, check_example, sensor_of)
         self._recognizer = recognizer
         self._switched_off = set[str]()
 

@@ -8,12 +8,13 @@ from fewshot_core.gestures.candidates import Candidate
 from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.returns import in_reverse, retraces
+from fewshot_core.gestures.sensors import Sensor
 
 
 class Recognizer(Protocol):
     """What a stream needs of a `GestureRecognizer`. Nothing here learns."""
 
-    sensor: str
+    sensor: Sensor
     matcher: Matcher
     threshold: float | None
     wake: str
@@ -42,5 +43,7 @@ class EncodedCandidate:
         return self._recognizer.encode(in_reverse(self.clip)).embedding
 
     def is_return_from(self, gesture: "EncodedCandidate", closely: bool = False) -> bool:
+        if not self._recognizer.sensor.may_end_in_pose(gesture.clip):
+            return False
         similarities = self._recognizer.matcher.similarities
         return retraces(self.forwards, gesture.forwards, gesture.backwards, similarities, closely)

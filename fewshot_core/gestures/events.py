@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.candidates import Candidate
 from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
 from fewshot_core.gestures.matcher import Match
@@ -28,6 +32,10 @@ class GestureEvent:
     duration: float
     position: tuple[float, float, float]  # of the performer, in the frames' axes
     performer: int = 0  # counted from 1; it lasts while the sensor can follow the person
+
+    def transformed(self, pose: Floats) -> "GestureEvent":
+        x, y, z = transform(pose, np.array(self.position)).tolist()
+        return replace(self, position=(x, y, z))
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,23 @@
-"""An example of a gesture as the library keeps it: the moving points of one clip."""
-
-from numpy.typing import ArrayLike
+"""An example of a gesture as the library keeps it: the points of one clip."""
 
 from fewshot_core.errors import InputError
-from fewshot_core.gestures.clips import checked_clip
+from fewshot_core.gestures.example_kinds import CLIP_KEYS, sensor_of
+from fewshot_core.gestures.sensors import SENSORS, Clip, Sensor
 from fewshot_core.library.schema import Example
 
 MIN_MOVING_POINTS = 3
 
 
-def as_example(clip: ArrayLike) -> Example:
-    moving = checked_clip(clip)
+def as_example(clip: Clip, sensor: Sensor) -> Example:
+    moving = sensor.checked_clip(clip)
     if len(moving) < MIN_MOVING_POINTS:
-        raise InputError("A clip shows no motion. Make the gesture 1 to 4 m in front of the radar.")
-    return {"clip": moving}
+        raise InputError(
+            f"A clip shows no motion. Make the gesture 1 to 4 m in front of the {sensor.noun}."
+        )
+    return {CLIP_KEYS[sensor.kind]: moving}
 
 
 def check_example(example: Example) -> None:
     """For one that came from elsewhere."""
-    as_example(example.get("clip", []))
+    kind = sensor_of(example)
+    as_example(example.get(CLIP_KEYS[kind], []), SENSORS[kind])

@@ -30,7 +30,7 @@ class FrameClock:
         if self._allowance < 1 - ROUNDING:
             raise InputError(
                 f"By their times, frames come faster than {MAX_RATE} a second, so some are"
-                " refused. Lower the radar's frame rate, and check that its clock runs."
+                " refused. Lower the sensor's frame rate, and check that its clock runs."
             )
         self._allowance -= 1
 

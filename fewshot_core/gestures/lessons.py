@@ -29,7 +29,7 @@ RETURN = ("a return of the arm", "returns of the arm")
 UNLIKE = ("a motion unlike the others", "motions unlike the others")
 
 HOW_TO_SHOW = (
-    "Stand 1 to 4 m before the radar, make the gesture the same way each time, and keep still"
+    "Stand 1 to 4 m before the {}, make the gesture the same way each time, and keep still"
     " for a second between repetitions."
 )
 
@@ -44,6 +44,7 @@ class GestureLesson:
         self.clutter: list[str] = []
         self._recognizer = recognizer
         self._wanted = repetitions
+        self._how_to_show = HOW_TO_SHOW.format(recognizer.sensor.noun)
         self._motions: list[EncodedCandidate] = []
         self._sorted = SortedMotions()
         self._out_and_back: list[EncodedCandidate] = []
@@ -129,7 +130,11 @@ class GestureLesson:
     def _why_it_failed(self) -> list[str]:
         found = self._sorted
         if not self._motions:
-            return ["No gesture shows, so nothing was stored.", *self._on_left_out(), HOW_TO_SHOW]
+            return [
+                "No gesture shows, so nothing was stored.",
+                *self._on_left_out(),
+                self._how_to_show,
+            ]
         if found.is_confused:
             return [
                 f"{self.name!r} would be taken for {found.rival!r}, so nothing was stored.",
@@ -143,7 +148,7 @@ class GestureLesson:
         else:
             cause = f"Only {self.seen} of the {count} motions agree"
         needed = f"It takes {self._wanted or MIN_EXAMPLES} that agree, with little in between."
-        return [f"{cause}, so nothing was stored.", needed, HOW_TO_SHOW]
+        return [f"{cause}, so nothing was stored.", needed, self._how_to_show]
 
     def _on_left_out(self) -> list[str]:
         found = self._sorted
@@ -170,6 +175,8 @@ class GestureLesson:
             ]
         if not self._sorted.returns:
             return []
+        if not self._recognizer.sensor.has_doppler:
+            return ["The gesture is the first movement, and the way back from it is left out."]
         velocity = np.mean([one.clip[:, VELOCITY].mean() for one in repetitions])
         direction = "towards" if velocity < 0 else "away from"
         return [

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from time import monotonic
 from typing import Protocol
 
@@ -16,7 +15,6 @@ from fewshot_core.gestures.candidates import Candidate
 from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
 from fewshot_core.gestures.events import EventDetector, GestureEvent
 from fewshot_core.gestures.frame_clock import FrameClock
-from fewshot_core.gestures.sensors import FRONT_ENDS
 from fewshot_core.gestures.spotting import Spotter
 
 MAX_STANDING_SPEED = 0.03  # m/s
@@ -39,13 +37,15 @@ class GesturePipeline:
     """`aligner` says how the sensor is tilted. While `lesson` is set, nothing is reported."""
 
     def __init__(self, recognizer: Recognizer, aligner: GravityAligner | None = None) -> None:
-        self.front_end = FRONT_ENDS[recognizer.sensor]()
+        self.sensor = recognizer.sensor
+        self.front_end = self.sensor.front_end()
         self.detector = EventDetector(recognizer)
         self._aligner = aligner
         self._lesson: Lesson | None = None
         self._clock = FrameClock()
-        self._spotter = Spotter()
-        self._to_level: Floats | None = None
+        self._spotter = Spotter(self.sensor)
+        self.to_level: Floats | None = None  # from the axes of the latest frame
+        self._people = NO_POINTS
         self._drove_at = -math.inf
         self._sends_empty_frames = False
 
@@ -58,6 +58,7 @@ class GesturePipeline:
 
     def _step(self, time: float, points: Floats) -> list[GestureEvent]:
         people, clutter = self.front_end.separate(time, points)
+        self._people = people
         candidates = self._spot(time, people, clutter)
         if self._lesson:
             self._lesson.watch(candidates)
@@ -99,6 +100,13 @@ class GesturePipeline:
             self._drove_at = monotonic()
 
     @property
+    def people(self) -> Floats:
+        """[N, 4] points of those who move in the latest frame, in its axes."""
+        if self.to_level is None:
+            return self._people
+        return transform(np.linalg.inv(self.to_level), self._people)
+
+    @property
     def is_driving(self) -> bool:
         return monotonic() - self._drove_at < ODOMETRY_HOLD
 
@@ -106,9 +114,9 @@ class GesturePipeline:
     def suspension(self) -> str:
         """Why nothing can be reported now, or ""."""
         if self.is_driving:
-            return "odometry says that the radar is moving"
+            return f"odometry says that the {self.sensor.noun} is moving"
         if self.front_end.is_moving:
-            return "the points show that the radar is moving"
+            return f"the points show that the {self.sensor.noun} is moving"
         return ""
 
     @property
@@ -124,8 +132,7 @@ class GesturePipeline:
         self.detector.reset()
 
     def _level(self, points: ArrayLike, frame: str) -> Floats:
-        pose = self._aligner.stated(frame, time=0.0) if self._aligner else None
-        level, self._to_level = self.front_end.level(points, pose)
+        level, self.to_level = self.front_end.level(points, self._aligner, frame)
         self._sends_empty_frames |= not np.size(points)
         return level
 
@@ -155,7 +162,6 @@ class GesturePipeline:
         return self._spotter.push(time, people, clutter)
 
     def _in_sensor_axes(self, event: GestureEvent) -> GestureEvent:
-        if self._to_level is None:
+        if self.to_level is None:
             return event
-        x, y, z = transform(np.linalg.inv(self._to_level), np.array(event.position)).tolist()
-        return replace(event, position=(x, y, z))
+        return event.transformed(np.linalg.inv(self.to_level))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.clips import VELOCITY, moving_points
 from fewshot_core.gestures.clutter import ClutterFilter
@@ -29,9 +30,12 @@ class RadarFrontEnd:
         self._moved_at = -math.inf
         self._clutter_filter = ClutterFilter()
 
-    def level(self, points: ArrayLike, pose: Floats | None) -> tuple[Floats, Floats | None]:
+    def level(
+        self, points: ArrayLike, aligner: GravityAligner | None, frame: str
+    ) -> tuple[Floats, Floats | None]:
         """Velocity is along the line from the radar, so points are turned and never shifted."""
         moving = moving_points(points)
+        pose = aligner.stated(frame, time=0.0) if aligner else None
         if pose is None:
             return moving, None
         rotation = np.eye(4)

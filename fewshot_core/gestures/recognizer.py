@@ -9,23 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats
-from fewshot_core.errors import InputError
+from fewshot_core.errors import InputError, ModelError
 from fewshot_core.gestures.advice import advise
 from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.gestures.encoder import encode_clip
 from fewshot_core.gestures.events import GestureEvent as GestureEvent
+from fewshot_core.gestures.example_kinds import CLIP_KEYS, sensor_of
 from fewshot_core.gestures.examples import as_example
 from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.pipeline import GesturePipeline
-from fewshot_core.gestures.sensors import FRONT_ENDS
+from fewshot_core.gestures.sensors import SENSORS, Clip
 from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, checked_name
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
-from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 
 
 class GestureRecognizer:
@@ -33,6 +33,10 @@ class GestureRecognizer:
 
     `threshold` is the least confidence of an event; None is the model's own. If `wake` names a
     gesture, only what its performer does in the next few seconds is reported.
+
+    For the `sensor` "radar" a frame is [N, 4]: x, y, z, velocity, and a clip is [N, 5], with the
+    time. For "depth" a frame is a level cloud of the whole room, [H, W, 3] or [N, 3], and a clip is
+    a list of (time, frame).
     """
 
     def __init__(
@@ -45,15 +49,22 @@ class GestureRecognizer:
         sensor: str = "radar",
         wake: str = "",
     ) -> None:
-        if sensor not in FRONT_ENDS:
-            raise InputError(f"There is no sensor {sensor!r}. There are: {', '.join(FRONT_ENDS)}.")
-        self.sensor = sensor
+        if sensor not in SENSORS:
+            raise InputError(f"There is no sensor {sensor!r}. There are: {', '.join(SENSORS)}.")
+        self.sensor = SENSORS[sensor]
         self.threshold = threshold
         self.wake = wake
 
-        folder = ModelFolder(GestureCard, model)
+        folder = ModelFolder(GestureCard, model or SHIPPED / self.sensor.shipped_model)
+        if folder.card.sensor != sensor:
+            raise ModelError(
+                f"{folder.path} is a model for the sensor {folder.card.sensor!r}."
+                f" Give one for {sensor!r}, or none for the shipped one."
+            )
         self._engine = open_engine(folder.network("encoder"), backend, threads=1)
-        self.encoder: Callable[[Floats], EncodedClip] = partial(encode_clip, self._engine)
+        self.encoder: Callable[[Floats], EncodedClip] = partial(
+            encode_clip, self._engine, self.sensor
+        )
         self.matcher = Matcher(folder)
 
         self.ready_made: dict[str, Gesture] = {}
@@ -79,11 +90,11 @@ class GestureRecognizer:
         """The one that `push` feeds."""
         return GesturePipeline(self)
 
-    def teach(self, name: str, *clips: ArrayLike) -> list[str]:
-        """Add examples, each [N, 5]: x, y, z, velocity, time. Returns advice, if there is any."""
+    def teach(self, name: str, *clips: Clip) -> list[str]:
+        """Add examples. Returns advice, if there is any."""
         if not clips:
             raise InputError("Give at least one clip that shows the gesture.")
-        self.prototypes.add(name, [as_example(clip) for clip in clips])
+        self.prototypes.add(name, [as_example(clip, self.sensor) for clip in clips])
         return advise(checked_name(name), self.gestures(), self.matcher)
 
     def forget(self, name: str) -> None:
@@ -104,9 +115,9 @@ class GestureRecognizer:
         added = {name: self.matcher.ready_made[name] for name in ready_made}
         self.ready_made = self.ready_made | added
 
-    def rank(self, clip: ArrayLike) -> list[tuple[str, float]]:
+    def rank(self, clip: Clip) -> list[tuple[str, float]]:
         """Every gesture with its confidence, best first. Nothing is rejected."""
-        moving = checked_clip(clip)
+        moving = self.sensor.checked_clip(clip)
         gestures = self.gestures()
         if not len(moving):
             return [(name, 0.0) for name in gestures]
@@ -116,7 +127,7 @@ class GestureRecognizer:
         return list(zip(names, confidences.tolist(), strict=True))
 
     def push(self, t: float, points: ArrayLike) -> list[GestureEvent]:
-        """Take the next frame, [N, 4]: x, y, z, velocity. Empty frames end a gesture."""
+        """Take the next frame. Frames in which nothing moves end a gesture."""
         return self.pipeline.process(t, points)
 
     def gestures(self) -> dict[str, Gesture]:
@@ -127,8 +138,11 @@ class GestureRecognizer:
     def encode(self, moving: Floats, crowding: float = 0.0) -> EncodedClip:
         return replace(self.encoder(moving), crowding=crowding)
 
-    def _encode_example(self, example: Example) -> EncodedClip:
-        return self.encode(checked_clip(example["clip"]))
+    def _encode_example(self, example: Example) -> EncodedClip | None:
+        """None for another sensor's."""
+        if sensor_of(example) != self.sensor.kind:
+            return None
+        return self.encode(self.sensor.checked_clip(example[CLIP_KEYS[self.sensor.kind]]))
 
     def _check_ready_made(self, names: Collection[str]) -> None:
         for name in names:

@@ -1,12 +1,20 @@
 """The sensors that can see gestures. Each has a front end, and the rest is common to all."""
 
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.gestures.clips import Steps, as_seen, checked_clip, in_steps
+from fewshot_core.gestures.depth.clips import checked_depth_clip, depth_steps, ends_in_pose
+from fewshot_core.gestures.depth.front_end import DepthFrontEnd
+from fewshot_core.gestures.example_kinds import SensorKind
 from fewshot_core.gestures.radar import RadarFrontEnd
+
+Clip = Any  # a radar's [N, 5] points, or a depth camera's frames: [(time, cloud)]
 
 
 class FrontEnd(Protocol):
@@ -18,16 +26,51 @@ class FrontEnd(Protocol):
     def clutter(self) -> list[str]:
         """A phrase for each thing that is ignored because it always moves."""
 
-    def level(self, points: ArrayLike, pose: Floats | None) -> tuple[Floats, Floats | None]:
-        """Check a frame and turn z up. Returns it with the part of `pose` that was applied."""
+    def level(
+        self, points: ArrayLike, aligner: GravityAligner | None, frame: str
+    ) -> tuple[Floats, Floats | None]:
+        """Check a frame and find which way is up. Returns it with the pose that levels it."""
 
     def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
-        """What moves in a level frame: people's points, and clutter. A missing frame is empty."""
+        """What moves in that frame, level: people's points, and clutter. It may be empty."""
 
     def reset(self) -> None:
         """Forget the frames so far."""
 
 
-FRONT_ENDS: dict[str, Callable[[], FrontEnd]] = {
-    "radar": RadarFrontEnd,
-}
+@dataclass(frozen=True)
+class Sensor:
+    kind: SensorKind
+    noun: str  # for messages
+    shipped_model: str  # the name of its folder
+    front_end: Callable[[], FrontEnd]
+    checked_clip: Callable[[Clip], Floats]  # its [N, 5] points, from time zero; there may be none
+    steps: Callable[[Floats], Steps]  # of a checked clip, as the encoder reads them
+    may_end_in_pose: Callable[[Floats], bool]  # of a clip; only then can the arm return from it
+    reach: float  # metres from a person's middle, within which its points are theirs
+    has_doppler: bool  # if not, it sees whole bodies and no echoes
+
+
+RADAR = Sensor(
+    kind="radar",
+    noun="radar",
+    shipped_model="gestures",
+    front_end=RadarFrontEnd,
+    checked_clip=checked_clip,
+    steps=lambda clip: in_steps(as_seen(clip)),
+    may_end_in_pose=lambda clip: True,
+    reach=0.85,
+    has_doppler=True,
+)
+DEPTH = Sensor(
+    kind="depth",
+    noun="camera",
+    shipped_model="depth-gestures",
+    front_end=DepthFrontEnd,
+    checked_clip=checked_depth_clip,
+    steps=depth_steps,
+    may_end_in_pose=ends_in_pose,
+    reach=1.05,
+    has_doppler=False,
+)
+SENSORS: dict[str, Sensor] = {sensor.kind: sensor for sensor in (RADAR, DEPTH)}

@@ -11,6 +11,7 @@ from fewshot_core.gestures.candidates import MIN_POINTS, Candidate
 from fewshot_core.gestures.clips import TIME, VELOCITY
 from fewshot_core.gestures.clutter import is_faint_noise, is_slow
 from fewshot_core.gestures.motion import MAX_FRAMES, MIN_DURATION, PAUSE, Motion
+from fewshot_core.gestures.sensors import Sensor
 from fewshot_core.gestures.tracking import BODY_RADIUS, MAX_GHOST_RANGE_GAP, MotionTracker
 from fewshot_core.gestures.walking import arrival
 
@@ -19,8 +20,9 @@ MAX_STRAGGLER_SHARE = 0.35  # of a motion's points a second, in the pause after 
 
 
 class Spotter:
-    def __init__(self) -> None:
-        self._tracker = MotionTracker()
+    def __init__(self, sensor: Sensor) -> None:
+        self._has_doppler = sensor.has_doppler
+        self._tracker = MotionTracker(sensor.reach)
         self._clutter = deque[tuple[float, Floats]](maxlen=MAX_FRAMES)
         self._cut_at_pause: dict[Motion, Candidate | None] = {}
 
@@ -48,13 +50,13 @@ class Spotter:
     def _cut_once(self, motion: Motion) -> Candidate | None:
         if motion in self._cut_at_pause:
             return self._cut_at_pause[motion]
-        candidate = _since_arrival(motion)
+        candidate = _since_arrival(motion, self._has_doppler)
         if candidate is None or self._is_scrap_of_clutter(candidate):
             return None
         if is_faint_noise(motion.points()):
             return None
         others = self._tracker.others_than(motion)
-        if any(_is_echo(candidate.points, other) for other in others):
+        if self._has_doppler and any(_is_echo(candidate.points, other) for other in others):
             return None
         return replace(candidate, crowding=_crowding(candidate, others))
 
@@ -82,7 +84,7 @@ class Spotter:
         return len(beside) > len(candidate.points) and is_slow(beside)
 
 
-def _since_arrival(motion: Motion) -> Candidate | None:
+def _since_arrival(motion: Motion, has_doppler: bool) -> Candidate | None:
     """What the person has done since they began to move, or stopped walking."""
     if motion.duration < MIN_DURATION:
         return None
@@ -91,7 +93,7 @@ def _since_arrival(motion: Motion) -> Candidate | None:
     points = motion.points()
     if len(points) < MIN_POINTS or len(active) < 2:
         return None
-    walk_end = arrival(frames)
+    walk_end = arrival(frames, has_doppler)
     whole = Candidate(
         motion, motion.performer, points, active, motion.end, follows_walk=math.isfinite(walk_end)
     )

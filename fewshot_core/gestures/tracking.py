@@ -11,14 +11,16 @@ from fewshot_core.gestures.performers import Performers
 
 MAX_PEOPLE = 6
 BODY_RADIUS = 0.3  # metres within which points make a new person
-REACH = 0.85  # metres within which a point is a known person's
 MIN_PERSON_SPACING = 0.8  # metres; two motions that are closer are one person's
 MAX_GHOST_RANGE_GAP = 0.45  # metres in range between a person and a point that is their ghost
 FINISHED_MEMORY = 3.0  # seconds for which a finished motion may explain another as its echo
 
 
 class MotionTracker:
-    def __init__(self) -> None:
+    """`reach` is the metres within which a point is a known person's."""
+
+    def __init__(self, reach: float) -> None:
+        self._reach = reach
         self._motions: list[Motion] = []
         self._finished: list[Motion] = []
         self._performers = Performers()
@@ -49,8 +51,8 @@ class MotionTracker:
         self._performers.forget()
 
     def _start_motions(self, time: float, points: Floats) -> None:
-        unclaimed = _distances(points, self._motions).min(1, initial=np.inf) > REACH
-        for centre in _cluster_centres(points[unclaimed, :2]):
+        unclaimed = _distances(points, self._motions).min(1, initial=np.inf) > self._reach
+        for centre in _cluster_centres(points[unclaimed, :2], self._reach):
             if len(self._motions) < MAX_PEOPLE:
                 self._motions.append(Motion(start=time, end=time, centre=centre, origin=centre))
 
@@ -67,7 +69,7 @@ class MotionTracker:
     def _owners(self, points: Floats) -> tuple[Ints, Bools]:
         """The nearest person. A point at a person's range but a wild angle is their ghost."""
         distances = _distances(points, self._motions)
-        in_reach = distances.min(1) <= REACH
+        in_reach = distances.min(1) <= self._reach
         person_ranges = np.array([np.hypot(*motion.centre) for motion in self._motions])
         point_ranges = np.linalg.norm(points[:, :3], axis=1)
         range_gaps = abs(point_ranges[:, None] - person_ranges)
@@ -107,7 +109,7 @@ def _distances(points: Floats, motions: list[Motion]) -> Floats:
     return np.linalg.norm(points[:, None, :2] - centres, axis=2)
 
 
-def _cluster_centres(ground: Floats) -> Iterator[Floats]:
+def _cluster_centres(ground: Floats, reach: float) -> Iterator[Floats]:
     """Of [N, 2] points, the densest cluster first."""
     while len(ground) >= MIN_ACTIVE_POINTS:
         distances = np.linalg.norm(ground[:, None] - ground, axis=2)
@@ -116,4 +118,4 @@ def _cluster_centres(ground: Floats) -> Iterator[Floats]:
         if members.sum() < MIN_ACTIVE_POINTS:
             return
         yield ground[members].mean(0)
-        ground = ground[distances[densest] > REACH]
+        ground = ground[distances[densest] > reach]

@@ -14,9 +14,10 @@ FINAL_WINDOW = 0.8  # seconds that give the place where the motion ends
 MIN_RADIAL_SHARE = 0.3  # of a walk's direction, for Doppler to show it
 MIN_ONE_WAY_SHARE = 0.75  # of a frame's points; a standing body's move both ways
 MAX_SIDEWAYS_OFFSET = 0.3  # metres from the final place, at which a walk is over
+MAX_BODY_OFFSET = 0.1  # metres, likewise, where the whole body is seen
 
 
-def arrival(frames: list[Floats]) -> float:
+def arrival(frames: list[Floats], has_doppler: bool) -> float:
     """The time of the last frame of a walk, or -inf if there is none. Frames are [N, 5]."""
     times = np.array([frame[0, TIME] for frame in frames])
     track = _track(frames, times)
@@ -27,6 +28,9 @@ def arrival(frames: list[Floats]) -> float:
         return float(times[-1]) if _is_short_walk(frames) else -math.inf
 
     last = far[-1]
+    if not has_doppler:  # the whole body is seen, so its track is exact
+        has_arrived = np.linalg.norm(to_go[last:], axis=1) < MAX_BODY_OFFSET
+        return float(times[last + has_arrived.argmax()])
     heading = to_go[last] / np.linalg.norm(to_go[last])
     line_of_sight = final_place / max(float(np.linalg.norm(final_place)), MAX_GESTURE_TRAVEL)
     radial_share = float(heading @ line_of_sight)

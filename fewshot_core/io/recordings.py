@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -32,13 +33,17 @@ class Recording:
     `unit` is that of the clouds or depth images. It overrides what the recording states.
     """
 
-    def __init__(self, path: Path, topic: str | None = None, unit: str = "") -> None:
+    def __init__(
+        self, path: Path, topic: str | None = None, unit: str = "", with_colour: bool = True
+    ) -> None:
         metres_per(unit)  # refuses an unknown one before any reading
         self.path = path
         self.transforms = TransformBuffer()
         self._unit = unit
         self._bag = Bag(path) if is_bag(path) else None
         self._topics = scene_topics(self._bag, topic) if self._bag else SensorTopics()
+        if not with_colour:
+            self._topics = replace(self._topics, color="", color_info="")
 
     def __len__(self) -> int:
         if self._bag is None:

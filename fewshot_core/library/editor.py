@@ -1,5 +1,6 @@
 """What an owner does to a library, from the command line or through a node."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +14,13 @@ from fewshot_core.library.store import Library, TaughtClass
 class Editor:
     """Each change answers in a sentence. `check` raises on an example that cannot be learned."""
 
-    def __init__(self, library: Library, check: Callable[[Example], None]) -> None:
+    def __init__(
+        self,
+        library: Library,
+        check: Callable[[Example], None],
+        sensor_of: Callable[[Example], str] | None = None,
+    ) -> None:
+        self._sensor_of = sensor_of
         self._library = library
         self._check = check
 
@@ -25,6 +32,16 @@ class Editor:
     def giving_way(self) -> dict[str, str]:
         """Ready-made classes that a taught one overrides, each with that one. A file has none."""
         return {}
+
+    def sensors(self) -> dict[str, str]:
+        """Of each gesture, how many examples are from each kind of sensor: "3 radar, 2 depth"."""
+        if self._sensor_of is None:
+            return {}
+        summaries = {}
+        for taught in self._library.classes():
+            counts = Counter(map(self._sensor_of, self._library.examples_of(taught.name)))
+            summaries[taught.name] = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+        return summaries
 
     def rename(self, name: str, new_name: str) -> str:
         self._library.rename(name, new_name)

@@ -23,9 +23,10 @@ class Embedder(nn.Module):
     mean: Tensor
     whitening: Tensor
 
-    def __init__(self, encoder: Encoder | None = None) -> None:
+    def __init__(self, encoder: Encoder | None = None, vector_share: float = VECTOR_SHARE) -> None:
         super().__init__()
         self.encoder = encoder or Encoder()
+        self.vector_share = vector_share
         self.register_buffer("mean", torch.zeros(PHASES, WIDTH))
         self.register_buffer("whitening", torch.eye(WIDTH, WHITENED_WIDTH))
 
@@ -43,5 +44,6 @@ class Embedder(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         vectors, tracks, intent = self.encoder(points, following, summary, phases)
         whitened = F.normalize((tracks - self.mean) @ self.whitening, dim=2).flatten(1)
-        phase_share = (1 - VECTOR_SHARE) / PHASES
-        return torch.cat([VECTOR_SHARE**0.5 * vectors, phase_share**0.5 * whitened], 1), intent
+        phase_share = (1 - self.vector_share) / PHASES
+        parts = [self.vector_share**0.5 * vectors, phase_share**0.5 * whitened]
+        return torch.cat(parts, 1), intent

@@ -70,10 +70,14 @@ class TemporalLayer(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self) -> None:
+    """`graph` pools the points of each step. With the step's summary, that makes `step_inputs`."""
+
+    def __init__(
+        self, graph: nn.Module | None = None, step_inputs: int = 2 * POINT_WIDTH + SUMMARY_WIDTH
+    ) -> None:
         super().__init__()
-        self.graph = TemporalGraph()
-        self.entry = nn.Sequential(Dense(2 * POINT_WIDTH + SUMMARY_WIDTH, WIDTH), Residual(WIDTH))
+        self.graph = graph or TemporalGraph()
+        self.entry = nn.Sequential(Dense(step_inputs, WIDTH), Residual(WIDTH))
         self.temporal = nn.ModuleList(TemporalLayer(reach) for reach in REACHES)
         self.phase = nn.Sequential(Residual(WIDTH), Dense(WIDTH, PHASE_WIDTH), nn.ReLU())
         self.whole = nn.Sequential(Dense(PHASES * PHASE_WIDTH, CLIP_WIDTH), Residual(CLIP_WIDTH))
@@ -87,13 +91,16 @@ class Encoder(nn.Module):
 
         Gives unit [B, EMBEDDING] vectors, [B, PHASES, WIDTH] tracks and [B] logits of intent.
         """
-        tracks = phases @ self._encode_steps(points, following, summary)
+        return self.encode_clips(self.encode_steps(points, following, summary), phases)
+
+    def encode_clips(self, steps: Tensor, phases: Tensor) -> tuple[Tensor, ...]:
+        tracks = phases @ steps
         clips = self.whole(self.phase(tracks).flatten(1))
         vectors = F.normalize(self.embedding(clips).float())
         intent = self.intent(clips)[:, 0].float()
         return vectors, tracks.float(), intent
 
-    def _encode_steps(self, points: Tensor, following: Tensor, summary: Tensor) -> Tensor:
+    def encode_steps(self, points: Tensor, following: Tensor, summary: Tensor) -> Tensor:
         pooled = self.graph(points, following)
         summary = summary.to(pooled.dtype)
         has_points = summary[:, -2:-1]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.interpolate import CubicHermiteSpline
 
 from fewshot_core.arrays import Floats
@@ -35,7 +36,7 @@ class Movement:
     pace: float = 1.0
 
     @classmethod
-    def one_handed(cls, *waypoints: tuple[float, float, float], flow: float = 0.0) -> "Movement":
+    def one_handed(cls, *waypoints: ArrayLike, flow: float = 0.0) -> "Movement":
         return cls(np.array(waypoints), np.tile(HANGING, (len(waypoints), 1)), flow)
 
 
@@ -47,7 +48,7 @@ class Reflectors:
 
 
 def random_movement(rng: np.random.Generator) -> Movement:
-    path = _random_path(rng)
+    path = random_path(rng)
     still = np.tile(HANGING, (len(path), 1))
     choices = [(path, still), (still, path), (path, path), (path, path[::-1])]
     right, left = choices[rng.choice(4, p=[0.65, 0.05, 0.25, 0.05])]
@@ -58,8 +59,8 @@ def perform(
     movement: Movement, period: float, rng: np.random.Generator, freedom: float = 1.0
 ) -> Reflectors:
     """One performance, by a person whose size, speed and accuracy vary with `freedom`."""
-    hands = _own_version(np.stack([movement.right, movement.left], 1), rng, freedom)
-    path = _timed_path(hands, movement, rng, freedom)
+    hands = own_version(np.stack([movement.right, movement.left], 1), rng, freedom)
+    path = timed_path(hands, movement, rng, freedom)
     duration = path.x[-1]
     times = np.arange(-rng.uniform(0, 0.25), duration + rng.uniform(0.1, 0.55), period)
     instants = np.r_[times, times + INSTANT]
@@ -98,7 +99,7 @@ def random_factor(rng: np.random.Generator, spread: float, count: int = 1) -> Fl
     return np.exp(rng.normal(0, spread, count))
 
 
-def _random_path(rng: np.random.Generator) -> Floats:
+def random_path(rng: np.random.Generator) -> Floats:
     count = rng.choice([2, 3, 4, 5], p=[0.33, 0.34, 0.23, 0.1])
     directions = rng.normal([0.7, -0.15, 0], [0.5, 0.6, 0.8], (count, 3))
     directions[:, 0] = abs(directions[:, 0])
@@ -112,10 +113,10 @@ def _random_path(rng: np.random.Generator) -> Floats:
         path = np.r_[path, path[:1]]
     if np.ptp(path, axis=0).max() > SMALLEST_PATH:
         return path
-    return _random_path(rng)
+    return random_path(rng)
 
 
-def _own_version(hands: Floats, rng: np.random.Generator, freedom: float) -> Floats:
+def own_version(hands: Floats, rng: np.random.Generator, freedom: float) -> Floats:
     centre = hands.mean(0)
     moves = np.ptp(hands, axis=0).any(1)[:, None]
     habit = rng.normal(0, 0.1 * freedom, 3) + rng.normal(0, 0.08 * freedom, hands.shape)
@@ -123,7 +124,7 @@ def _own_version(hands: Floats, rng: np.random.Generator, freedom: float) -> Flo
     return changed / np.linalg.norm(changed, axis=2, keepdims=True).clip(1)
 
 
-def _timed_path(
+def timed_path(
     hands: Floats, movement: Movement, rng: np.random.Generator, freedom: float
 ) -> CubicHermiteSpline:
     strokes = np.linalg.norm(np.diff(hands, axis=0), axis=2).max(1)
@@ -138,12 +139,12 @@ def _timed_path(
 
 def _body(reach: Floats, times: Floats, rng: np.random.Generator) -> Floats:
     """Points on both arms and the trunk, for [T, 2, 3] hand positions."""
-    arms = along_arms(_elbows(reach, rng), reach) * ARM_LENGTH + [0, -SHOULDER_OFFSET, 0]
+    arms = along_arms(elbows_for(reach, rng), reach) * ARM_LENGTH + [0, -SHOULDER_OFFSET, 0]
     trunk = _trunk(reach, times, rng)
     return np.concatenate([arms[:, 0], arms[:, 1] * MIRROR, trunk], 1)
 
 
-def _elbows(reach: Floats, rng: np.random.Generator) -> Floats:
+def elbows_for(reach: Floats, rng: np.random.Generator) -> Floats:
     length = np.linalg.norm(reach, axis=2, keepdims=True).clip(0.05, 0.999)
     sag = np.array([-0.2, -0.4, -1]) + rng.normal(0, 0.2, 3)
     bend = sag - (reach @ sag)[..., None] * reach / length**2

@@ -26,11 +26,24 @@ JOINTS = (
     "right_wrist",
     "left_wrist",
 )
+LEG_AND_HEAD_JOINTS = (  # a camera sees these too; they follow JOINTS
+    "right_hip",
+    "left_hip",
+    "right_knee",
+    "left_knee",
+    "right_ankle",
+    "left_ankle",
+    "head",
+)
 PELVIS = 0
 NECK = 1
 SHOULDERS = slice(2, 4)
 ELBOWS = slice(4, 6)
 WRISTS = slice(6, 8)
+HIPS = slice(8, 10)
+KNEES = slice(10, 12)
+ANKLES = slice(12, 14)
+HEAD = 14
 HAND_BEYOND_WRIST = 0.3  # forearm lengths
 TRUNK_RADIUS = 0.06  # metres
 
@@ -39,6 +52,7 @@ TRUNK_RADIUS = 0.06  # metres
 class SkeletonClip:
     joints: Floats  # [frames, JOINTS, 3], in the person's own axes
     period: float  # seconds
+    motion: str = ""  # what the person was asked to do
 
     def perform(self, period: float, rng: np.random.Generator) -> Reflectors:
         """The same motion by an adult of another size, at another pace."""

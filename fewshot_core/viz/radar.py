@@ -5,6 +5,7 @@ from copy import deepcopy
 from matplotlib.figure import Figure
 
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.events import GestureEvent
 from fewshot_core.viz.film import MAX_FRAMES, Film
 from fewshot_core.viz.trail import Trail
@@ -49,7 +50,17 @@ class TrailFilm:
     def duration(self) -> float:
         return len(self._film) * FILM_PERIOD
 
-    def add(self, time: float, points: Floats, events: list[GestureEvent]) -> None:
+    def add(
+        self,
+        time: float,
+        points: Floats,
+        events: list[GestureEvent],
+        to_level: Floats | None = None,
+    ) -> None:
+        """`to_level` is for a sensor whose own z is not up."""
+        if to_level is not None:
+            points = transform(to_level, points)
+            events = [event.transformed(to_level) for event in events]
         self._trail.add(time, points, events)
         if events:
             self._last_gesture = deepcopy(self._trail)

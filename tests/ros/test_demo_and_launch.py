@@ -39,7 +39,7 @@ launch:
 
 def test_the_demo(fewshot, tmp_path):
     printed = fewshot("out", module="fewshot_ros.demo")
-    assert re.findall(r"/gesture: (\w+)", printed) == ["sweep", "hail", "beckon", "hail"]
+    assert re.findall(r"/gesture: (\w+)", printed) == ["cheer", "sweep", "hail", "beckon", "hail"]
     assert [int(iou) > 60 for iou in re.findall(r"IoU (\d+)%", printed)] == [True] * 3
     assert "simulated" in printed
     assert (tmp_path / "out/segmentation.png").exists()

@@ -186,3 +186,17 @@ def test_a_broken_install_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
     with pytest.raises(LaunchError, match="cannot find the package"):
         ask_for_plan(request())
+
+
+def test_gestures_from_a_camera_need_no_radar_and_share_the_cameras_topics():
+    nodes = planned(
+        sensor="realsense", gestures_from="camera", mount="a.yaml", radar_mount="b.yaml"
+    )
+    assert list(nodes) == ["gestures", "segmentation"]
+    assert nodes["gestures"]["parameters"]["mount"] == "a.yaml"
+    assert nodes["gestures"]["remappings"] == {
+        "depth/image": PRESETS["realsense"]["depth"],
+        "depth/camera_info": PRESETS["realsense"]["camera_info"],
+    }
+    with pytest.raises(InputError, match=r"Launch fewshot\.launch\.py"):
+        planned(nodes=["radar", "gestures"], gestures_from="camera")

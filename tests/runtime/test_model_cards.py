@@ -18,7 +18,12 @@ from fewshot_core.training.scenes.datasets import NYU_40
 
 SHIPPED_MODELS = sorted({graph.parent for graph in SHIPPED.glob("*/*.onnx")})
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
-CARDS = {"gestures": GestureCard, "scenes": SceneCard, "scans": ScanCard}
+CARDS = {
+    "gestures": GestureCard,
+    "depth-gestures": GestureCard,
+    "scenes": SceneCard,
+    "scans": ScanCard,
+}
 MAX_FOLDER_BYTES = 15_000_000
 ONLY_FOR_SCORING = ("lidar/", "objects/", "walks/", "depth-gestures/")
 

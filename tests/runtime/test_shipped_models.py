@@ -26,14 +26,19 @@ from fewshot_core.simulate.room import furnished_room
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())
 SCENE_MODELS = [SHIPPED / "scenes", *(path for path in FOLD_MODELS if "scenes" in path.name)]
 FILES = sorted(SHIPPED.glob("*/*.onnx"))
-CARDS = {"gestures": GestureCard, "scenes": SceneCard, "scans": ScanCard}
+CARDS = {
+    "gestures": GestureCard,
+    "depth-gestures": GestureCard,
+    "scenes": SceneCard,
+    "scans": ScanCard,
+}
 
 
 @pytest.fixture(params=FILES, ids=lambda path: path.stem)
 def network(request):
     path = request.param
     weights = request.getfixturevalue("dinov2") if path.stem == "image" else None
-    return ModelFolder(CARDS[path.parent.name]).network(path.stem, weights)
+    return ModelFolder(CARDS[path.parent.name], path.parent).network(path.stem, weights)
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,9 @@ import torch
 from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
-from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.clips import BLANK_STEPS, MOST_STEPS, TIME, batched, in_steps
+from fewshot_core.gestures.clips import BLANK_STEPS, MOST_STEPS, Steps, batched, in_steps
 from fewshot_core.networks.gesture_embedder import Embedder
 from fewshot_core.networks.gesture_encoder import Encoder
 from fewshot_core.training.export import Axis, Graph, write_model
@@ -45,17 +44,18 @@ def train_gestures(recipe: GestureRecipe, data: Path, work: Path, out: Path, com
     if rank() > 0:
         return
     _fit_whitening(embedder, recipe, data)
+    made_up, *_ = usable(arm_gesture(np.random.default_rng(0)))  # so no recorded point ships
     write_model(
         out,
         embedder,
-        {"encoder": _graph(embedder)},
+        {"encoder": encoder_graph(embedder, in_steps(made_up))},
         GestureCard,
         trained_classes=classes,
         training_files=recipe.training_files(),
         **recipe.card(command),
         **UNCALIBRATED,
     )
-    _write_ready_made(embedder, recipe, data, out)
+    write_ready_made(embedder, _ready_made_clips(recipe, data), out, recipe.seed)
     _, everyday = recipe.split_everyday(data)
     calibrate(out, recipe.read(data, recipe.validation) + everyday, recipe.thresholds, recipe.seed)
 
@@ -96,10 +96,10 @@ def training_sources(recipe: GestureRecipe, data: Path, work: Path) -> dict[Sour
 
 
 @torch.no_grad()
-def run(network: Callable[..., tuple[Tensor, ...]], clips: Sequence[Floats]) -> list[Tensor]:
+def run(network: Callable[..., tuple[Tensor, ...]], clips: Sequence[Steps]) -> list[Tensor]:
     outputs = []
     for start in range(0, len(clips), CLIPS_AT_ONCE):
-        batch = batched([in_steps(clip) for clip in clips[start : start + CLIPS_AT_ONCE]])
+        batch = batched(clips[start : start + CLIPS_AT_ONCE])
         outputs.append(network(*map(torch.from_numpy, batch.values())))
     return [torch.cat(parts) for parts in zip(*outputs, strict=True)]
 
@@ -116,11 +116,11 @@ def _fit_whitening(embedder: Embedder, recipe: GestureRecipe, data: Path) -> Non
     source = Recorded(recipe.read(data, recipe.recorded[0].files), WHITENING_DERIVED_SHARE)
     rng = np.random.default_rng(recipe.seed)
     clips, _ = draw_classes({source: 1}, recipe.whitening_classes, WHITENING_CLIPS, rng)
-    _, tracks, _ = run(embedder.encoder, clips)
+    _, tracks, _ = run(embedder.encoder, [in_steps(clip) for clip in clips])
     embedder.fit_whitening(tracks.unflatten(0, (-1, WHITENING_CLIPS)))
 
 
-def _graph(embedder: Embedder) -> Graph:
+def encoder_graph(embedder: Embedder, sample: Steps) -> Graph:
     steps = Axis("steps", 1 + BLANK_STEPS, USUAL_STEPS, MOST_STEPS + BLANK_STEPS)
     axes = {
         "points": (steps,),
@@ -128,26 +128,33 @@ def _graph(embedder: Embedder) -> Graph:
         "summary": (steps,),
         "phases": (None, None, steps),
     }
-    made_up, *_ = usable(arm_gesture(np.random.default_rng(0)))  # so no recorded point ships
-    return Graph(embedder, batched([in_steps(made_up)]), axes, ["embedding", "intent"])
+    return Graph(embedder, batched([sample]), axes, ["embedding", "intent"])
 
 
-def _write_ready_made(embedder: Embedder, recipe: GestureRecipe, data: Path, out: Path) -> None:
-    """The typical embeddings of each recorded gesture, and how long it takes."""
-    recordings = recipe.read(data, recipe.ready_made)
-    names = sorted({str(recording.gesture) for recording in recordings})
+def _ready_made_clips(recipe: GestureRecipe, data: Path) -> dict[str, list[Steps]]:
+    clips: dict[str, list[Steps]] = {}
+    for recording in sorted(recipe.read(data, recipe.ready_made), key=lambda one: str(one.gesture)):
+        clips.setdefault(str(recording.gesture), []).extend(
+            map(in_steps, usable(recording.clips()))
+        )
+    return clips
+
+
+def write_ready_made(
+    embedder: Embedder, clips_by_name: dict[str, list[Steps]], out: Path, seed: int
+) -> None:
+    """The typical embeddings of each gesture, and how long it takes."""
     styles = []
     durations = []
-    for name in names:
-        clips = usable(clip for one in recordings if one.gesture == name for clip in one.clips())
+    for clips in clips_by_name.values():
         embeddings = run(embedder, clips)[0].numpy()
         enough = np.resize(embeddings, (max(STYLES, len(clips)), embeddings.shape[1]))
-        centres, _ = kmeans2(enough, STYLES, minit="points", seed=recipe.seed)
+        centres, _ = kmeans2(enough, STYLES, minit="points", seed=seed)
         styles.append(centres)
-        durations.append(np.median([np.ptp(clip[:, TIME]) for clip in clips]))
+        durations.append(np.median([clip.duration for clip in clips]))
     np.savez(
         out / "ready_made.npz",
-        names=np.array(names, str),
+        names=np.array(list(clips_by_name), str),
         styles=np.array(styles, np.float16),
         durations=np.array(durations),
     )

@@ -72,12 +72,15 @@ def train_encoder(
         labels = inputs.pop("labels")
         with mixed_precision():
             vectors, _tracks, intent = encoder(*inputs.values())
-        apart = siamese_loss(
-            vectors, labels, schedule.objective, schedule.selection, schedule.margin
-        )
-        return apart + schedule.intent_weight * _balanced_cross_entropy(intent, labels >= 0)
+        return clip_loss(vectors, intent, labels, schedule)
 
     fit(encoder, loss, schedule, checkpoint, seed=0)
+
+
+def clip_loss(vectors: Tensor, intent: Tensor, labels: Tensor, schedule: Siamese) -> Tensor:
+    """Clips with a negative label are no gestures."""
+    apart = siamese_loss(vectors, labels, schedule.objective, schedule.selection, schedule.margin)
+    return apart + schedule.intent_weight * _balanced_cross_entropy(intent, labels >= 0)
 
 
 def _workers() -> int:

@@ -1,6 +1,6 @@
 """Real human motion, as skeletons in an .npz file; docs/training.md gives its arrays."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +18,21 @@ LONGEST_EXCERPT = 2.4  # seconds
 SMALLEST_REACH = 0.25  # metres that a wrist travels in an excerpt
 
 
-def read_skeletons(path: Path, left_out: Collection[str]) -> list[SkeletonClip]:
+def read_skeletons(
+    path: Path, left_out: Collection[str], wanted: Sequence[str] = JOINTS
+) -> list[SkeletonClip]:
     with reading(path) as arrays:
         names = list(arrays["joint_names"])
-        joints = arrays["joints"][:, [names.index(name) for name in JOINTS]].astype(np.float32)
+        joints = arrays["joints"][:, [names.index(name) for name in wanted]].astype(np.float32)
         takes = np.split(joints, arrays["clip_start"][1:-1])
         motions = arrays["classes"][arrays["label"]]
         period = float(arrays["frame_period"])
-    kept = [take for take, motion in zip(takes, motions, strict=True) if motion not in left_out]
-    trimmed = [_without_t_poses(_smoothed(take, period), period) for take in kept]
-    return [SkeletonClip(take, period) for take in trimmed if len(take) * period > SHORTEST_EXCERPT]
+    clips = [
+        SkeletonClip(_without_t_poses(_smoothed(take, period), period), period, str(motion))
+        for take, motion in zip(takes, motions, strict=True)
+        if motion not in left_out
+    ]
+    return [clip for clip in clips if len(clip.joints) * period > SHORTEST_EXCERPT]
 
 
 def random_excerpt(clips: list[SkeletonClip], rng: np.random.Generator) -> SkeletonClip:

@@ -14,8 +14,11 @@ from fewshot_core.errors import FewshotError
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_core.simulate.depth import show as body_gestures
+from fewshot_core.simulate.depth.situations import Situation
 from fewshot_core.simulate.room import CAMERA, DRIVE, FURNITURE, furnished_room
 from fewshot_core.simulate.show import GESTURES, in_frames, performance
+from fewshot_ros.harness.camera import CameraHarness
 from fewshot_ros.harness.nodes import NodeHarness
 from fewshot_ros.harness.pictures import draw_result, unused_picture_path
 from fewshot_ros.harness.robot import FIXED_FRAME, RobotHarness
@@ -43,6 +46,25 @@ def recognise_gestures(radar: RadarHarness, rng: np.random.Generator) -> None:
             for event in radar.play(_perform(name, 1, rng))
         ]
         print(f"  /gesture: {', '.join(events) or 'nothing'}")
+
+
+def gestures_from_a_camera(harness: NodeHarness) -> None:
+    print("The gestures node watches through a simulated depth camera.")
+    rng = np.random.default_rng(0)
+    room = Situation()
+    camera = CameraHarness(harness, room.camera)
+    cheer = body_gestures.GESTURES["cheer"]
+    print(f"The simulated person shows 'cheer' {REPETITIONS} times, and then once more.")
+    result = camera.teach("cheer", REPETITIONS, room.depths(REPETITIONS * [cheer], rng))
+    print(f"  gesture/teach: {result.message}")
+    events = [
+        f"{event.name} (confidence {event.confidence:.2f}, {event.position.z:.1f} m ahead)"
+        for event in camera.play(room.depths([cheer], rng))
+    ]
+    print(f"  /gesture: {', '.join(events) or 'nothing'}")
+    if harness.stop("gestures"):
+        raise FewshotError("The gestures node did not stop cleanly.")
+    print("The gestures node is started again, with a simulated radar.")
 
 
 def teach_furniture(scenes: SceneHarness) -> None:
@@ -107,6 +129,7 @@ def run(folder: Path) -> None:
     rng = np.random.default_rng(0)
     with NodeHarness() as harness, EmulatedBoard(harness.folder) as board:
         try:
+            gestures_from_a_camera(harness)
             scenes = SceneHarness(harness, fixed_frame=FIXED_FRAME)
             robot = RobotHarness(harness, scenes)
             radar = RadarHarness(harness, board, ready_made=False, fixed_frame=FIXED_FRAME)

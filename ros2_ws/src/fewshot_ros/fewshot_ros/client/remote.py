@@ -65,6 +65,10 @@ class Remote(Client):
         answer = self._ask(ListClasses, "list", ListClasses.Request())
         return {one.name: one.gives_way_to for one in answer.classes if one.gives_way_to}
 
+    def sensors(self) -> dict[str, str]:
+        answer = self._ask(ListClasses, "list", ListClasses.Request())
+        return {one.name: one.sensors for one in answer.classes if one.sensors}
+
     def rename(self, name: str, new_name: str) -> str:
         return self._ask(Rename, "rename", Rename.Request(name=name, new_name=new_name)).message
 

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage
 
 from fewshot_ros.common.diagnostics import MAX_SILENCE
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 RADAR_QUEUE_DEPTH = 300  # frames; gestures need every one
+COMPRESSED_DEPTH = [(CompressedImage, ""), (CompressedImage, "compressedDepth")]
 REMEDY_OF_TYPE = {
     "livox_ros_driver2/msg/CustomMsg": "Start the Livox driver with xfer_format 0.",
     "sensor_msgs/msg/LaserScan": "One plane is too little: use a 3D LiDAR or a depth camera.",
@@ -107,6 +109,13 @@ class Input:
     def _receive(self, message: Any) -> None:
         self._heard_at = time.monotonic()
         self._callback(message)
+
+
+def no_camera_warning(points: Input, depth: Input) -> str:
+    return (
+        f"Nothing publishes {points.topic} or {depth.topic}. Start the sensor's driver, or name"
+        " its topics with sensor:=, points:= or depth:=."
+    )
 
 
 def _type_name(kind: type) -> str:

@@ -104,7 +104,10 @@ class LibraryServices:
         response.classes = [class_message(*one) for one in self._editor.classes()]
         response.forgotten = [class_message(*one) for one in self._editor.classes(forgotten=True)]
         giving_way = self._giving_way()
+        sensors = self._editor.sensors()
         for taught in response.classes:
+            if taught.name in sensors:
+                taught.sensors = sensors[taught.name]
             taught.gives_way_to = giving_way.get(taught.name, "")
         return ", ".join(taught.name for taught in response.classes) or "Nothing is taught yet."
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
@@ -34,6 +34,8 @@ class RadarSettings(NodeSettings, LinkSettings):
 
 
 class RecognizerSettings(NodeSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # ROS reads unit:=0.001 as a number
+
     library: str = Field(
         "", description="File of the taught examples. Empty: fewshot/library.db in the user's data."
     )
@@ -56,12 +58,29 @@ class RecognizerSettings(NodeSettings):
     mount: str = Field(
         "", description="A mount file, to level the input by when there is no fixed_frame."
     )
+    up: str = Field(
+        "", description="The data's axis nearest to up, as +z or -y, if the view leaves doubt."
+    )
+    unit: str = Field(
+        "",
+        description="Of the cloud or depth image: m, cm, mm, ft, or the metres in one unit."
+        " Empty: m, but mm for 16-bit depth.",
+    )
+
+    @field_validator("unit")
+    @classmethod
+    def _check_unit(cls, unit: str) -> str:
+        metres_per(unit)
+        return unit
 
     def library_path(self) -> Path:
         return Path(self.library) if self.library else default_library()
 
 
 class GestureSettings(RecognizerSettings):
+    gestures_from: Literal["radar", "camera"] = Field(
+        "radar", description="radar, or camera: the depth camera or LiDAR that segmentation reads."
+    )
     ready_made: bool = Field(True, description="Also recognise the ready-made gestures.")
     switched_off: list[str] = Field([], description="Ready-made gestures to leave out.")
     velocity_field: str = Field(
@@ -73,18 +92,8 @@ class GestureSettings(RecognizerSettings):
 
 
 class SegmentationSettings(RecognizerSettings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)  # ROS reads unit:=0.001 as a number
-
     dinov2: str = Field(
         "", description="Folder with DINOv2-small's model.safetensors. Empty: the fetched copy."
-    )
-    up: str = Field(
-        "", description="The data's axis nearest to up, as +z or -y, if the view leaves doubt."
-    )
-    unit: str = Field(
-        "",
-        description="Of the cloud or depth image: m, cm, mm, ft, or the metres in one unit."
-        " Empty: m, but mm for 16-bit depth.",
     )
     threads: int = Field(
         0, ge=0, le=256, description="CPU threads for the networks. 0: one for each core."
@@ -102,12 +111,6 @@ class SegmentationSettings(RecognizerSettings):
         "",
         description="The map that is loaded at the start, and that segmentation/map/save writes.",
     )
-
-    @field_validator("unit")
-    @classmethod
-    def _check_unit(cls, unit: str) -> str:
-        metres_per(unit)
-        return unit
 
 
 SETTINGS: dict[str, type[NodeSettings]] = {

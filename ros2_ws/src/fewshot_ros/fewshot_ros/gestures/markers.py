@@ -1,4 +1,4 @@
-"""What rviz2 draws of the radar: its moving points, fading, and the last gesture's name."""
+"""What rviz2 draws of a gesture: the moving points, fading, and the last gesture's name."""
 
 import numpy as np
 from std_msgs.msg import ColorRGBA, Header
@@ -20,7 +20,7 @@ Z_AXIS = np.array([0.0, 0.0, 1.0])
 def trail_markers(
     header: Header, trail: Trail, to_frame: Floats = IDENTITY, up: Floats = Z_AXIS
 ) -> MarkerArray:
-    """`to_frame` takes the radar's frame to the header's, in which `up` is a unit vector."""
+    """`to_frame` takes the sensor's frame to the header's, in which `up` is a unit vector."""
     markers = []
     positions, colours = trail.points()
     if len(positions):

@@ -1,4 +1,4 @@
-"""The gestures node: radar/points -> gesture."""
+"""The gestures node: radar/points, or a depth camera's images or points -> gesture."""
 
 import math
 import time
@@ -8,7 +8,6 @@ import numpy as np
 from fewshot_msgs.msg import Gesture
 from nav_msgs.msg import Odometry
 from rclpy.lifecycle import State, TransitionCallbackReturn
-from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
@@ -18,8 +17,6 @@ from fewshot_core.geometry.gravity import FLOOR_FRAME, GravityAligner
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.gestures.editor import GestureEditor
 from fewshot_core.gestures.pipeline import GesturePipeline
-from fewshot_core.io.pointcloud2 import decode_points
-from fewshot_core.radar.clouds import radar_points_of
 from fewshot_core.radar.frame_times import StampChooser
 from fewshot_core.viz.trail import Trail
 from fewshot_ros.common.diagnostics import MAX_SILENCE, OK, WARN, Health
@@ -31,6 +28,7 @@ from fewshot_ros.common.node import FewshotNode, reports_failure
 from fewshot_ros.common.permissions import check_may_teach
 from fewshot_ros.common.settings import GestureSettings
 from fewshot_ros.common.worker import Worker
+from fewshot_ros.gestures.inputs import CameraInput, RadarInput
 from fewshot_ros.gestures.markers import trail_markers
 from fewshot_ros.gestures.teaching import TeachAction
 
@@ -53,20 +51,27 @@ class GesturesNode(FewshotNode[GestureSettings]):
     def on_configure(self, state: State) -> TransitionCallbackReturn:
         settings = self.settings
         transforms = listen_to_tf(self, moving_frames=bool(settings.fixed_frame))
-        self._aligner = GravityAligner(transforms, settings.fixed_frame, settings.mount)
+        up = settings.up if self._has_camera else ""
+        self._aligner = GravityAligner(transforms, settings.fixed_frame, settings.mount, up=up)
         self._recognizer = GestureRecognizer(
-            settings.model, settings.ready_made, settings.library_path(), settings.backend
+            settings.model,
+            settings.ready_made,
+            settings.library_path(),
+            settings.backend,
+            sensor="depth" if self._has_camera else "radar",
         )
         self._recognizer.switch_off(*settings.switched_off)
         self._pipeline = GesturePipeline(self._recognizer, self._aligner)
 
-        self._radar = self.create_input(
-            PointCloud2, "radar/points", self._on_frame, RADAR_QUEUE_DEPTH
-        )
+        self._input: CameraInput | RadarInput
+        if self._has_camera:
+            self._input = CameraInput(self, self._on_frame)
+        else:
+            self._input = RadarInput(self, self._on_frame)
+            self.create_steady_timer(TICK, self._on_silence)
         self.create_input(Odometry, "odom", self._on_odometry, 1)
         self._gestures = self.create_publisher(Gesture, "gesture", 10)
         self._markers = self.create_publisher(MarkerArray, "gesture/markers", 1)
-        self.create_steady_timer(TICK, self._on_silence)
         self.create_steady_timer(TICK, self._draw)
 
         self._worker = Worker(self, self.diagnostics)
@@ -98,16 +103,19 @@ class GesturesNode(FewshotNode[GestureSettings]):
         del self._teaching, self._library, self._pipeline, self._recognizer  # frees the network
         return super().on_cleanup(state)
 
-    def _on_frame(self, message: PointCloud2) -> None:
-        points = radar_points_of(decode_points(message), self.settings.velocity_field)
-        header = self._with_usable_stamp(message.header)
+    @property
+    def _has_camera(self) -> bool:
+        return self.settings.gestures_from == "camera"
+
+    def _on_frame(self, header: Header, points: Floats) -> None:
+        header = self._with_usable_stamp(header)
         self._headers.append(header)
         self._silence = 0.0
 
         self._recognizer.threshold = self.settings.threshold or None
         self._recognizer.wake = self.settings.wake
         events = self._pipeline.process(seconds(header.stamp), points, header.frame_id)
-        self._publish(points, events)
+        self._publish(self._pipeline.people if self._has_camera else points, events)
         self._processed_at = time.monotonic()
 
     def _with_usable_stamp(self, header: Header) -> Header:
@@ -144,14 +152,17 @@ class GesturesNode(FewshotNode[GestureSettings]):
         return min(reversed(self._headers), key=lambda one: abs(seconds(one.stamp) - event_time))
 
     def _draw(self) -> None:
-        """In the radar's frame; or by its mount in the floor's, where the camera's results are."""
+        """In the sensor's frame; or by a radar's mount in the floor's, as segmentation draws."""
         if not self._headers or not self._markers.get_subscription_count():
             return
         header = self._headers[-1]
-        to_level = self._aligner.stated(header.frame_id, time=0.0)
+        if self._has_camera:
+            to_level = self._pipeline.to_level
+        else:
+            to_level = self._aligner.stated(header.frame_id, time=0.0)
         if to_level is None:
             markers = trail_markers(header, self._trail)
-        elif self.settings.fixed_frame:
+        elif self.settings.fixed_frame or self._has_camera:
             markers = trail_markers(header, self._trail, up=to_level[2, :3])
         else:
             floor = Header(frame_id=in_namespace(self.get_namespace(), FLOOR_FRAME))
@@ -159,11 +170,11 @@ class GesturesNode(FewshotNode[GestureSettings]):
         self._markers.publish(markers)
 
     def health(self) -> Health:
-        input_warning = self._radar.warning()
+        input_warning = self._input.warning()
         if input_warning:
             return Health(WARN, input_warning)
         if time.monotonic() - self._processed_at > MAX_SILENCE:
-            return Health(WARN, f"Waiting for a usable frame on {self._radar.topic}.")
+            return Health(WARN, f"Waiting for a usable frame on {self._input.topic}.")
         if self._pipeline.suspension:
             return Health(WARN, f"Suspended: {self._pipeline.suspension}.")
         if self._teaching.name:
@@ -191,7 +202,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
         }
 
     def _up(self) -> str:
-        if self._aligner.is_stated:
+        if self._aligner.is_stated or self._has_camera:
             return f"from {self._aligner.source}"
         return "the radar's z, as no mount is given"
 

@@ -56,6 +56,7 @@ ARGUMENTS = [
     _parameter("read_only", RECOGNIZERS, "true: refuse to change what is taught."),
     _parameter("allow_export", RECOGNIZERS, "true: hand the examples to whoever calls export."),
     # Gestures
+    _parameter("gestures_from", GESTURES, "radar, or camera: what segmentation reads."),
     Argument("radar_mount", GESTURES, "The radar's mount file.", parameter="mount"),
     Argument("radar_points", GESTURES, "Another radar driver's cloud.", topic="radar/points"),
     Argument("odom", GESTURES, "The robot's odometry.", topic="odom"),
@@ -73,6 +74,15 @@ ARGUMENTS = [
     Argument("color", SEGMENTATION, "The colour image.", topic="color/image"),
     Argument("color_info", SEGMENTATION, "The colour's CameraInfo.", topic="color/camera_info"),
 ]
+
+
+# What the gestures node takes from segmentation's, with gestures_from:=camera.
+CAMERA_ARGUMENTS = ("mount", "unit", "up", "points", "depth", "camera_info")
+
+
+def camera_gesture_arguments() -> list[Argument]:
+    own = [argument for argument in arguments_of("gestures") if "radar" not in argument.name]
+    return own + [argument for argument in ARGUMENTS if argument.name in CAMERA_ARGUMENTS]
 
 
 def arguments_of(*nodes: str) -> list[Argument]:

@@ -12,7 +12,15 @@ from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.settings import check_settings
 from fewshot_ros.common.frames import in_namespace
 from fewshot_ros.common.settings import SETTINGS, check_spelling
-from fewshot_ros.launching.arguments import DEFAULT_BOARD, PRESETS, PROFILES, SHARE, arguments_of
+from fewshot_ros.launching.arguments import (
+    DEFAULT_BOARD,
+    PRESETS,
+    PROFILES,
+    SHARE,
+    Argument,
+    arguments_of,
+    camera_gesture_arguments,
+)
 from fewshot_ros.launching.bag import check_playable, play_command, topic_arguments
 from fewshot_ros.launching.parameter_file import read_parameters
 from fewshot_ros.launching.planner import Plan, PlannedNode, Request
@@ -29,7 +37,10 @@ def make_plan(request: Request) -> Plan:
     nodes = {name: _node(name, namespace, arguments) for name in request["nodes"]}
 
     started = dict(nodes)
-    if "bag" in arguments or "radar_points" in arguments:
+    has_camera_gestures = "gestures" in nodes and _is_from_camera(nodes["gestures"]["parameters"])
+    if has_camera_gestures and "segmentation" not in nodes:
+        raise InputError("Gestures from a camera need its topics. Launch fewshot.launch.py.")
+    if has_camera_gestures or "bag" in arguments or "radar_points" in arguments:
         started.pop("radar", None)
     if _is_true("rviz", arguments):
         started["rviz2"] = _rviz(nodes, namespace, arguments)
@@ -65,10 +76,13 @@ def _full_namespace(outer: str, own: str) -> str:
 def _node(name: str, namespace: str, arguments: Arguments) -> PlannedNode:
     parameters = _defaults(name, namespace)
     parameters |= _from_file(name, namespace, arguments)
-    parameters |= _from_arguments(name, arguments)
+    own = arguments_of(name)
+    if name == "gestures" and _is_from_camera(parameters | arguments):
+        own = camera_gesture_arguments()
+    parameters |= _from_arguments(name, own, arguments)
     remappings = {
         argument.topic: arguments[argument.name]
-        for argument in arguments_of(name)
+        for argument in own
         if argument.topic and argument.name in arguments
     }
     return PlannedNode(
@@ -80,6 +94,10 @@ def _node(name: str, namespace: str, arguments: Arguments) -> PlannedNode:
         remappings=remappings,
         arguments=[],
     )
+
+
+def _is_from_camera(parameters: dict[str, Any]) -> bool:
+    return parameters.get("gestures_from") == "camera"
 
 
 def _defaults(name: str, namespace: str) -> dict[str, Any]:
@@ -98,10 +116,10 @@ def _from_file(name: str, namespace: str, arguments: Arguments) -> dict[str, Any
     return values
 
 
-def _from_arguments(name: str, arguments: Arguments) -> dict[str, Any]:
+def _from_arguments(name: str, own: list[Argument], arguments: Arguments) -> dict[str, Any]:
     texts = {
         argument.parameter: arguments[argument.name]
-        for argument in arguments_of(name)
+        for argument in own
         if argument.parameter and argument.name in arguments
     }
     settings = check_settings(SETTINGS[name], texts, "the launch arguments")

@@ -18,11 +18,11 @@ from fewshot_core.io.pairing import Pair, Pairer
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.io.views import Images, View, view_of_images, view_of_points
 from fewshot_ros.common.diagnostics import MAX_SILENCE
+from fewshot_ros.common.inputs import COMPRESSED_DEPTH, no_camera_warning
 from fewshot_ros.common.node import FewshotNode
 
 RECENT_VIEWS = 10  # that are kept to teach from
 MAX_VIEW_AGE = 2.0  # seconds that a view may wait for its turn
-COMPRESSED_DEPTH = [(CompressedImage, ""), (CompressedImage, "compressedDepth")]
 COMPRESSED_COLOUR = [(CompressedImage, ""), (CompressedImage, "compressed")]
 
 
@@ -104,10 +104,7 @@ class ViewQueue:
     def warning(self) -> str:
         """What is wrong with the inputs, with the remedy. Empty if nothing is."""
         if self._is_silent() and not (self._points.is_offered or self._depth.is_offered):
-            return (
-                f"Nothing publishes {self._points.topic} or {self._depth.topic}. Start the"
-                " sensor's driver, or name its topics with sensor:=, points:= or depth:=."
-            )
+            return no_camera_warning(self._points, self._depth)
         if not self._points.is_silent or not self._depth.is_offered:
             return self._points.warning()
         if self._depth.is_silent:

@@ -1,0 +1,1 @@
+"""Gestures from a depth camera or a dense LiDAR: whole-room clouds become moving people."""

@@ -1,0 +1,60 @@
+"""The depth camera's front end: the people who move in a room, and whether the camera does."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewshot_core.arrays import Floats
+from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.gestures.depth.changes import ChangeDetector
+from fewshot_core.gestures.depth.ego_motion import shows_ego_motion
+from fewshot_core.gestures.depth.people import PeopleFinder
+from fewshot_core.gestures.depth.range_image import MIN_POINTS, RangeImager, checked_cloud
+
+SETTLING_TIME = 0.59  # seconds after the last sign of ego motion
+NO_POINTS = np.empty((0, 4), np.float32)
+
+
+class DepthFrontEnd:
+    def __init__(self) -> None:
+        self.clutter: list[str] = []
+        self._pose: Floats | None = None
+        self.reset()
+
+    def level(
+        self, points: ArrayLike, aligner: GravityAligner | None, frame: str
+    ) -> tuple[Floats, Floats | None]:
+        """Up is found once for each place at which the camera stands.
+
+        The pose is applied in `separate`, to the few pixels that are kept.
+        """
+        cloud = checked_cloud(points)
+        is_due = frame != self._levelled_frame and not self.is_moving
+        if aligner and is_due and np.isfinite(cloud[..., 0]).sum() >= MIN_POINTS:
+            pose = aligner.to_level(cloud, frame).copy()
+            pose[:2, 3] = 0
+            self.reset()
+            self._pose = pose
+            self._levelled_frame = frame
+        is_level = aligner is None or self._pose is not None
+        return (cloud if is_level else NO_POINTS), self._pose
+
+    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
+        image = self._imager.image(points, self._pose) if len(points) else None
+        changes = self._detector.compare(time, image) if image else None
+        if changes and shows_ego_motion(changes):
+            self._moved_at = time
+            self._levelled_frame = None
+        self.is_moving = time < self._moved_at + SETTLING_TIME
+        if changes is None or self.is_moving:
+            return NO_POINTS, NO_POINTS
+        return np.concatenate([NO_POINTS, *self._finder.find(changes)]), NO_POINTS
+
+    def reset(self) -> None:
+        self.is_moving = False
+        self._moved_at = -math.inf
+        self._levelled_frame: str | None = None
+        self._imager = RangeImager()
+        self._detector = ChangeDetector()
+        self._finder = PeopleFinder()

@@ -1,0 +1,147 @@
+"""The points of each person who moves: where they came and went, and the rest of their body.
+
+A fourth column says which a point is. It has the sign of a radar's velocity, so a clip is played
+backwards in the same way: a surface that came is approaching, and one that went is receding.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewshot_core.arrays import Floats, Ints
+from fewshot_core.gestures.depth.bodies import REACH, Body, Pixels, Surfaces, ground_distances
+from fewshot_core.gestures.depth.changes import Changes
+from fewshot_core.gestures.depth.range_image import RangeImage
+
+CAME = -1.0
+STILL = 0.0
+WENT = 1.0
+
+MAX_PEOPLE = 4
+MIN_SPACING = 0.85  # metres between the middles of two people
+MIN_MOVING_AREA = 0.003  # square metres: a third of a hand
+MIN_MOVING_PIXELS = 4
+MOTION_RADIUS = 0.3  # metres along the ground, within which the densest motion is sought
+MAX_SEEDS = 24  # places that are tried for it
+
+MAX_HOLD = 0.95  # seconds for which a pose that is held counts as part of a gesture
+UPPER_BODY = 0.7  # metres below the top of a body; hands that hang are lower
+MIN_POSED_AREA = 0.008  # square metres of the upper body that are not where they were
+MAX_POSED_AREA = 0.2  # square metres; more is not an arm, but someone who has arrived
+
+MOVING_POINTS = 32  # of one person in one frame, at most
+FULL_MOTION_AREA = 0.2  # square metres, for which there are that many
+BODY_POINTS = 64
+LIMB_DISTANCE = 0.22  # metres from the middle of a body
+LIMB_WEIGHT = 3.0  # limbs are thin and tell the most, so they get more points
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+@dataclass
+class _Track:
+    at_rest: RangeImage  # from before the person began to move
+    place: Floats
+    moved_at: float
+
+
+class PeopleFinder:
+    def __init__(self) -> None:
+        self._tracks: list[_Track] = []
+
+    def find(self, changes: Changes) -> list[Floats]:
+        """[N, 4] points for each person who moves, or who holds a pose in the middle of a move."""
+        self._tracks = [track for track in self._tracks if _is_current(track, changes)]
+        moving, areas = _moving_points(changes)
+        if not self._tracks and not _is_motion(areas):
+            return []
+        surfaces = Surfaces(changes.now, changes.came)
+        people = []
+        places: list[Floats] = []
+        for body, own in _movers(surfaces, moving, areas):
+            if _is_apart(body.place, places):
+                self._follow(body, changes)
+                people.append(np.concatenate([own, _body_points(body)]))
+                places.append(body.place)
+        for track in self._tracks:
+            resting = surfaces.body_at(track.place) if _is_apart(track.place, places) else None
+            if resting and _is_posed(resting, track, changes):
+                people.append(_body_points(resting))
+                places.append(track.place)
+        return people
+
+    def _follow(self, body: Body, changes: Changes) -> None:
+        for track in self._tracks:
+            if not _is_apart(body.place, [track.place]):
+                track.place = body.place
+                track.moved_at = changes.time
+                return
+        self._tracks = [*self._tracks, _Track(changes.before, body.place, changes.time)]
+        del self._tracks[:-MAX_PEOPLE]
+
+
+def _is_apart(place: Floats, others: list[Floats]) -> bool:
+    return all(np.linalg.norm(place - other) > MIN_SPACING for other in others)
+
+
+def _is_current(track: _Track, changes: Changes) -> bool:
+    is_same_view = track.at_rest.ranges.shape == changes.now.ranges.shape
+    return is_same_view and changes.time - track.moved_at < MAX_HOLD
+
+
+def _moving_points(changes: Changes) -> tuple[Floats, Floats]:
+    """[N, 4] points, and the area of each."""
+    came = Pixels.of(changes.now, changes.came)
+    went = Pixels.of(changes.before, changes.went)
+    signs = np.repeat(np.float32([CAME, WENT]), [len(came.xyz), len(went.xyz)])
+    points = np.column_stack([np.concatenate([came.xyz, went.xyz]), signs])
+    return points, np.concatenate([came.areas, went.areas])
+
+
+def _is_motion(areas: Floats) -> bool:
+    return len(areas) >= MIN_MOVING_PIXELS and bool(areas.sum() > MIN_MOVING_AREA)
+
+
+def _movers(surfaces: Surfaces, moving: Floats, areas: Floats) -> Iterator[tuple[Body, Floats]]:
+    """Each body with its moving points, whose count tells how much moved at any resolution."""
+    for _ in range(MAX_PEOPLE):
+        if not _is_motion(areas):
+            return
+        seed = _densest(moving)
+        body = surfaces.body_at(seed)
+        own = ground_distances(moving, body.place if body else seed) < REACH
+        if body and _is_motion(areas[own]):
+            count = round(MOVING_POINTS * min(areas[own].sum() / FULL_MOTION_AREA, 1) ** 0.5)
+            yield body, moving[own][_spread(areas[own], count)]
+        unclaimed = ~own & (ground_distances(moving, seed) > MOTION_RADIUS)
+        moving = moving[unclaimed]
+        areas = areas[unclaimed]
+
+
+def _densest(points: Floats) -> Floats:
+    seeds = points[:: len(points) // MAX_SEEDS + 1, :2]
+    are_close = np.square(seeds[:, None] - seeds).sum(2) < MOTION_RADIUS**2
+    return seeds[are_close.sum(1).argmax()]
+
+
+def _is_posed(body: Body, track: _Track, changes: Changes) -> bool:
+    pixels = body.pixels
+    is_upper = pixels.xyz[:, 2] > pixels.xyz[:, 2].max() - UPPER_BODY
+    is_new = changes.came_since(track.at_rest).take(pixels.indices)
+    return bool(MIN_POSED_AREA < pixels.areas[is_upper & is_new].sum() < MAX_POSED_AREA)
+
+
+def _body_points(body: Body) -> Floats:
+    xyz = body.pixels.xyz
+    weights = np.where(ground_distances(xyz, body.place) > LIMB_DISTANCE, LIMB_WEIGHT, 1)
+    points = np.full((BODY_POINTS, 4), STILL, np.float32)
+    points[:, :3] = xyz[_spread(weights * body.pixels.areas, BODY_POINTS)]
+    return points
+
+
+def _spread(weights: Floats, count: int) -> Ints:
+    """Indices, in proportion to the weights. Even steps would make stripes across an image."""
+    numbers = np.arange(count)
+    shares = (numbers + (numbers * GOLDEN_RATIO + 0.5) % 1) / count
+    totals = np.cumsum(weights, dtype=np.float64)
+    return np.searchsorted(totals, shares * totals[-1])

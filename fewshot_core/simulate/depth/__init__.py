@@ -1,0 +1,1 @@
+"""Whole bodies that gesture before a simulated depth camera."""
