@@ -45,7 +45,7 @@ class GesturePipeline:
         self._clock = FrameClock()
         self._spotter = Spotter(self.sensor)
         self.to_level: Floats | None = None  # from the axes of the latest frame
-        self._people = NO_POINTS
+        self._people: Floats = NO_POINTS
         self._drove_at = -math.inf
         self._sends_empty_frames = False
 

@@ -17,7 +17,7 @@ from fewshot_core.io.fields import cloud_fields
 from fewshot_core.runtime.model_folder import SHIPPED
 from fewshot_core.simulate import show as radar_show
 from fewshot_core.simulate.depth.actions import Action
-from fewshot_core.simulate.depth.camera import box
+from fewshot_core.simulate.depth.camera import Performer, box
 from fewshot_core.simulate.depth.show import GESTURES
 from fewshot_core.simulate.depth.situations import SITUATIONS, WALL, Situation
 from fewshot_core.simulate.person import HANGING, Movement
@@ -82,6 +82,42 @@ def test_two_people_each_get_their_own_event(taught, rng):
         ("chop", False),
     ]
     assert found[0].performer != found[1].performer
+
+
+def test_a_gesture_is_found_right_after_a_walk(taught, rng):
+    performer = ROOM.performer(GESTURES["cheer"], rng)
+    way = np.linspace([-1.8, 0.6, 0], [0, 0, 0], 20)
+    walk = performer.skeleton[:1] + way[:, None]
+    skeleton = np.concatenate([walk, walk[-1:], walk[-1:], performer.skeleton])
+    (event,) = events(taught, ROOM.frames([replace(performer, skeleton=skeleton)], rng))
+    assert event.name == "cheer"
+
+
+def test_lowering_the_arm_from_a_held_pose_is_no_event(rng):
+    raised = Action(Movement.one_handed(HANGING, (0.1, -0.98, 0.1)), from_rest=False, to_rest=False)
+    up = raised.perform(0.1, rng, freedom=0)
+    held = np.concatenate([up, np.repeat(up[-1:], 22, axis=0)])
+    lowered = np.concatenate([up[::-1], np.repeat(up[:1], 18, axis=0)])
+    recognizer = GestureRecognizer(sensor="depth")
+    for name, skeleton in [("up", held), ("down", lowered)]:
+        recognizer.teach(name, *(ROOM.frames([Performer(skeleton)], rng) for _ in range(2)))
+    frames = ROOM.frames([Performer(np.concatenate([held, lowered]))], rng)
+    assert [event.name for event in events(recognizer, frames)] == ["up"]
+
+
+def test_a_gesture_may_be_followed_by_its_reverse(rng):
+    out_and_back = ROOM.performer(GESTURES["point"], rng).skeleton
+    recognizer = GestureRecognizer(sensor="depth")
+    for name, skeleton in [("out", out_and_back), ("in", out_and_back[::-1])]:
+        recognizer.teach(name, *(ROOM.frames([Performer(skeleton)], rng) for _ in range(2)))
+    rest = np.repeat(out_and_back[:1], 10, axis=0)
+    both = Performer(np.concatenate([out_and_back, out_and_back[::-1], rest]))
+    assert [event.name for event in events(recognizer, ROOM.frames([both], rng))] == ["out", "in"]
+
+
+def test_a_held_pose_alone_can_be_encoded(taught, rng):
+    clip = taught.sensor.checked_clip(ROOM.show(GESTURES["cheer"], rng))
+    assert np.isfinite(taught.encode(clip[clip[:, 3] == 0]).embedding).all()
 
 
 def test_a_squat_is_no_gesture(taught, rng):

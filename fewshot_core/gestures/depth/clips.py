@@ -125,7 +125,7 @@ def without_long_holds(points: Floats) -> Bools:
 def as_steps(points: Floats) -> Steps:
     """`points` are from `step_points`."""
     motion = abs(points[:, :MOVING_POINTS, VELOCITY]).mean(1)
-    holds_points = points[:, -1].any(1)
+    holds_points = abs(points[:, -1]).sum(1) > 0
     summary = np.column_stack([motion, holds_points, np.ones(len(points))])
     weights = phases(motion + MIN_MOTION)
     return Steps(points, following(holds_points), summary.astype(np.float32), weights)

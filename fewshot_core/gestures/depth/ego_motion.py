@@ -11,14 +11,12 @@ MIN_SHIFT = 0.003  # of the range
 MIN_SHIFT_AT_ONE_METRE = 0.002  # metres more; it grows with the square, as a camera's wobble does
 MIN_SHIFTED_SHARE = 0.25  # of the area in view
 MIN_SHIFTED_AREA = 1.0  # square metres; a person has less
-MIN_SHIFTED_SHARE_CLOSE_UP = 0.6  # where little is in view
-MIN_SHIFTED_WIDTH = 0.9  # metres along the ground
 
 
 def shows_ego_motion(changes: Changes) -> bool:
     now = _in_blocks(changes.now.ranges)
     before = _in_blocks(changes.before.ranges)
-    ranges = _medians(now)
+    ranges = _medians(np.minimum(now, before))  # or the wall behind someone would count
     with np.errstate(invalid="ignore"):
         shifts = _medians(np.nan_to_num(now - before, nan=0, posinf=0, neginf=0))
     ranges[ranges > MAX_RANGE] = 0

@@ -22,6 +22,14 @@ class DepthFrontEnd:
         self._pose: Floats | None = None
         self.reset()
 
+    def reset(self) -> None:
+        self.is_moving = False
+        self._moved_at = -math.inf
+        self._levelled_frame: str | None = None
+        self._imager = RangeImager()
+        self._detector = ChangeDetector()
+        self._finder = PeopleFinder()
+
     def level(
         self, points: ArrayLike, aligner: GravityAligner | None, frame: str
     ) -> tuple[Floats, Floats | None]:
@@ -50,11 +58,3 @@ class DepthFrontEnd:
         if changes is None or self.is_moving:
             return NO_POINTS, NO_POINTS
         return np.concatenate([NO_POINTS, *self._finder.find(changes)]), NO_POINTS
-
-    def reset(self) -> None:
-        self.is_moving = False
-        self._moved_at = -math.inf
-        self._levelled_frame: str | None = None
-        self._imager = RangeImager()
-        self._detector = ChangeDetector()
-        self._finder = PeopleFinder()

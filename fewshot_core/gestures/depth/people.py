@@ -93,7 +93,7 @@ def _moving_points(changes: Changes) -> tuple[Floats, Floats]:
     """[N, 4] points, and the area of each."""
     came = Pixels.of(changes.now, changes.came)
     went = Pixels.of(changes.before, changes.went)
-    signs = np.repeat(np.float32([CAME, WENT]), [len(came.xyz), len(went.xyz)])
+    signs = np.repeat(np.array([CAME, WENT], np.float32), [len(came.xyz), len(went.xyz)])
     points = np.column_stack([np.concatenate([came.xyz, went.xyz]), signs])
     return points, np.concatenate([came.areas, went.areas])
 

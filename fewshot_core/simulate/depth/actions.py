@@ -104,7 +104,7 @@ def random_gesture(rng: np.random.Generator) -> Action:
 
 def random_whole_body_motion(rng: np.random.Generator) -> Action:
     """Sitting down, getting up, squatting, bending, lunging or stepping; the arms may join in."""
-    count = rng.integers(2, 4)
+    count = int(rng.integers(2, 4))
     postures = np.zeros((count, 2, 3))
     for trunk, legs in postures[1:]:
         legs[0] = rng.choice([0, 0.5, 1]) * rng.uniform(0.8, 1.2)

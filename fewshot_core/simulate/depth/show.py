@@ -31,7 +31,7 @@ def _wave(rng: np.random.Generator) -> Action:
 def _swipe(leftwards: bool, rng: np.random.Generator) -> Action:
     height = rng.uniform(0, 0.45)
     outside = rng.uniform([0.15, -0.75, height - 0.35], [0.6, -0.3, height])
-    middle = (rng.uniform(0.4, 0.85), 0.1, height)
+    middle = np.array([rng.uniform(0.4, 0.85), 0.1, height])
     across = rng.uniform([0.15, 0.5, height - 0.1], [0.5, 0.75, height + 0.1])
     is_left_hand = rng.random() < LEFT_HAND_CHANCE
     path = [outside, middle, across] if leftwards != is_left_hand else [across, middle, outside]

@@ -8,6 +8,7 @@ from fewshot_core.arrays import Ints
 from fewshot_core.gestures.clips import STEP, VELOCITY
 from fewshot_core.gestures.depth.changes import LAG
 from fewshot_core.gestures.depth.people import MOVING_POINTS
+from fewshot_core.simulate.person import MIRROR
 from fewshot_core.training.depth_gestures.simulated import Take
 
 SIZE_SPREAD = 0.06  # these three are standard deviations of a logarithm
@@ -18,10 +19,12 @@ TURN_SPREADS = (0.04, 0.05, 0.12)  # radians about each axis
 SHIFT_SPREADS = (0.03, 0.02, 0.035)  # metres
 CUT_CHANCE = 0.3  # that one more step is lost at either end
 MIN_STEPS = 4
+OTHER_ARM = [1, 0, 3, 2]  # of each joint
 
 
 def mirrored(take: Take) -> Take:
-    return Take(take.points * np.float32([1, -1, 1, 1]), take.joints[:, [1, 0, 3, 2]] * [1, -1, 1])
+    points = take.points * np.array([*MIRROR, 1], np.float32)
+    return Take(points, take.joints[:, OTHER_ARM] * MIRROR)
 
 
 def backwards(take: Take) -> Take:
@@ -45,7 +48,7 @@ def varied(take: Take, rng: np.random.Generator) -> Take:
     scales = np.exp(rng.normal(0, SIZE_SPREAD) + rng.normal(0, AXIS_SPREADS))
     warp = (scales * Rotation.from_rotvec(rng.normal(0, TURN_SPREADS)).as_matrix()).T
     shift = rng.normal(0, SHIFT_SPREADS)
-    points = points @ block_diag(warp, 1).astype(np.float32) + np.float32([*shift, 0])
+    points = points @ block_diag(warp, 1).astype(np.float32) + np.array([*shift, 0], np.float32)
     points[~is_seen] = 0
     return Take(points, take.joints[steps] @ warp + shift)
 

@@ -60,7 +60,7 @@ def calibrate(model: Path, validation: Validation, thresholds: Thresholds, seed:
 
 
 def _draw_lesson(classes: Classes, shots: int, rng: np.random.Generator) -> Lesson:
-    taught = {}
+    taught: dict[str, Gesture] = {}
     queries = []
     for number in rng.permutation(len(classes))[: GESTURES_IN_LESSON + UNTAUGHT_QUERIES]:
         query, *examples = (classes[number][i] for i in rng.permutation(len(classes[number])))

@@ -182,6 +182,8 @@ class GesturesNode(FewshotNode[GestureSettings]):
 
         classes = self._recognizer.classes
         warnings = [self._library.warning(bool(classes), "Run 'fewshot gestures teach NAME'.")]
+        if self._has_camera:
+            warnings.append(self._aligner.warning)
         if self.settings.wake and self.settings.wake not in classes:
             warnings.append(
                 f"The wake gesture {self.settings.wake!r} is not known, so nothing is reported."
