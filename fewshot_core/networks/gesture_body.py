@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from fewshot_core.gestures.clips import VELOCITY
 from fewshot_core.gestures.depth.clips import SUMMARY_WIDTH
 from fewshot_core.gestures.depth.people import MOVING_POINTS
-from fewshot_core.networks.gesture_encoder import POINT_WIDTH, Encoder, TemporalGraph
+from fewshot_core.networks.gesture_encoder import Encoder, TemporalGraph
 
 GRAPH_STRIDE = 4  # every fourth moving point is a node of the temporal graph
 CELL = 0.2  # metres
@@ -15,6 +15,9 @@ CELLS = (5, 8, 9)
 CHANNELS = 3  # what came, what went, and the body
 GRID_WIDTH = CHANNELS * CELLS[0] * CELLS[1] * CELLS[2]
 CHEST = (0.0, 0.0, -0.4, 0.0)  # the graph's origin
+EDGE_WIDTH = 24
+POINT_WIDTH = 48
+WIDTH = 112
 
 
 class BodyGraph(nn.Module):
@@ -22,7 +25,7 @@ class BodyGraph(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.motion = TemporalGraph()
+        self.motion = TemporalGraph(EDGE_WIDTH, POINT_WIDTH)
 
     def forward(self, points: Tensor, following: Tensor) -> Tensor:
         columns = points.transpose(1, 2).contiguous()  # far faster on a CPU
@@ -36,7 +39,7 @@ class BodyGraph(nn.Module):
 
 
 def body_encoder() -> Encoder:
-    return Encoder(BodyGraph(), 2 * POINT_WIDTH + GRID_WIDTH + SUMMARY_WIDTH)
+    return Encoder(BodyGraph(), 2 * POINT_WIDTH + GRID_WIDTH + SUMMARY_WIDTH, WIDTH)
 
 
 def _occupancy(columns: Tensor, weights: Tensor) -> Tensor:

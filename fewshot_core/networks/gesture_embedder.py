@@ -1,49 +1,70 @@
-"""The network that ships: the encoder's vector joined with its features of each phase.
+"""The network that ships: the encoder's vector joined with its tracks, the features of each phase.
 
-The phases lie before the layers that the loss shapes most, and so carry over better to gestures
-that were never trained on.
+Tracks lie before the layers that the loss shapes most, and so carry over better to gestures that
+were never trained on. The earlier the layer, the better its track tells that a motion is new.
 """
+
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.gestures.clips import PHASES
-from fewshot_core.networks.gesture_encoder import WIDTH, Encoder
+from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder
 from fewshot_core.networks.whitening import within_class_whitening
 
-VECTOR_SHARE = 0.15  # of the cosine between two embeddings
+RADAR_TRACK_SHARES = {1: 0.6, LAST_LAYER: 0.3}
 WHITENED_WIDTH = 64
 WHITENING_SOFTNESS = 0.2
 
 
 class Embedder(nn.Module):
-    """Takes `gestures.clips.batched`. Gives unit embeddings, and logits of intent."""
+    """Takes `gestures.clips.batched`. Gives unit embeddings, and logits of intent.
+
+    `track_shares` names temporal layers, each with its track's share of the cosine between two
+    embeddings. The vector has the rest.
+    """
 
     mean: Tensor
     whitening: Tensor
 
-    def __init__(self, encoder: Encoder | None = None, vector_share: float = VECTOR_SHARE) -> None:
+    def __init__(
+        self, encoder: Encoder | None = None, track_shares: Mapping[int, float] = RADAR_TRACK_SHARES
+    ) -> None:
         super().__init__()
         self.encoder = encoder or Encoder()
-        self.vector_share = vector_share
-        self.register_buffer("mean", torch.zeros(PHASES, WIDTH))
-        self.register_buffer("whitening", torch.eye(WIDTH, WHITENED_WIDTH))
+        self.track_shares = track_shares
+        layers = len(track_shares)
+        width = self.encoder.width
+        self.register_buffer("mean", torch.zeros(layers, PHASES, width))
+        self.register_buffer("whitening", torch.eye(width, WHITENED_WIDTH).repeat(layers, 1, 1))
+
+    def encode(
+        self, points: Tensor, following: Tensor, summary: Tensor, phases: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """As the encoder does, but with [B, layers, PHASES, width] tracks."""
+        layers = self.encoder.encode_steps(points, following, summary)
+        vectors, _, intent = self.encoder.encode_clips(layers[LAST_LAYER], phases)
+        tracks = torch.stack([phases @ layers[layer] for layer in self.track_shares], 1)
+        return vectors, tracks, intent
 
     def fit_whitening(self, tracks: Tensor) -> None:
-        """`tracks` are [classes, clips, PHASES, WIDTH]. Each phase of a class counts as a class."""
+        """From `encode`'s tracks, as [classes, clips, ...]. Each phase counts as a class."""
         self.mean.copy_(tracks.mean((0, 1)))
-        centred = (tracks - self.mean).flatten(0, 2)
-        classes = list(tracks.transpose(1, 2).flatten(0, 1))
-        self.whitening.copy_(
-            within_class_whitening(centred, classes, WHITENED_WIDTH, WHITENING_SOFTNESS)
-        )
+        for whitening, centred in zip(self.whitening, (tracks - self.mean).unbind(2), strict=True):
+            everything = centred.flatten(0, 2)
+            classes = list(centred.transpose(1, 2).flatten(0, 1))
+            whitening.copy_(
+                within_class_whitening(everything, classes, WHITENED_WIDTH, WHITENING_SOFTNESS)
+            )
 
     def forward(
         self, points: Tensor, following: Tensor, summary: Tensor, phases: Tensor
     ) -> tuple[Tensor, Tensor]:
-        vectors, tracks, intent = self.encoder(points, following, summary, phases)
-        whitened = F.normalize((tracks - self.mean) @ self.whitening, dim=2).flatten(1)
-        phase_share = (1 - self.vector_share) / PHASES
-        parts = [self.vector_share**0.5 * vectors, phase_share**0.5 * whitened]
-        return torch.cat(parts, 1), intent
+        vectors, tracks, intent = self.encode(points, following, summary, phases)
+        whitened = F.normalize((tracks - self.mean) @ self.whitening, dim=3)
+        phase_shares = tracks.new_tensor(list(self.track_shares.values())) / PHASES
+        vector_share = 1 - sum(self.track_shares.values())
+        weighted = whitened * phase_shares.sqrt()[:, None, None]
+        return torch.cat([vector_share**0.5 * vectors, weighted.flatten(1)], 1), intent

@@ -14,12 +14,13 @@ POINT_GAIN = 2.0  # brings the inputs near unit size
 WAIT_GAIN = 4.0
 LONGEST_WAIT = 0.5  # seconds until the next step that holds points
 REACHES = (1, 1, BLANK_STEPS, BLANK_STEPS)  # steps that each temporal layer looks back and ahead
+LAST_LAYER = len(REACHES) - 1
 
 POINT_INPUTS = len(METRIC)
 NODE_INPUTS = POINT_INPUTS + 1  # and the wait
-EDGE_WIDTH = 24
-POINT_WIDTH = 48
-WIDTH = 112
+EDGE_WIDTH = 40
+POINT_WIDTH = 80
+WIDTH = 160
 PHASE_WIDTH = 48
 CLIP_WIDTH = 192
 EMBEDDING = 96
@@ -28,15 +29,15 @@ EMBEDDING = 96
 class TemporalGraph(nn.Module):
     """Joins each point to its nearest in the following step, and pools the messages by step."""
 
-    def __init__(self) -> None:
+    def __init__(self, edge_width: int = EDGE_WIDTH, point_width: int = POINT_WIDTH) -> None:
         super().__init__()
-        self.own = nn.Linear(NODE_INPUTS, EDGE_WIDTH)
-        self.theirs = nn.Linear(POINT_INPUTS, EDGE_WIDTH, bias=False)
-        self.message = nn.Linear(EDGE_WIDTH, EDGE_WIDTH)
-        self.update = nn.Linear(EDGE_WIDTH + NODE_INPUTS, POINT_WIDTH)
+        self.own = nn.Linear(NODE_INPUTS, edge_width)
+        self.theirs = nn.Linear(POINT_INPUTS, edge_width, bias=False)
+        self.message = nn.Linear(edge_width, edge_width)
+        self.update = nn.Linear(edge_width + NODE_INPUTS, point_width)
 
     def forward(self, points: Tensor, following: Tensor) -> Tensor:
-        """[T, 2 * POINT_WIDTH]."""
+        """[T, 2 * point_width]."""
         points = points * points.new_tensor(METRIC)
         later = points[following]
         neighbours = gather(later, nearest(points, later, NEIGHBOURS))
@@ -57,10 +58,10 @@ class TemporalGraph(nn.Module):
 class TemporalLayer(nn.Module):
     """A residual convolution over time."""
 
-    def __init__(self, reach: int) -> None:
+    def __init__(self, reach: int, width: int) -> None:
         super().__init__()
         self.reach = reach
-        self.mix = nn.Sequential(Dense(3 * WIDTH, WIDTH), nn.ReLU(), Dense(WIDTH, WIDTH, gain=0.3))
+        self.mix = nn.Sequential(Dense(3 * width, width), nn.ReLU(), Dense(width, width, gain=0.3))
 
     def forward(self, steps: Tensor, in_clip: Tensor) -> Tensor:
         padded = F.pad(steps, (0, 0, self.reach, self.reach))
@@ -73,13 +74,17 @@ class Encoder(nn.Module):
     """`graph` pools the points of each step. With the step's summary, that makes `step_inputs`."""
 
     def __init__(
-        self, graph: nn.Module | None = None, step_inputs: int = 2 * POINT_WIDTH + SUMMARY_WIDTH
+        self,
+        graph: nn.Module | None = None,
+        step_inputs: int = 2 * POINT_WIDTH + SUMMARY_WIDTH,
+        width: int = WIDTH,
     ) -> None:
         super().__init__()
+        self.width = width
         self.graph = graph or TemporalGraph()
-        self.entry = nn.Sequential(Dense(step_inputs, WIDTH), Residual(WIDTH))
-        self.temporal = nn.ModuleList(TemporalLayer(reach) for reach in REACHES)
-        self.phase = nn.Sequential(Residual(WIDTH), Dense(WIDTH, PHASE_WIDTH), nn.ReLU())
+        self.entry = nn.Sequential(Dense(step_inputs, width), Residual(width))
+        self.temporal = nn.ModuleList(TemporalLayer(reach, width) for reach in REACHES)
+        self.phase = nn.Sequential(Residual(width), Dense(width, PHASE_WIDTH), nn.ReLU())
         self.whole = nn.Sequential(Dense(PHASES * PHASE_WIDTH, CLIP_WIDTH), Residual(CLIP_WIDTH))
         self.embedding = Dense(CLIP_WIDTH, EMBEDDING)
         self.intent = nn.Linear(CLIP_WIDTH, 1)
@@ -89,9 +94,10 @@ class Encoder(nn.Module):
     ) -> tuple[Tensor, ...]:
         """Takes `gestures.clips.batched`.
 
-        Gives unit [B, EMBEDDING] vectors, [B, PHASES, WIDTH] tracks and [B] logits of intent.
+        Gives unit [B, EMBEDDING] vectors, [B, PHASES, width] tracks and [B] logits of intent.
         """
-        return self.encode_clips(self.encode_steps(points, following, summary), phases)
+        layers = self.encode_steps(points, following, summary)
+        return self.encode_clips(layers[LAST_LAYER], phases)
 
     def encode_clips(self, steps: Tensor, phases: Tensor) -> tuple[Tensor, ...]:
         tracks = phases @ steps
@@ -100,12 +106,15 @@ class Encoder(nn.Module):
         intent = self.intent(clips)[:, 0].float()
         return vectors, tracks.float(), intent
 
-    def encode_steps(self, points: Tensor, following: Tensor, summary: Tensor) -> Tensor:
+    def encode_steps(self, points: Tensor, following: Tensor, summary: Tensor) -> list[Tensor]:
+        """[T, width] after each temporal layer."""
         pooled = self.graph(points, following)
         summary = summary.to(pooled.dtype)
         has_points = summary[:, -2:-1]
         in_clip = summary[:, -1:]
         steps = self.entry(torch.cat([pooled * has_points, summary], 1)) * in_clip
+        layers = []
         for layer in self.temporal:
             steps = layer(steps, in_clip)
-        return steps
+            layers.append(steps)
+        return layers

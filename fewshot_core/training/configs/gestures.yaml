@@ -13,7 +13,7 @@ folds:  # each with the hand gestures and captured motions that move alike
   B: [up, down, z, knock, yawn, letter_z, swipe_up, swipe_down,
       raise_your_hand, raise_your_other_hand, signal_someone_to_come_here]
 
-training: {steps: 5000, batch: 36, everyday_clips: 12, rate: 0.006, decay: 0.1}
+training: {steps: 9000, batch: 36, everyday_clips: 12, rate: 0.006, decay: 0.1}
 further_steps: 1200  # with --start-from
 
 ready_made: [gestures/mhomeges-train.npz]

@@ -12,7 +12,7 @@ from fewshot_core.gestures.depth.clips import as_steps
 from fewshot_core.gestures.matching import EncodedClip
 from fewshot_core.networks.gesture_body import body_encoder
 from fewshot_core.networks.gesture_embedder import Embedder
-from fewshot_core.networks.gesture_encoder import Encoder
+from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder
 from fewshot_core.training.depth_gestures.calibration import Validation, calibrate
 from fewshot_core.training.depth_gestures.config import DepthGestureRecipe
 from fewshot_core.training.depth_gestures.footage import Footage
@@ -45,7 +45,8 @@ def train_depth_gestures(
     recipe.check_left_out(set())
     captures = recipe.captures(data)
     sources = recipe.sources(captures, work)
-    embedder = Embedder(_trained_encoder(recipe, sources, work), recipe.vector_share)
+    encoder = _trained_encoder(recipe, sources, work)
+    embedder = Embedder(encoder, {LAST_LAYER: 1 - recipe.vector_share})
     if rank() > 0:
         return
     _fit_whitening(embedder, sources, recipe)
@@ -84,7 +85,7 @@ def _fit_whitening(embedder: Embedder, sources: list[Source], recipe: DepthGestu
     takes: list[Take] = []
     while len(takes) < WHITENING_TAKES * recipe.whitening_classes:
         takes += draw_takes(gestures, recipe.training.batch, WHITENING_TAKES, rng)[0]
-    _, tracks, _ = run(embedder.encoder, _steps(takes))
+    _, tracks, _ = run(embedder.encode, _steps(takes))
     embedder.fit_whitening(tracks.unflatten(0, (-1, WHITENING_TAKES)))
 
 

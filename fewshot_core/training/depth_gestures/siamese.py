@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from fewshot_core.arrays import Array
 from fewshot_core.gestures.clips import batched
 from fewshot_core.gestures.depth.clips import as_steps
-from fewshot_core.networks.gesture_encoder import WIDTH, Encoder
+from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder
 from fewshot_core.training.depth_gestures.augment import backwards, mirrored, varied
 from fewshot_core.training.depth_gestures.simulated import Take
 from fewshot_core.training.gestures.siamese import Siamese, clip_loss
@@ -62,14 +62,14 @@ def draw_takes(
 def train_encoder(
     encoder: Encoder, sources: Sequence[Source], schedule: DepthSiamese, checkpoint: Path, seed: int
 ) -> None:
-    pose_head = nn.Linear(WIDTH, ARM_COORDINATES)
+    pose_head = nn.Linear(encoder.width, ARM_COORDINATES)
     nn.init.zeros_(pose_head.weight)
 
     def loss(rng: np.random.Generator, _: float) -> Tensor:
         takes, labels = draw_takes(sources, schedule.batch, schedule.clips_per_class, rng)
         batch = batched([as_steps(take.points) for take in takes])
         points, following, summary, phases = map(_tensor, batch.values())
-        steps = encoder.encode_steps(points, following, summary)
+        steps = encoder.encode_steps(points, following, summary)[LAST_LAYER]
         vectors, _tracks, intent = encoder.encode_clips(steps, phases)
 
         joints = np.concatenate([take.joints for take in takes]).astype(np.float32)

@@ -39,6 +39,7 @@ class GestureRecipe(Recipe):
     skeletons: SkeletonSource = SkeletonSource()
     everyday: list[str] = Field(default_factory=list)
     training: Siamese
+    track_weight: NonNegativeFloat = 1.0  # of the Siamese loss on the features of each phase
     start_from: Path | None = None  # another model's weights.safetensors
     further_steps: NonNegativeInt = 1200  # from those weights, in place of `training.steps`
 

@@ -71,7 +71,7 @@ def trained_encoder(recipe: GestureRecipe, data: Path, work: Path) -> Encoder:
     everyday, _ = recipe.split_everyday(data)
     sources = training_sources(recipe, data, work)
     batches = Batches(sources, Everyday(everyday), recipe.schedule(), recipe.seed)
-    train_encoder(encoder, batches, recipe.schedule(), checkpoint)
+    train_encoder(encoder, batches, recipe.schedule(), checkpoint, recipe.track_weight)
     return encoder.cpu()
 
 
@@ -116,7 +116,7 @@ def _fit_whitening(embedder: Embedder, recipe: GestureRecipe, data: Path) -> Non
     source = Recorded(recipe.read(data, recipe.recorded[0].files), WHITENING_DERIVED_SHARE)
     rng = np.random.default_rng(recipe.seed)
     clips, _ = draw_classes({source: 1}, recipe.whitening_classes, WHITENING_CLIPS, rng)
-    _, tracks, _ = run(embedder.encoder, [in_steps(clip) for clip in clips])
+    _, tracks, _ = run(embedder.encode, [in_steps(clip) for clip in clips])
     embedder.fit_whitening(tracks.unflatten(0, (-1, WHITENING_CLIPS)))
 
 

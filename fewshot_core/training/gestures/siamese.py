@@ -65,22 +65,37 @@ class Batches(Dataset[dict[str, Array]]):
 
 
 def train_encoder(
-    encoder: nn.Module, batches: Batches, schedule: Siamese, checkpoint: Path
+    encoder: nn.Module,
+    batches: Batches,
+    schedule: Siamese,
+    checkpoint: Path,
+    track_weight: float = 0,
 ) -> None:
     def loss(_: np.random.Generator, progress: float) -> Tensor:
         inputs = batches.next(progress)
         labels = inputs.pop("labels")
         with mixed_precision():
-            vectors, _tracks, intent = encoder(*inputs.values())
-        return clip_loss(vectors, intent, labels, schedule)
+            vectors, tracks, intent = encoder(*inputs.values())
+        on_tracks = _apart(_as_vectors(tracks), labels, schedule)
+        return clip_loss(vectors, intent, labels, schedule) + track_weight * on_tracks
 
     fit(encoder, loss, schedule, checkpoint, seed=0)
 
 
 def clip_loss(vectors: Tensor, intent: Tensor, labels: Tensor, schedule: Siamese) -> Tensor:
     """Clips with a negative label are no gestures."""
-    apart = siamese_loss(vectors, labels, schedule.objective, schedule.selection, schedule.margin)
-    return apart + schedule.intent_weight * _balanced_cross_entropy(intent, labels >= 0)
+    on_intent = _balanced_cross_entropy(intent, labels >= 0)
+    return _apart(vectors, labels, schedule) + schedule.intent_weight * on_intent
+
+
+def _apart(vectors: Tensor, labels: Tensor, schedule: Siamese) -> Tensor:
+    return siamese_loss(vectors, labels, schedule.objective, schedule.selection, schedule.margin)
+
+
+def _as_vectors(tracks: Tensor) -> Tensor:
+    """Of unit length, with an equal share for each phase."""
+    phases = F.normalize(tracks - tracks.mean(0), dim=2)
+    return F.normalize(phases.flatten(1))
 
 
 def _workers() -> int:
