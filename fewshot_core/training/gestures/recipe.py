@@ -26,7 +26,7 @@ from fewshot_core.training.gestures.simulated import (
     captured_motion,
     hand_gesture,
 )
-from fewshot_core.training.gestures.skeletons import read_skeletons
+from fewshot_core.training.gestures.skeletons import motion_names, read_skeletons
 from fewshot_core.training.loop import load_weights, rank
 from fewshot_core.training.recipe import fingerprint
 
@@ -107,6 +107,8 @@ def run(network: Callable[..., tuple[Tensor, ...]], clips: Sequence[Steps]) -> l
 def _trained_classes(recipe: GestureRecipe, data: Path) -> list[str]:
     recordings = [one for file in recipe.gesture_files() for one in read_recordings(data / file)]
     recorded = {str(recording.gesture) for recording in recordings}
+    if recipe.skeletons.weight:
+        recorded |= motion_names(data / recipe.skeletons.file)
     recipe.check_left_out(recorded)
     return sorted(recorded - recipe.left_out())
 

@@ -35,6 +35,11 @@ def read_skeletons(
     return [clip for clip in clips if len(clip.joints) * period > SHORTEST_EXCERPT]
 
 
+def motion_names(path: Path) -> set[str]:
+    with reading(path) as arrays:
+        return set(arrays["classes"][arrays["label"]].tolist())
+
+
 def random_excerpt(clips: list[SkeletonClip], rng: np.random.Generator) -> SkeletonClip:
     """A stretch in which an arm moves, about as long as a gesture."""
     while True:
