@@ -13,6 +13,7 @@ from fewshot_core.scenes.class_profile import ClassProfile, Form
 from fewshot_core.scenes.classifier import LearnedClasses, choose_labels
 from fewshot_core.scenes.grouping import group_objects, group_of, pieces_of
 from fewshot_core.scenes.halos import are_halos
+from fewshot_core.scenes.legs import with_legs
 from fewshot_core.scenes.objects import Object, box_around
 from fewshot_core.scenes.partition import Partition, members_of
 from fewshot_core.scenes.recognition import Verdicts, particular_logits
@@ -29,28 +30,40 @@ def find_objects(
     partition: Partition, verdicts: Verdicts, thresholds: Floats, classes: LearnedClasses
 ) -> Segmentation:
     labels, confidence = choose_labels(expit(verdicts.logits), thresholds)
-    groups = []
+    small: list[Ints] = []
+    large: list[Ints] = []
+    is_kept = np.zeros(len(labels), bool)
     for column, learned in enumerate(classes.values()):
         chosen = labels == column + 1
-        if learned.profile.form is Form.SURFACE or not chosen.any():
-            continue
-        groups += _objects_of_class(
-            partition, verdicts, chosen, column, learned.profile, thresholds
-        )
-    groups.sort(key=lambda group: -partition.points_in_supervoxel[group].sum())
-    instances = np.zeros(len(labels), np.uint16)
-    for number, group in enumerate(groups[:MOST_OBJECTS], 1):
-        instances[group] = number
+        profile = learned.profile
+        if profile.form is Form.SURFACE:
+            is_kept |= chosen
+        elif chosen.any():
+            of_form = small if profile.form is Form.SMALL else large
+            of_form += _objects_of_class(partition, verdicts, chosen, column, profile, thresholds)
 
     # What is of a class of objects but part of none is a scrap, or not the one that was taught.
-    is_surface = [False, *(learned.profile.form is Form.SURFACE for learned in classes.values())]
-    is_kept = np.array(is_surface)[labels]
-    for group in groups:
+    for group in small + large:
         is_kept[group] = True
     is_dropped = (labels > 0) & ~is_kept
     labels[is_dropped] = 0
     confidence[is_dropped] = 1 - confidence[is_dropped]
+
+    whole = with_legs(partition, large, is_free=~is_kept)
+    for body, group in zip(large, whole, strict=True):
+        labels[group] = labels[body[0]]
+        confidence[group[len(body) :]] = confidence[body].min()
+    instances = _numbered(partition, small + whole)
     return _to_points(partition, labels, confidence, instances, tuple(classes))
+
+
+def _numbered(partition: Partition, groups: list[Ints]) -> Ints:
+    """Each supervoxel's object, from 1 for the largest; 0 for none."""
+    largest_first = sorted(groups, key=lambda group: -partition.points_in_supervoxel[group].sum())
+    instances = np.zeros(partition.links.groups, np.uint16)
+    for number, group in enumerate(largest_first[:MOST_OBJECTS], 1):
+        instances[group] = number
+    return instances
 
 
 def _objects_of_class(

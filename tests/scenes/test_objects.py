@@ -17,6 +17,7 @@ from fewshot_core.scenes.objects import box_around
 from fewshot_core.scenes.projection import camera_centre
 from fewshot_core.simulate.room import FURNITURE
 from fewshot_core.simulate.solids import Solid
+from fewshot_core.training.scenes.views import Views
 from fewshot_core.viz.painting import labelled_points
 
 CAMERA = Camera(fx=300.0, fy=300.0, cx=159.5, cy=119.5)
@@ -170,6 +171,21 @@ def test_chairs_in_a_row_are_apart_with_their_legs_and_surfaces_get_no_boxes(seg
     legs = (ROW.things > 0) & (ROW.cloud[..., 2] > 0.05) & (ROW.cloud[..., 2] < 0.4)
     assert (found.instances[legs] > 0).mean() > 0.85
     assert (found.labels[ROW.names == "ground"] == 2).mean() > 0.9
+
+
+def test_the_room_behind_real_chairs_slats_is_no_further_chair(segmenter, data):
+    views = Views(data / "views/val")
+    cloud, labels = views.load("0748")  # six chairs round a table
+    segmenter.teach("chair", cloud, labels == views.classes.index("chair"))
+    assert 4 <= len(segmenter.segment(cloud).objects) <= 7
+
+
+def test_a_wide_cabinet_is_no_wall(segmenter):
+    cabinet = Solid(1, "chair", pose([3.5, 0, 0.5], Rotation.identity()), np.array([0.5, 2.0, 1.0]))
+    shown = Shown([GROUND, WALL, cabinet], IN_A_ROOM)
+    is_front = (shown.things == 1) & (shown.cloud[..., 2] < 0.99)
+    segmenter.teach("cabinet", shown.cloud, is_front)
+    assert "a kind of object" in segmenter.summary("cabinet")
 
 
 def test_the_user_has_the_last_word_on_particular_things_and_surfaces(segmenter):
