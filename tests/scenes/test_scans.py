@@ -36,6 +36,14 @@ def street(seed, pattern="32 wide rings"):
     return scan_place(place, rays_of(pattern, rng, columns=900), 30, rng)
 
 
+def painted(scan, middle):
+    """With a bright stripe along the road, and its mask."""
+    is_paint = scan.mask("road") & (abs(scan.cloud[:, 1] - middle) < 0.8)
+    cloud = scan.cloud.copy()
+    cloud[is_paint, 3] *= 3
+    return cloud, is_paint
+
+
 def iou(first, second):
     return (first & second).sum() / (first | second).sum()
 
@@ -100,12 +108,6 @@ def test_a_click_on_one_car_finds_the_others():
 
 
 def test_intensity_tells_paint_from_asphalt_on_any_scale_and_after_a_restart(tmp_path):
-    def painted(scan, middle):
-        is_paint = scan.mask("road") & (abs(scan.cloud[:, 1] - middle) < 0.8)
-        cloud = scan.cloud.copy()
-        cloud[is_paint, 3] *= 3
-        return cloud, is_paint
-
     Segmenter(library=tmp_path / "library.db").teach("paint", *painted(TAUGHT, 1))
     segmenter = Segmenter(library=tmp_path / "library.db")
     (example,) = segmenter.library.examples_of("paint")
@@ -135,12 +137,12 @@ def test_heights_follow_a_ramp_under_a_box():
 
 def test_a_correction_removes_a_false_detection():
     segmenter = Segmenter(threads=1)
-    segmenter.teach("upright", TAUGHT.cloud, TAUGHT.mask("pole") | TAUGHT.mask("building"))
-    is_false = SHOWN.mask("car") | SHOWN.mask("person")
-    segmenter.threshold = 0.001
-    before = segmenter.segment(SHOWN.cloud).labels[is_false].mean()
-    segmenter.teach_not("upright", SHOWN.cloud, is_false)
-    assert segmenter.segment(SHOWN.cloud).labels[is_false].mean() < before
+    segmenter.teach("asphalt", TAUGHT.cloud, TAUGHT.mask("road"))
+    cloud, is_paint = painted(SHOWN, -1.5)
+    assert segmenter.segment(cloud).labels[is_paint].mean() > 0.8
+    segmenter.teach_not("asphalt", cloud, is_paint)
+    assert iou(segmenter.segment(cloud).labels > 0, SHOWN.mask("road") & ~is_paint) > 0.8
+    assert segmenter.segment(cloud).labels[is_paint].mean() < 0.2
 
 
 def test_a_stream_remembers_the_last_scan(segmenter):

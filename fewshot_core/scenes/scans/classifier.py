@@ -9,7 +9,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import MaskKind, cloud_in, meaning_of
 from fewshot_core.scenes.scans.encoder import CellFeatures, Scan, ScanEncoder
-from fewshot_core.scenes.scans.instances import Extent, marked_extent
+from fewshot_core.scenes.scans.instances import Extent, marked_extent, pooled_within_things
 from fewshot_core.scenes.scans.support import LinearClassifier, cell_shot
 from fewshot_core.scenes.support import Shot
 
@@ -74,4 +74,4 @@ class ScanClassifier:
             readers = reads_intensity == with_intensity
             logits[:, readers] = cells.features @ weights[:, readers]
         logits += np.array([model.bias for model in models], np.float32)
-        return logits, cells
+        return pooled_within_things(logits, cells), cells

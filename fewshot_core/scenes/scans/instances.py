@@ -10,11 +10,13 @@ from scipy.spatial import KDTree
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.scenes.grouping import DIRECTIONS, Size
 from fewshot_core.scenes.scans.encoder import CellFeatures, Scan
-from fewshot_core.scenes.voxels import grid_keys, group_keys
+from fewshot_core.scenes.voxels import grid_keys, group_keys, group_means
 
 HEIGHT_WEIGHT = 0.3  # of a vertical gap, as sparse rings leave wide ones
 BINS_PER_GAP = 2
 THING_GAP_M = 0.4  # between the centres of one thing's cells
+POOLING_GAP_M = 0.3
+THING_SHARE = 0.8  # of a logit, that comes from the whole thing
 STRAY_PERCENT = 2  # of a thing's cells, on each side
 WIDEST_THING_M = 20.0
 WIDEST_LONE_SURFACE_M = 2.5  # a smaller piece of wall or foliage, such as a bush, is an object
@@ -38,6 +40,22 @@ def marked_extent(scan: Scan, cells: CellFeatures, shares: Floats) -> Extent:
     *widths, height = (high - low).tolist()
     size = Size(max(widths), height, float(np.square(scan.pyramid.sizes[largest]).sum()))
     return Extent(size, size.width > (WIDEST_THING_M if is_thing else WIDEST_LONE_SURFACE_M))
+
+
+def pooled_within_things(logits: Floats, cells: CellFeatures) -> Floats:
+    """[M, C] logits, drawn towards their thing's mean. A sign and its post are two things."""
+    in_thing = np.flatnonzero(cells.thingness > 0.5)
+    if not len(in_thing):
+        return logits
+    kinds = cells.signatures.shape[1]
+    kind = cells.signatures[in_thing].argmax(1)
+    thing, _ = group_keys(
+        cluster(cells.centres[in_thing], POOLING_GAP_M).astype(int) * kinds + kind
+    )
+    means = group_means(logits[in_thing].T, thing)
+    pooled = logits.copy()
+    pooled[in_thing] += THING_SHARE * (means[thing] - logits[in_thing])
+    return pooled
 
 
 def cluster(centres: Floats, gap: float) -> Ints:

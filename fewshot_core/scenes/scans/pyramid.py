@@ -19,6 +19,7 @@ FINEST_SIZES_M = np.array([0.1, 0.2, 0.3, 0.6], np.float32)
 FINEST_SIZE_RANGES_M = np.array([4, 11, 28], np.float32)  # from which the next size holds
 COARSER_SIZES_M = (0.6, 1.8, 5.4)
 NEIGHBOURS = (7, 9, 12, 12)  # at each level
+NEIGHBOUR_SLACK = 0.3  # of the search; a fifth faster, and 99.5% of the neighbours are the same
 MOST_CELLS = (100_000, 60_000, 20_000, 6_000)  # a cloud that fills more gets larger cells
 CHILDREN = 6  # that stand for a cell at the level below
 MIDDLE_SAMPLES = 2000
@@ -171,7 +172,7 @@ def _describe(means: Floats, points: Floats, has_intensity: bool) -> Floats:
 def _neighbours(positions: Floats, k: int) -> Ints:
     """[k, M], without the cell itself, unless there are too few others."""
     tree = KDTree(positions, leafsize=16, balanced_tree=False, compact_nodes=False)
-    _, nearest = tree.query(positions, k + 1)
+    _, nearest = tree.query(positions, k + 1, eps=NEIGHBOUR_SLACK)
     others = nearest[:, 1:]
     return np.ascontiguousarray(np.where(others < len(positions), others, nearest[:, :1]).T)
 

@@ -91,7 +91,9 @@ def street_ground(rng: Generator, half_width: float, is_rural: bool) -> Ground:
     grass = asphalt * rng.uniform(1.0, 2.0)
     tones = np.array([asphalt, paving, grass, asphalt * rng.uniform(0.8, 1.4), paving])
     camber = rng.uniform(0, 0.03) * (half_width - abs(OFFSETS_M.clip(-half_width, 0) + half_width))
-    heights, surfaces, frontages = [], [], []
+    heights = []
+    surfaces = []
+    frontages = []
     for _ in range(2):
         strips = _strips(rng, is_rural)
         frontages.append(sum(width for _, width in strips))

@@ -93,10 +93,12 @@ class _Roadside:
         self, parts: list[Part], along: float, offset: float, yaw: float = 0.0, alone: bool = False
     ) -> None:
         ground = self.place.ground
+        across = self.side * (ground.half_width + offset)
         x = along
-        y = self.side * (ground.half_width + offset)
+        y = across
         if self.is_crossing:
-            x, y = ground.crossing + y, x
+            x = ground.crossing + across
+            y = along
             yaw += pi / 2
         to_other_road = abs(y if self.is_crossing else x - ground.crossing) - ground.half_width
         if to_other_road < parts[0].size[0] / 2 + min(offset, 6):

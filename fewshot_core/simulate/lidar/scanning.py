@@ -66,7 +66,9 @@ def scan_place(place: Place, rays: Rays, max_range: float, rng: Generator) -> La
     loss = np.where(part >= 0, materials[part, 4], rng.uniform(0, 1.1) ** 2 * (ranges / 70) ** 2)
     returned = (ranges < max_range) & (rng.random(len(part)) > loss + rng.uniform(0, 0.06))
     directions = rays.directions[returned]
-    ranges, part, laser = ranges[returned], part[returned], rays.laser[returned]
+    ranges = ranges[returned]
+    part = part[returned]
+    laser = rays.laser[returned]
 
     x, y, _ = (eye + directions * ranges[:, None]).T.astype(np.float32)
     on_ground = part < 0

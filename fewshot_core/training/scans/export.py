@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from fewshot_core.networks.scan_net import ScanNet, ScanOutputs
+from fewshot_core.networks.scan_network import ScanNetwork, ScanOutputs
 from fewshot_core.scenes.scans.card import ScanCard
 from fewshot_core.scenes.scans.pyramid import MOST_CELLS, build_pyramid
 from fewshot_core.simulate.lidar.scanning import THINGS, simulate_scan
@@ -20,7 +20,7 @@ SAMPLE_COLUMNS = 60
 
 
 class _Positional(nn.Module):
-    def __init__(self, network: ScanNet, names: list[str]) -> None:
+    def __init__(self, network: ScanNetwork, names: list[str]) -> None:
         super().__init__()
         self.network = network
         self._names = names
@@ -30,7 +30,7 @@ class _Positional(nn.Module):
 
 
 def export_scan_model(
-    network: ScanNet, classes: list[str], out: Path, files: list[str], card: dict[str, Any]
+    network: ScanNetwork, classes: list[str], out: Path, files: list[str], card: dict[str, Any]
 ) -> None:
     scan = simulate_scan("street", "16 rings", seed=0, columns=SAMPLE_COLUMNS)
     sample = build_pyramid(scan.cloud).network_inputs()

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional as F
 
-from fewshot_core.networks.scan_net import ScanNet
+from fewshot_core.networks.scan_network import ScanNetwork
 from fewshot_core.scenes.scans.pyramid import DESCRIPTOR_WIDTH, INTENSITY, NEIGHBOURS
 from fewshot_core.training.loop import mixed_precision
 from fewshot_core.training.scans.samples import UNLABELLED
@@ -22,7 +22,7 @@ CENTRE_WEIGHT = 0.5
 CENTRE_TOLERANCE_M = 0.1
 
 
-def scan_loss(network: ScanNet, batch: dict[str, Tensor], scans: int, rng: Generator) -> Tensor:
+def scan_loss(network: ScanNetwork, batch: dict[str, Tensor], scans: int, rng: Generator) -> Tensor:
     """Cross-entropy of the cells' classes, and the error of the way to their objects' centres."""
     batch = _varied(batch, scans, rng)
     with mixed_precision():

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from fewshot_core.networks.scan_net import ScanNet
+from fewshot_core.networks.scan_network import ScanNetwork
 from fewshot_core.training.loop import Schedule, fit, rank
 from fewshot_core.training.recipe import Recipe, fingerprint
 from fewshot_core.training.scans.export import export_scan_model
@@ -37,15 +37,15 @@ def train_scans(recipe: ScanRecipe, data: Path, work: Path, out: Path, command: 
     recipe.check_left_out(set())
     views = open_scenes(recipe.layout, data / recipe.folder) if VIEWS in recipe.places else None
     source = ScanSource(recipe.places, recipe.patterns, views)
-    network = fit_scan_net(recipe, source, work / f"scans-{fingerprint(recipe)}.safetensors")
+    network = fit_scan_network(recipe, source, work / f"scans-{fingerprint(recipe)}.safetensors")
     if rank() == 0:
         files = [recipe.folder] if views else []
         export_scan_model(network, source.classes, out, files, recipe.card(command))
 
 
-def fit_scan_net(recipe: ScanRecipe, source: ScanSource, checkpoint: Path) -> ScanNet:
+def fit_scan_network(recipe: ScanRecipe, source: ScanSource, checkpoint: Path) -> ScanNetwork:
     torch.manual_seed(recipe.seed)
-    network = ScanNet(len(source.classes))
+    network = ScanNetwork(len(source.classes))
     scans = recipe.schedule.batch
     with ProcessPoolExecutor(recipe.workers, get_context("spawn")) as workers:
         batches = ReplayBuffer(source, scans, workers, 2 * recipe.workers, recipe.seed)

@@ -37,7 +37,7 @@ class _Cells(NamedTuple):
     neighbours: Tensor  # [k, M]
 
 
-class ScanNet(nn.Module):
+class ScanNetwork(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.stages = nn.ModuleList(map(_Stage, WIDTHS, BLOCKS))
