@@ -79,6 +79,7 @@ def test_the_report_holds_the_references_time_over_the_pipelines(monkeypatch, di
     monkeypatch.setattr(workloads, "streamed_performances", lambda: few_performances)
     monkeypatch.setattr(workloads, "taught_recognizer", lambda _: recognizer)
     monkeypatch.setattr(recognizer, "encode", lambda _: None)
+    monkeypatch.setattr(workloads, "street_segmenter", lambda *_: None)
     monkeypatch.setattr(speedups, "agreements", lambda *_: {})
     monkeypatch.setattr(speedups, "_taught_rival", lambda: rival)
     monkeypatch.setattr(Segmenter, "teach", lambda _, name, *__: names.add(name))

@@ -41,7 +41,7 @@ def benchmark(threads: int, recorded: Frames | None) -> Report:
         "hardware": hardware(),
         "threads": threads,
         "radar_frames": "recorded" if recorded else "simulated",
-        "cpu": _time_pipelines(recognizer, segmenter, frames),
+        "cpu": _time_pipelines(recognizer, segmenter, frames) | _time_scans("cpu", threads),
     }
     report["host_share"] = report["cpu"]["camera message: host share"]
     for backend in GPU_BACKENDS:
@@ -64,7 +64,7 @@ def _time_gpu(backend: Backend, threads: int, frames: Frames) -> Report | str:
         segmenter = workloads.taught_segmenter(backend, threads)
     except BackendError as error:
         return str(error)
-    return _time_pipelines(recognizer, segmenter, frames)
+    return _time_pipelines(recognizer, segmenter, frames) | _time_scans(backend, threads)
 
 
 def _time_pipelines(recognizer: GestureRecognizer, segmenter: Segmenter, frames: Frames) -> Report:
@@ -78,9 +78,13 @@ def _time_pipelines(recognizer: GestureRecognizer, segmenter: Segmenter, frames:
     if segmenter.encoders.richest is Modality.CAMERA:
         timings |= _time_views("RGB-D view", segmenter, workloads.views())
     timings |= _time_messages("camera message", segmenter, workloads.camera_streams())
-    timings |= _time_messages("LiDAR message", segmenter, workloads.lidar_streams())
     timings["peak_memory_mb"] = peak_megabytes()
     return timings
+
+
+def _time_scans(backend: Backend, threads: int) -> Report:
+    segmenter = workloads.street_segmenter(backend, threads)
+    return _time_messages("LiDAR message", segmenter, workloads.lidar_streams())
 
 
 def _time_messages(name: str, segmenter: Segmenter, streams: list[list[Array]]) -> Report:

@@ -11,13 +11,14 @@ from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.runtime.engine import Backend
-from fewshot_core.simulate.lidar.scanning import simulate_scan
+from fewshot_core.simulate.lidar.scanning import LabelledScan, simulate_scan
 from fewshot_core.simulate.person import random_movement
 from fewshot_core.simulate.radar import Stage, record
 from fewshot_core.simulate.room import MOUNT, RELATIVE_DEPTH_NOISE_STD, RenderedRoom, furnished_room
 from fewshot_core.simulate.show import in_frames
 
 THINGS = ("floor", "wall", "chair", "table", "sofa")
+STREET_THINGS = ("road", "building", "vegetation", "car", "pole")
 GESTURES = 5
 SHOTS = 5
 QUERY_ROOM_SEEDS = (11, 12, 13)
@@ -79,8 +80,12 @@ def camera_streams() -> list[list[Array]]:
 
 def lidar_streams() -> list[list[Array]]:
     """Likewise, of a street."""
-    scan = simulate_scan("street", "64 rings", seed=0, columns=SCAN_COLUMNS)
+    scan = _street(QUERY_ROOM_SEEDS[0])
     return [_noisy_stream((scan.cloud - np.append(scan.eye, 0)).astype(np.float32))]
+
+
+def _street(seed: int) -> LabelledScan:
+    return simulate_scan("street", "64 rings", seed, columns=SCAN_COLUMNS)
 
 
 def _noisy_stream(cloud: Floats) -> list[Array]:
@@ -100,6 +105,17 @@ def taught_segmenter(backend: Backend, threads: int) -> Segmenter:
     for thing, shots in zip(THINGS, examples(), strict=True):
         for cloud, mask in shots:
             segmenter.teach(thing, cloud, mask)
+    return segmenter
+
+
+def street_segmenter(backend: Backend, threads: int) -> Segmenter:
+    """Likewise, for scans. Not every street shows every class."""
+    segmenter = Segmenter(backend=backend, threads=threads)
+    segmenter.prototypes.in_background = True
+    for scan in map(_street, range(SHOTS)):
+        for thing in STREET_THINGS:
+            if scan.mask(thing).any():
+                segmenter.teach(thing, scan.cloud, scan.mask(thing))
     return segmenter
 
 

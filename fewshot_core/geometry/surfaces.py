@@ -66,7 +66,8 @@ def _sample(cloud: Floats) -> Floats:
     xyz = cloud[..., :3].reshape(-1, 3)
     drawn = _draws(len(xyz))
     x, y, z = (column[drawn] for column in xyz.T)
-    size = abs(x) + abs(y) + abs(z)
+    with np.errstate(over="ignore"):
+        size = abs(x) + abs(y) + abs(z)
     has_return = (size > 0) & (size < MAX_COORDINATE_METRES)
     return xyz[drawn[has_return][:SAMPLE_SIZE]].astype(np.float64)
 

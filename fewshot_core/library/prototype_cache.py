@@ -199,7 +199,8 @@ class PrototypeCache(Generic[Embedded, Learned]):
         self._warn_of_refusals(classes)
 
     def _keep_only(self, classes: list[TaughtClass]) -> None:
-        ids = _ids(classes)
+        """The embeddings of forgotten examples stay too, which makes a restore quick."""
+        ids = _ids(classes) + _ids(self._library.classes(forgotten=True))
         self._fits = {key: self._fits[key] for key in map(self._key, classes)}
         self._embeddings.keep_only(ids)
         self._disk.keep_only({*self._fits, *map(self._embeddings.digest, ids)})

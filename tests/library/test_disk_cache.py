@@ -88,6 +88,14 @@ def test_a_harmed_cache_only_costs_time(library, harm):
     assert embedded_at_start(library) == [1, 2, 3, 4]
 
 
+def test_restoring_a_class_embeds_nothing(library):
+    embedded_at_start(library)
+    library.forget("chair")
+    assert Process(library).classes() == {"table": [4]}
+    library.restore("chair")
+    assert embedded_at_start(library) == []
+
+
 def test_teaching_embeds_no_other_class(library):
     process = Process(library)
     process.cache.add("table", [example(5)])
