@@ -85,12 +85,22 @@ class SupportEncoder:
         features = {modality: view.of_voxels(modality) for modality in modalities}
         marked = example["mask"][scene.valid]
         statement = statement_of(example)
+        supervoxels = _supervoxel_shots(partition, features, marked, statement.kind)
+        if scene.richest > Modality.SHAPE:
+            by_shape = self._cut_by_shape(scene, eye_of(example))
+            shots = _supervoxel_shots(by_shape, features, marked, statement.kind)
+            supervoxels[Modality.SHAPE] = shots[Modality.SHAPE]
         return EncodedExample(
             _voxel_shots(scene, features, marked, statement.kind),
-            _supervoxel_shots(partition, features, marked, statement.kind),
+            supervoxels,
             example_objects(partition, marked, statement),
             in_scans,
         )
+
+    def _cut_by_shape(self, scene: Scene, eye: Floats) -> Partition:
+        """As the views will be cut that are read by their shape, such as dark ones."""
+        partition = self._partitioner.cut(replace(scene, richest=Modality.SHAPE), None, eye)
+        return replace(partition, scene=scene)
 
     def learn(self, examples: Sequence[EncodedExample]) -> LearnedClass | None:
         """In each modality that half of the examples have. None if they are all corrections."""
