@@ -1,4 +1,4 @@
-"""All three nodes at twice the rate that they can take, with teaching, forgetting and faults.
+"""The nodes at twice the rate that they can take, with the map, teaching, forgetting and faults.
 
 It prints a JSON report. It fails if a node dies, logs a traceback or publishes a stale result;
 after five minutes or more, also if memory grows, latency is not bounded, or a node takes over two
@@ -21,14 +21,16 @@ import typer
 from diagnostic_msgs.msg import DiagnosticArray
 from fewshot_msgs.action import TeachGesture
 from fewshot_msgs.msg import Gesture
-from fewshot_msgs.srv import Forget, ListClasses, Restore, TeachObject
-from fewshot_ros.common.messages import cloud_message, point_message, stamp
+from fewshot_msgs.srv import FindObjects, Forget, ListClasses, Restore, TeachObject
+from fewshot_ros.common.messages import cloud_message, image_message, point_message, stamp
 from fewshot_ros.harness.nodes import NodeHarness
 from fewshot_ros.harness.sensors import PROFILE
 from geometry_msgs.msg import PointStamped
 from rclpy.action import ActionClient
 from sensor_msgs.msg import Image, PointCloud2
-from soak_sensor import ROOM_SEED, Sensor
+from soak_camera import NODE as CAMERA_NODE
+from soak_camera import GestureCamera
+from soak_sensor import FIXED_FRAME, ROOM_SEED, Sensor
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
@@ -53,6 +55,13 @@ PERFORMANCE_PERIOD = 0.1  # seconds between the simulated person's frames
 UNPLUG_CHANCE = 0.3  # in each round
 WRONG_SIZES = [0, 3, 1000, 2**32 - 1]
 WILD_NUMBERS = np.array([np.nan, np.inf, -np.inf, 3e38, 1e4, 0, 1, 2], np.float32)
+PLACES = (0.0, 0.1, 8.0, 16.0)  # metres along the robot's way; the same room stands at each
+OPTIONAL_OUTPUTS = {
+    "gesture/markers": MarkerArray,
+    "segmentation/markers": MarkerArray,
+    "segmentation/map/markers": MarkerArray,
+    "segmentation/overlay": Image,
+}
 SHOWN_LOG_LENGTH = 6000  # characters
 
 Report = dict[str, Any]
@@ -72,17 +81,18 @@ class Soak:
         harness.start(
             "radar", command_port=board.command_port, data_port=board.data_port, profile=PROFILE
         )
-        for node in ("gestures", "segmentation"):
-            harness.start(node, [*FAULTY_NODE, node])
+        harness.start("gestures", [*FAULTY_NODE, "gestures"])
+        harness.start("segmentation", [*FAULTY_NODE, "segmentation"], fixed_frame=FIXED_FRAME)
         self._radar = harness.publisher(PointCloud2, "radar/points")
         self._clicks = harness.publisher(PointStamped, "clicked_point")
         self._lessons = ActionClient(harness.node, TeachGesture, "gesture/teach")
+        self.camera = GestureCamera(harness, [*FAULTY_NODE, "gestures"], self._rng)
         self.sensor = Sensor(harness)
 
         harness.node.create_subscription(Gesture, "gesture", self._note_gesture, 10)
         harness.node.create_subscription(DiagnosticArray, "/diagnostics", self._note_report, 10)
-        for topic in ("gesture/markers", "segmentation/markers"):  # so that they are worked out
-            harness.node.create_subscription(MarkerArray, topic, lambda _: None, 1, raw=True)
+        for topic, kind in OPTIONAL_OUTPUTS.items():  # so that they are worked out
+            harness.node.create_subscription(kind, topic, lambda _: None, 1, raw=True)
         harness.node.create_timer(PERFORMANCE_PERIOD / 2, self._keep_performing)
 
     def one_round(self) -> None:
@@ -92,6 +102,7 @@ class Soak:
             self._lie_about_sizes,
             self._send_wild_numbers,
             self._change_the_camera,
+            self._search_the_map_and_move_on,
             self._jump_back_in_time,
             self.sensor.restart_publishers,
             self._disturb_the_radar,
@@ -111,7 +122,9 @@ class Soak:
         library = self._harness.library
         clips = [performance("hail", self._rng) for _ in range(5)]
         GestureRecognizer(library=library).teach("hail", *clips)
-        Segmenter(library=library).teach("floor", self._room.cloud(), self._room.things == "floor")
+        segmenter = Segmenter(library=library)
+        for name in ("floor", "table"):
+            segmenter.teach(name, self._room.cloud(), self._room.things == name)
 
     def _await_a_view(self) -> None:
         """The next to come back may have been sent earlier, so it waits for two."""
@@ -148,6 +161,7 @@ class Soak:
         self._radar.publish(self._with_a_wrong_size(_radar_frame(np.ones((9, 4)), time.time())))
         huge = Image(header=self.sensor.header(), height=2**31, width=7, encoding="16UC1")
         self.sensor.publishers["depth/image"].publish(huge)
+        self.camera.images.publish(huge)
 
     def _with_a_wrong_size(self, cloud: PointCloud2) -> PointCloud2:
         sizes = [
@@ -168,10 +182,16 @@ class Soak:
         self.sensor.publishers["points"].publish(cloud)
         self._radar.publish(_radar_frame(wild, time.time()))
         self._click(wild[0, :3], frame="")
+        self.camera.images.publish(image_message(self.sensor.header(), wild[:100], "32FC1"))
 
     def _change_the_camera(self) -> None:
         self.sensor.scale = 2 if self.sensor.scale == 1 else 1
         self.sensor.as_images = self._rng.random() < 0.5
+
+    def _search_the_map_and_move_on(self) -> None:
+        found = self._harness.call(FindObjects, "segmentation/find", name="table")
+        self.counts["objects found in the map"] += len(found.objects)
+        self.sensor.move_to(float(self._rng.choice(PLACES)))
 
     def _jump_back_in_time(self) -> None:
         self.sensor.clock_offset -= self._rng.uniform(1, 1000)
@@ -231,7 +251,12 @@ def _median_of_each_quarter(values: list[int]) -> list[int]:
 
 
 def _stop_and_report(harness: NodeHarness, soak: Soak, minutes: float) -> Report:
-    signals = {"radar": signal.SIGINT, "gestures": signal.SIGTERM, "segmentation": signal.SIGINT}
+    signals = {
+        "radar": signal.SIGINT,
+        "gestures": signal.SIGTERM,
+        "segmentation": signal.SIGINT,
+        CAMERA_NODE: signal.SIGINT,
+    }
     exit_codes = {}
     stop_times = {}
     for name, how in signals.items():
@@ -243,6 +268,7 @@ def _stop_and_report(harness: NodeHarness, soak: Soak, minutes: float) -> Report
         "views sent": soak.sensor.sent_count,
         "views": len(soak.sensor.latencies),
         "gestures": len(soak.gesture_latencies),
+        "camera gestures": len(soak.camera.events),
         "edits refused": 0,
         **soak.counts,
         "stale results": soak.sensor.stale_count,

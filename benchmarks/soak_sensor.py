@@ -5,16 +5,24 @@ import time
 from collections import deque
 
 import numpy as np
-from fewshot_ros.common.messages import camera_message, cloud_message, image_message, stamp
+from fewshot_ros.common.inputs import LATCHED
+from fewshot_ros.common.messages import (
+    camera_message,
+    cloud_message,
+    image_message,
+    stamp,
+    transform_message,
+)
 from fewshot_ros.harness.nodes import NodeHarness
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.io.camera_info import camera_of
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.pointcloud2 import decode_points
-from fewshot_core.simulate.room import CAMERA, furnished_room
+from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 INPUTS = {
     "points": PointCloud2,
@@ -23,6 +31,7 @@ INPUTS = {
     "depth/camera_info": CameraInfo,
 }
 ROOM_SEED = 3
+FIXED_FRAME = "odom"
 QUEUE_DEPTH = 2
 TICK = 0.01  # seconds
 FIRST_PERIOD = 0.15  # seconds between views, until some have come back
@@ -55,6 +64,8 @@ class Sensor:
         self.publishers = {
             topic: harness.publisher(kind, topic, QUEUE_DEPTH) for topic, kind in INPUTS.items()
         }
+        self._tf = harness.publisher(TFMessage, "/tf_static", LATCHED)
+        self.move_to(0.0)
         harness.node.create_subscription(PointCloud2, "segmentation", self._judge, 1)
         harness.node.create_timer(TICK, self._send_when_due)
 
@@ -67,6 +78,13 @@ class Sensor:
         room = self._rooms[self.scale]
         cloud = np.dstack([self._camera().unproject(room.depth), room.colours])
         return cloud_message(self.header(), cloud_fields(cloud.astype(np.float32)))
+
+    def move_to(self, x: float) -> None:
+        """As a static transform, which holds however the clock jumps."""
+        pose = MOUNT.to_level()
+        pose[0, 3] = x
+        moved = transform_message(Header(frame_id=FIXED_FRAME), "camera", pose)
+        self._tf.publish(TFMessage(transforms=[moved]))
 
     def restart_publishers(self) -> None:
         for topic, kind in INPUTS.items():
