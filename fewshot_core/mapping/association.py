@@ -26,7 +26,7 @@ MAX_JUMP = 0.5  # metres, of localisation
 MAX_SPEED = 2.0  # metres a second, of a thing that is moved
 MAX_MOVE = 3.0  # metres
 MAX_SIZE_RATIO = 2.0  # between two views of one object
-MAX_FRINGE_SHARE = 0.6
+MIN_CERTAINTY = 0.5  # of a landmark that takes in other pieces; scraps would join up
 MIN_SHARE_IN_BOX = 0.5  # of a sighting that shows another side of a landmark
 
 
@@ -154,8 +154,7 @@ class Association:
 
     def _set_fringes_aside(self) -> None:
         """They may confirm an object, but neither make nor move one."""
-        shares = self._view.fringe_shares
-        self.unpaired = [one for one in self.unpaired if shares[one] < MAX_FRINGE_SHARE]
+        self.unpaired = [one for one in self.unpaired if not one.is_fringe]
 
     def _pair_moved(self, missing: list[Landmark]) -> None:
         """Something of its class and size has appeared near a place that it has left."""
@@ -174,14 +173,16 @@ class Association:
         if not _is_alike(sighting, landmark):
             return False
         is_missing = landmark not in self.visibility
-        if is_missing or self.is_vacated(landmark):
-            elapsed = max(self._view.time - landmark.last_seen, 0)
-            return distance < MAX_JUMP + MAX_SPEED * elapsed
+        has_left = is_missing or self.is_vacated(landmark)
+        has_arrived = self.arrived_share(sighting) > MIN_EMPTY_SHARE
         if distance > MAX_JUMP:
-            return False
+            elapsed = max(self._view.time - landmark.last_seen, 0)
+            return has_left and has_arrived and distance < MAX_JUMP + MAX_SPEED * elapsed
+        if has_left:
+            return True
         if self.is_in_plain_view(landmark):
             return landmark.is_flat
-        return self.arrived_share(sighting) > MIN_EMPTY_SHARE  # and hides its own old place
+        return has_arrived  # and hides its own old place
 
     def _pair_other_sides(self) -> None:
         """Seen from behind, or after a small jump, it shares its box but no surface."""
@@ -196,8 +197,9 @@ class Association:
         """One view shows a chair's back, and the next only its seat."""
         for sighting in list(self.unpaired):
             for landmark in self._nearby:
-                is_candidate = landmark.kind == sighting.kind and landmark.evidence.is_confirmed
-                if is_candidate and sighting.is_stacked_with(landmark.core):
+                is_candidate = landmark.kind == sighting.kind and landmark not in self.sighting_of
+                is_sure = landmark.evidence.certainty >= MIN_CERTAINTY
+                if is_candidate and is_sure and sighting.is_stacked_with(landmark.core):
                     self._pair(sighting, landmark)
 
     def _pair_relabelled(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 MIN_SIGHTINGS = 2.0  # summed confidence before an object is reported: three fair views
 CONFIRMING_SHARE = 0.5  # of the views of its place that must show it, for it to be reported
-WITHDRAWING_SHARE = 0.25  # below which it is no longer reported
+WITHDRAWING_SHARE = 0.35  # below which it is no longer reported
 REFUTING_SHARE = 0.1  # below which it is dropped
 MAX_WEIGHT = 40.0  # views; older ones fade
 DOUBTED_WEIGHT = 0.2  # views; the next one outweighs it

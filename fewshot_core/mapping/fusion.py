@@ -13,7 +13,7 @@ EMPTY_SECONDS = 0.7  # for which a place must be seen empty; one bad view remove
 UNRECOGNISED_SECONDS = 1.4  # likewise for a flat object, whose place never looks empty
 MIN_VISIBLE_SHARE = 0.2  # of a landmark, for a view that lacks it to count against it
 MIN_JUMPED_SHARE = 0.5  # of a sighting, that lies where there was nothing a view ago
-MISSING_SECONDS = 10.0  # for which an object that has left its place may turn up with its id
+MISSING_SECONDS = 30.0  # for which an object that has left its place may turn up with its id
 MAX_MISSING = 50
 MIN_FIRST_VIEW_CONFIDENCE = 0.5  # from which the map's first view is believed on its own
 

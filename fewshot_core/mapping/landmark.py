@@ -61,7 +61,7 @@ class Landmark:
         return self._is_same_viewpoint(sensor, self._seen_from)
 
     def note_sighting(self, view: Observation, sighting: Sighting, is_enough: bool) -> None:
-        confidence = sighting.confidence * (1 - view.fringe_shares[sighting])
+        confidence = sighting.confidence * (1 - sighting.fringe_share)
         self.evidence.add_hit(sighting.kind, confidence, self._weight_of(view), is_enough)
         self.last_seen = view.time
         self.floor = view.floor

@@ -1,6 +1,7 @@
 """One labelled view, thinned out to what the map needs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
-from fewshot_core.mapping.range_image import NO_RETURN, RangeImage
+from fewshot_core.mapping.range_image import RangeImage
 from fewshot_core.mapping.sightings import Sighting, join_pieces
+from fewshot_core.mapping.voxels import thinned
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.segmentation import Segmentation
 
@@ -27,32 +29,14 @@ class Observation:
     floor: float  # the z of the floor under the sensor
     points: Floats  # [N, 3] a sample of all returns
     kinds: Ints  # [N] their classes, by the map's numbers
-    instances: Ints  # [N] their objects; 0 is none
+    range_image: RangeImage
     sightings: list[Sighting]
-
-    @cached_property
-    def range_image(self) -> RangeImage:
-        return RangeImage(self.points, self.sensor)
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         """The lowest and the highest corner of the space that the rays cross."""
         columns = np.ascontiguousarray(self.points.T)
         return np.minimum(columns.min(1), self.sensor), np.maximum(columns.max(1), self.sensor)
-
-    @cached_property
-    def fringe_shares(self) -> dict[Sighting, float]:
-        """Of each sighting's points, those right beside a nearer object of its class.
-
-        Labels bleed across edges: the wall between a chair's slats often passes for a chair.
-        """
-        return {sighting: self._fringe_share(sighting) for sighting in self.sightings}
-
-    def _fringe_share(self, sighting: Sighting) -> float:
-        occluders = self.range_image.occluders(sighting.points, MIN_OCCLUSION_GAP)
-        is_alike = (occluders != NO_RETURN) & (self.kinds.take(occluders) == sighting.kind)
-        is_other = ~np.isin(self.instances.take(occluders), sighting.instances)
-        return float((is_alike & is_other).any(0).mean())
 
 
 def checked_view(
@@ -77,25 +61,30 @@ def observe(
     time: float, xyz: Floats, found: Segmentation, kinds: Ints, sensor: Floats, floor: float
 ) -> Observation:
     """`kinds` has the map's number for each of `found`'s labels."""
-    labels = found.labels.ravel()
+    sample = _usable(xyz, _evenly(np.arange(len(xyz)), SAMPLED_POINTS), sensor)
+    points = xyz[sample].astype(float)
+    sample_kinds = kinds[found.labels.ravel()[sample]]
+    sample_instances = found.instances.ravel()[sample]
+    range_image = RangeImage(points, sensor)
+
     sightings = []
+    for sighting in _sightings(xyz, found, kinds, sensor):
+        is_rival = (sample_kinds == sighting.kind) & (sample_instances != sighting.instances[0])
+        is_fringe = range_image.lies_beside(sighting.points, is_rival, MIN_OCCLUSION_GAP)
+        sightings.append(replace(sighting, fringe_share=float(is_fringe.mean())))
+    return Observation(
+        time, sensor, floor, points, sample_kinds, range_image, join_pieces(sightings)
+    )
+
+
+def _sightings(xyz: Floats, found: Segmentation, kinds: Ints, sensor: Floats) -> Iterator[Sighting]:
     for instance, one in enumerate(found.objects, 1):
         members = _usable(xyz, _evenly(one.members, SAMPLED_OBJECT_POINTS), sensor)
         if len(members):
+            kind = int(kinds[found.labels.flat[members[0]]])
             points = xyz[members].astype(float)
-            kind = int(kinds[labels[members[0]]])
             usual = found.usual_sizes.get(one.label)
-            sightings.append(Sighting.of((instance,), kind, one.confidence, points, usual))
-    sample = _usable(xyz, _evenly(np.arange(len(xyz)), SAMPLED_POINTS), sensor)
-    return Observation(
-        time,
-        sensor,
-        floor,
-        points=xyz[sample].astype(float),
-        kinds=kinds[labels[sample]],
-        instances=found.instances.ravel()[sample],
-        sightings=join_pieces(sightings),
-    )
+            yield Sighting((instance,), kind, one.confidence, *thinned(points), usual)
 
 
 def _evenly(indices: Ints, most: int) -> Ints:

@@ -44,10 +44,11 @@ class RangeImage:
         is_filled = (own_beyond >= -error) & (abs(beyond) <= error).any(0)
         return Visibility(is_empty, is_filled)
 
-    def occluders(self, points: Floats, gap: float) -> Ints:
-        """[9, N] the returns around each point that are `gap` metres nearer; else NO_RETURN."""
+    def lies_beside(self, points: Floats, chosen: Bools, gap: float) -> Bools:
+        """Whether each point shows next to one of the `chosen` returns, `gap` metres behind it."""
         returns, ranges = self._returns_around(points)
-        return np.where(self._ranges.take(returns) < ranges - gap, returns, NO_RETURN)
+        is_in_front = self._ranges.take(returns) < ranges - gap
+        return (is_in_front & np.append(chosen, False).take(returns)).any(0)
 
     def _returns_around(self, points: Floats) -> tuple[Ints, Floats]:
         bins, ranges = self._project(points)

@@ -1,17 +1,19 @@
 """The objects of one view, as the map takes them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.mapping.voxels import voxel_size_for, voxels_of
+from fewshot_core.mapping.voxels import thinned
 from fewshot_core.scenes.grouping import DIRECTIONS, LARGEST_OBJECT, Size
 
+MAX_FRINGE_SHARE = 0.6
 MAX_SHARED_HEIGHT = 0.5  # of the shorter of two pieces, for one to be above the other
-MAX_STACK_WIDTH = 1.8  # times the examples' width, which may have been one face only
+MAX_STACK_WIDTH = 1.5  # times the examples' width, which may have been one face only
+MAX_STACK_GAP = 0.6  # times the examples' width, along the floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +24,13 @@ class Sighting:
     points: Floats  # [N, 3] one for each voxel
     voxel_size: float  # metres
     usual_size: Size | None  # of its class, if objects of that may come in pieces
+    # Of its points, those right beside a nearer object of its class. Labels bleed across edges,
+    # so the wall between a chair's slats often passes for a second chair.
+    fringe_share: float = 0.0
 
-    @classmethod
-    def of(
-        cls,
-        instances: tuple[int, ...],
-        kind: int,
-        confidence: float,
-        points: Floats,
-        usual: Size | None,
-    ) -> "Sighting":
-        size = voxel_size_for(points)
-        _, chosen = voxels_of(points, size)
-        return cls(instances, kind, confidence, points[chosen], size, usual)
+    @property
+    def is_fringe(self) -> bool:
+        return self.fringe_share > MAX_FRINGE_SHARE
 
     @cached_property
     def centre(self) -> Floats:
@@ -53,11 +49,12 @@ class Sighting:
             return False
         own_low, own_high = _reach(self.points)
         low, high = _reach(points)
-        shared_height = min(own_high[-1], high[-1]) - max(own_low[-1], low[-1])
+        gaps = np.maximum(own_low, low) - np.minimum(own_high, high)
         extents = np.maximum(own_high, high) - np.minimum(own_low, low)
         shorter_height = min(own_high[-1] - own_low[-1], high[-1] - low[-1])
         return bool(
-            shared_height < MAX_SHARED_HEIGHT * shorter_height
+            -gaps[-1] < MAX_SHARED_HEIGHT * shorter_height
+            and gaps[:-1].max() < MAX_STACK_GAP * self.usual_size.width
             and extents[:-1].max() < max_width
             and extents[-1] < LARGEST_OBJECT * self.usual_size.height
         )
@@ -68,7 +65,8 @@ def join_pieces(sightings: list[Sighting]) -> list[Sighting]:
     joined: list[Sighting] = []
     for piece in sightings:
         for place, whole in enumerate(joined):
-            if whole.kind == piece.kind and whole.is_stacked_with(piece.points):
+            may_join = whole.kind == piece.kind and not (whole.is_fringe or piece.is_fringe)
+            if may_join and whole.is_stacked_with(piece.points):
                 joined[place] = _union(whole, piece)
                 break
         else:
@@ -77,9 +75,9 @@ def join_pieces(sightings: list[Sighting]) -> list[Sighting]:
 
 
 def _union(whole: Sighting, piece: Sighting) -> Sighting:
-    points = np.concatenate([whole.points, piece.points])
+    points, voxel_size = thinned(np.concatenate([whole.points, piece.points]))
     instances = whole.instances + piece.instances
-    return Sighting.of(instances, whole.kind, whole.confidence, points, whole.usual_size)
+    return replace(whole, instances=instances, points=points, voxel_size=voxel_size)
 
 
 def _reach(points: Floats) -> tuple[Floats, Floats]:

@@ -14,10 +14,12 @@ def diagonal_of(points: Floats) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def voxel_size_for(points: Floats) -> float:
-    """1 cm for a mug, 4 cm for a chair, 16 cm for a car."""
+def thinned(points: Floats) -> tuple[Floats, float]:
+    """One point for each voxel, and its size: 1 cm for a mug, 4 for a chair, 16 for a car."""
     doublings = np.ceil(np.log2(max(diagonal_of(points) / VOXELS_ACROSS / FINEST_VOXEL, 1)))
-    return float(FINEST_VOXEL * 2**doublings)
+    size = float(FINEST_VOXEL * 2**doublings)
+    _, chosen = voxels_of(points, size)
+    return points[chosen], size
 
 
 def voxels_of(points: Floats, size: float) -> tuple[Ints, Ints]:
