@@ -1,20 +1,23 @@
 """Decides which of a view's objects are which of the map's."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from fewshot_core.arrays import Bools, Floats
-from fewshot_core.mapping.landmark import Landmark
+from fewshot_core.mapping.landmark import MARGIN_VOXELS, Landmark
 from fewshot_core.mapping.observation import Observation
 from fewshot_core.mapping.range_image import RangeImage, Visibility
 from fewshot_core.mapping.sightings import Sighting
 from fewshot_core.mapping.voxels import diagonal_of
 
 RELATIVE_POSITION_ERROR = 0.01  # metres for each metre of range
+FEW_PAIRS = 100_000  # of points, up to which all distances are quicker than a tree
 MIN_OVERLAP = 0.1  # of a sighting's points, that must lie on a landmark of its class
 MIN_RELABELLING_OVERLAP = 0.5  # both ways, with a landmark of another class
 MIN_EMPTY_SHARE = (
@@ -39,6 +42,9 @@ class Overlap:
 
     @classmethod
     def of(cls, sighting: Sighting, landmark: Landmark, reach: float) -> "Overlap":
+        if len(sighting.points) * len(landmark.points) < FEW_PAIRS:
+            is_near = cdist(sighting.points, landmark.points, "sqeuclidean") < reach**2
+            return cls(sighting, landmark, is_near.any(1), is_near.any(0))
         on_landmark = _is_near(sighting.points, landmark.points, reach)
         on_sighting = _is_near(landmark.points, sighting.points[on_landmark], reach)
         return cls(sighting, landmark, on_landmark, on_sighting)
@@ -58,13 +64,19 @@ class Association:
         missing: list[Landmark],
         previous: RangeImage | None,
     ) -> None:
-        self.visibility = {one: view.range_image.visibility(one.points) for one in nearby}
+        visibilities = view.range_image.visibilities([one.points for one in nearby])
+        self.visibility = dict(zip(nearby, visibilities, strict=True))
         self.sighting_of: dict[Landmark, Sighting] = {}
         self.moved: list[Landmark] = []
         self._view = view
         self._nearby = nearby
         self._previous = previous
         self.unpaired = list(view.sightings)
+
+        self._overlaps_of = defaultdict[Sighting | Landmark, list[Overlap]](list)
+        for overlap in self._overlaps:
+            self._overlaps_of[overlap.sighting].append(overlap)
+            self._overlaps_of[overlap.landmark].append(overlap)
 
         self._pair_by_overlap()
         self._set_fringes_aside()
@@ -92,29 +104,34 @@ class Association:
         """Its points that lie on its own sighting, and those that lie on others of its class."""
         own = np.zeros(len(landmark.points), bool)
         taken = own.copy()
-        for overlap in self._overlaps:
-            if overlap.landmark is landmark:
-                is_own = overlap.sighting is self.sighting_of.get(landmark)
-                claimed = own if is_own else taken
-                claimed |= overlap.on_sighting
+        for overlap in self._overlaps_of[landmark]:
+            if overlap.sighting is self.sighting_of.get(landmark):
+                own |= overlap.on_sighting
+            else:
+                taken |= overlap.on_sighting
         return own, taken
 
     def unclaimed_points(self, sighting: Sighting) -> Floats:
         """Those that lie on no landmark of its class but its own. A spot has only one owner."""
         is_free = np.ones(len(sighting.points), bool)
-        for overlap in self._overlaps:
-            is_rival = self.sighting_of.get(overlap.landmark) is not sighting
-            if overlap.sighting is sighting and is_rival:
+        for overlap in self._overlaps_of[sighting]:
+            if self.sighting_of.get(overlap.landmark) is not sighting:
                 is_free &= ~overlap.on_landmark
         return sighting.points[is_free]
+
+    def novelty(self, landmark: Landmark) -> int:
+        """The points of its sighting that it lacks, and its own that are seen to be gone."""
+        sighting = self.sighting_of[landmark]
+        overlaps = [one for one in self._overlaps_of[landmark] if one.sighting is sighting]
+        known = sum(one.on_landmark.sum() for one in overlaps)
+        return int(len(sighting.points) - known + self.visibility[landmark].is_empty.sum())
 
     def is_new(self, sighting: Sighting) -> bool:
         return len(self.unclaimed_points(sighting)) > len(sighting.points) / 2
 
     def main_owner(self, sighting: Sighting) -> Landmark:
         """Of a sighting that lies on landmarks."""
-        overlaps = [one for one in self._overlaps if one.sighting is sighting]
-        return max(overlaps, key=lambda one: one.on_landmark.sum()).landmark
+        return max(self._overlaps_of[sighting], key=lambda one: one.on_landmark.sum()).landmark
 
     @cached_property
     def _overlaps(self) -> list[Overlap]:
@@ -129,13 +146,11 @@ class Association:
     @cached_property
     def _touching(self) -> dict[Sighting, list[Landmark]]:
         """For each sighting, the landmarks whose bounds come near its own."""
-        low = np.array([one.points.min(0) - 2 * one.voxel_size for one in self._nearby])
-        high = np.array([one.points.max(0) + 2 * one.voxel_size for one in self._nearby])
+        bounds = np.array([one.bounds for one in self._nearby]).reshape(-1, 2, 3)
         touching = {}
         for sighting in self._view.sightings:
-            is_below = sighting.points.max(0) < low.reshape(-1, 3)
-            is_above = sighting.points.min(0) > high.reshape(-1, 3)
-            numbers = np.flatnonzero(~(is_below | is_above).any(1))
+            low, high = sighting.bounds
+            numbers = np.flatnonzero(((high >= bounds[:, 0]) & (low <= bounds[:, 1])).all(1))
             touching[sighting] = [self._nearby[number] for number in numbers]
         return touching
 
@@ -189,17 +204,17 @@ class Association:
         for sighting in list(self.unpaired):
             for landmark in self._touching[sighting]:
                 outside = landmark.box.offsets(sighting.points).max(1)
-                in_box = outside <= 2 * landmark.voxel_size
+                in_box = outside <= MARGIN_VOXELS * landmark.voxel_size
                 if landmark.kind == sighting.kind and in_box.mean() >= MIN_SHARE_IN_BOX:
                     self._pair(sighting, landmark)
 
     def _pair_pieces(self) -> None:
         """One view shows a chair's back, and the next only its seat."""
-        for sighting in list(self.unpaired):
-            for landmark in self._nearby:
-                is_candidate = landmark.kind == sighting.kind and landmark not in self.sighting_of
-                is_sure = landmark.evidence.certainty >= MIN_CERTAINTY
-                if is_candidate and is_sure and sighting.is_stacked_with(landmark.core):
+        unseen = [one for one in self._nearby if one not in self.sighting_of]
+        sure = [one for one in unseen if one.evidence.certainty >= MIN_CERTAINTY]
+        for sighting in [one for one in self.unpaired if one.usual_size]:
+            for landmark in sure:
+                if landmark.kind == sighting.kind and sighting.is_stacked_with(landmark.core):
                     self._pair(sighting, landmark)
 
     def _pair_relabelled(self) -> None:

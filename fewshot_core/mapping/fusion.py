@@ -14,6 +14,7 @@ UNRECOGNISED_SECONDS = 1.4  # likewise for a flat object, whose place never look
 MIN_VISIBLE_SHARE = 0.2  # of a landmark, for a view that lacks it to count against it
 MIN_JUMPED_SHARE = 0.5  # of a sighting, that lies where there was nothing a view ago
 MISSING_SECONDS = 30.0  # for which an object that has left its place may turn up with its id
+MAX_RESHAPED = 20  # landmarks in a view, those with most that is new; the others are only counted
 MAX_MISSING = 50
 MIN_FIRST_VIEW_CONFIDENCE = 0.5  # from which the map's first view is believed on its own
 
@@ -37,8 +38,12 @@ class Fusion:
         for landmark in nearby:
             if landmark not in pairs.sighting_of:
                 self._note_absence(view, landmark, pairs)
-        for landmark, sighting in pairs.sighting_of.items():
-            self._reshape(landmark, sighting, pairs)
+        for rank, landmark in enumerate(sorted(pairs.sighting_of, key=pairs.novelty, reverse=True)):
+            sighting = pairs.sighting_of[landmark]
+            if rank < MAX_RESHAPED or landmark in pairs.moved:
+                self._reshape(landmark, sighting, pairs)
+            else:
+                landmark.confirm(pairs.claims_on(landmark)[0])
             self._note_sighting(view, landmark, sighting)
         self._previous = view.range_image
         return {instance: ids[one] for one in ids for instance in one.instances}

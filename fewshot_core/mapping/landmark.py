@@ -23,6 +23,7 @@ MAX_EROSION = 0.3  # of its points, seen through within a short time; then it ha
 EROSION_KEPT = 0.9  # from one sighting to the next
 MAX_FLAT_HEIGHT = 0.15  # metres
 MAX_FLAT_DIAGONAL = 0.6  # metres
+MARGIN_VOXELS = 2  # around it, within which a sighting may be of it
 NOWHERE = np.full(3, np.inf)
 
 
@@ -86,6 +87,10 @@ class Landmark:
         points = np.concatenate([self.points, new_points])
         self._reshape(points, np.concatenate([support, np.ones(len(new_points))]))
 
+    def confirm(self, own: Bools) -> None:
+        """A sighting that has these of its points, and tells nothing new of its shape."""
+        self.support = (self.support + own).clip(max=MAX_SUPPORT)
+
     def cede(self, taken: Bools) -> None:
         """These of its points were seen as part of another object."""
         self._reshape(self.points, self.support - taken)
@@ -129,3 +134,5 @@ class Landmark:
         is_well_seen = np.median(self.support) >= WELL_SEEN_SUPPORT
         self.core = self.points[self.support > 1] if is_well_seen else self.points
         self.box = Box(*box_around(self.core))
+        margin = MARGIN_VOXELS * self.voxel_size
+        self.bounds = (self.points.min(0) - margin, self.points.max(0) + margin)

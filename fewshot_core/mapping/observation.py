@@ -69,9 +69,11 @@ def observe(
 
     sightings = []
     for sighting in _sightings(xyz, found, kinds, sensor):
-        is_rival = (sample_kinds == sighting.kind) & (sample_instances != sighting.instances[0])
-        is_fringe = range_image.lies_beside(sighting.points, is_rival, MIN_OCCLUSION_GAP)
-        sightings.append(replace(sighting, fringe_share=float(is_fringe.mean())))
+        behind, in_front = range_image.occluders(sighting.points, MIN_OCCLUSION_GAP)
+        is_alike = sample_kinds[in_front] == sighting.kind
+        is_other = sample_instances[in_front] != sighting.instances[0]
+        fringe = set(behind[is_alike & is_other].tolist())
+        sightings.append(replace(sighting, fringe_share=len(fringe) / len(sighting.points)))
     return Observation(
         time, sensor, floor, points, sample_kinds, range_image, join_pieces(sightings)
     )

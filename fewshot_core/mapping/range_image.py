@@ -1,5 +1,6 @@
 """How far a sensor sees in each direction, and so which remembered points are gone."""
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +45,17 @@ class RangeImage:
         is_filled = (own_beyond >= -error) & (abs(beyond) <= error).any(0)
         return Visibility(is_empty, is_filled)
 
-    def lies_beside(self, points: Floats, chosen: Bools, gap: float) -> Bools:
-        """Whether each point shows next to one of the `chosen` returns, `gap` metres behind it."""
+    def visibilities(self, point_sets: list[Floats]) -> list[Visibility]:
+        """All at once, as a street has a hundred objects of a few points each."""
+        is_empty, is_filled = self.visibility(np.concatenate([np.empty((0, 3)), *point_sets]))
+        ends = accumulate(map(len, point_sets), initial=0)
+        return [Visibility(is_empty[a:b], is_filled[a:b]) for a, b in pairwise(ends)]
+
+    def occluders(self, points: Floats, gap: float) -> tuple[Ints, Ints]:
+        """Pairs of a point and a return that shows next to it, `gap` metres nearer. As indices."""
         returns, ranges = self._returns_around(points)
         is_in_front = self._ranges.take(returns) < ranges - gap
-        return (is_in_front & np.append(chosen, False).take(returns)).any(0)
+        return np.nonzero(is_in_front)[1], returns[is_in_front]
 
     def _returns_around(self, points: Floats) -> tuple[Ints, Floats]:
         bins, ranges = self._project(points)

@@ -16,7 +16,7 @@ from fewshot_core.mapping.goals import USUAL_ROBOT_RADIUS, Goal, goal_for
 from fewshot_core.mapping.objects import MapObject
 from fewshot_core.mapping.observation import checked_view, observe
 from fewshot_core.mapping.storage import StoredMap, read_map, write_map
-from fewshot_core.mapping.surroundings import Surroundings
+from fewshot_core.mapping.surroundings import UNSEEN, Surroundings
 from fewshot_core.paths import check_new
 from fewshot_core.scenes.examples import checked_point
 from fewshot_core.scenes.inputs import has_return
@@ -112,15 +112,15 @@ class SemanticMap:
         """Where a robot of this radius can face the object. None if no free floor was seen."""
         return goal_for(target, self._surroundings, self._point_or_sensor(near), radius)
 
-    def labels_at(self, cloud: ArrayLike) -> Ints:
-        """The library's label that most views gave to the place of each point; 0 for none."""
+    def labels_at(self, cloud: ArrayLike, otherwise: ArrayLike = 0) -> Ints:
+        """The library's label that most views gave to each point's place, or else `otherwise`."""
         points = as_floats(cloud, "A cloud")
         if points.ndim < 2 or points.shape[-1] < 3:
             raise InputError(f"A cloud must have x, y and z. This is {list(points.shape)}.")
         is_valid = has_return(points)
-        kinds = np.zeros(is_valid.shape, int)
+        kinds = np.full(is_valid.shape, UNSEEN)
         kinds[is_valid] = self._surroundings.kinds_at(points[is_valid][:, :3].astype(float))
-        return self._classes.labels_of(kinds)
+        return np.where(kinds == UNSEEN, otherwise, self._classes.labels_of(kinds))
 
     def surface_points(self) -> Floats:
         """[N, 3] of all that was seen, taught or not, one for each 15 cm voxel."""

@@ -33,8 +33,13 @@ class Sighting:
         return self.fringe_share > MAX_FRINGE_SHARE
 
     @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        return self.points.min(0), self.points.max(0)
+
+    @cached_property
     def centre(self) -> Floats:
-        return (self.points.min(0) + self.points.max(0)) / 2
+        low, high = self.bounds
+        return (low + high) / 2
 
     def is_stacked_with(self, points: Floats) -> bool:
         """Whether it and these are one above the other, like a chair's back and seat.
@@ -64,14 +69,21 @@ def join_pieces(sightings: list[Sighting]) -> list[Sighting]:
     """In the order given, each takes in the later ones that are stacked with it."""
     joined: list[Sighting] = []
     for piece in sightings:
-        for place, whole in enumerate(joined):
-            may_join = whole.kind == piece.kind and not (whole.is_fringe or piece.is_fringe)
-            if may_join and whole.is_stacked_with(piece.points):
-                joined[place] = _union(whole, piece)
-                break
-        else:
+        place = _place_of_whole(piece, joined)
+        if place is None:
             joined.append(piece)
+        else:
+            joined[place] = _union(joined[place], piece)
     return joined
+
+
+def _place_of_whole(piece: Sighting, sightings: list[Sighting]) -> int | None:
+    if piece.usual_size is None or piece.is_fringe:
+        return None
+    for place, whole in enumerate(sightings):
+        if whole.kind == piece.kind and not whole.is_fringe and whole.is_stacked_with(piece.points):
+            return place
+    return None
 
 
 def _union(whole: Sighting, piece: Sighting) -> Sighting:

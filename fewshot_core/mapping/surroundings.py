@@ -7,18 +7,20 @@ from itertools import product
 import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
-from fewshot_core.mapping.classes import BACKGROUND
 from fewshot_core.mapping.observation import Observation
-from fewshot_core.scenes.voxels import grid_keys, group_keys
+from fewshot_core.mapping.voxels import voxels_of
+from fewshot_core.scenes.voxels import grid_keys
 
 VOXEL_SIZE = 0.15  # metres
 TILE_SIZE = 64 * VOXEL_SIZE  # metres; a tile is a cube
+TILE_ORIGIN = np.array([0, 0, -TILE_SIZE / 4])  # so that the floor does not lie between two tiles
 MAX_VOXELS = 1_000_000
 MAX_VOTES = 10  # so that a class that has changed is outvoted in as many views
 CLEARING_RANGE = 8.0  # metres from the sensor, within which what is seen through is removed
 
 # `point` is a recent return in the voxel. `votes` is the lead of its `kind` over all others.
 VOXEL = np.dtype([("key", "i8"), ("point", "f8", 3), ("kind", "i4"), ("votes", "i4")])
+UNSEEN = -1  # the kind where there is no voxel
 NO_VOXELS = np.empty(0, VOXEL)
 
 TileIndex = tuple[int, ...]
@@ -39,11 +41,12 @@ class Surroundings:
             voxels = self._tiles[index]
             is_empty = view.range_image.visibility(voxels["point"]).is_empty
             self._put(index, voxels.compress(~is_empty))
-        self.add(view.points, view.kinds, np.ones(len(view.points), int))
+        _, chosen = voxels_of(view.points, VOXEL_SIZE)
+        self.add(view.points[chosen], view.kinds[chosen], np.ones(len(chosen), int))
 
     def add(self, points: Floats, kinds: Ints, votes: Ints) -> None:
         for index, members, keys in _by_tile(points):
-            _, chosen = group_keys(keys)
+            _, chosen = np.unique(keys, return_index=True)
             seen = np.empty(len(chosen), VOXEL)
             seen["key"] = keys[chosen]
             seen["point"] = points[members[chosen]]
@@ -60,7 +63,7 @@ class Surroundings:
             voxels["votes"] = 0
 
     def kinds_at(self, points: Floats) -> Ints:
-        kinds = np.full(len(points), BACKGROUND)
+        kinds = np.full(len(points), UNSEEN)
         for index, members, keys in _by_tile(points):
             voxels = self._tiles.get(index, NO_VOXELS)
             places, is_known = _look_up(voxels, keys)
@@ -90,14 +93,14 @@ class Surroundings:
 
 
 def _tile_of(point: Floats) -> TileIndex:
-    return tuple(np.floor(point / TILE_SIZE).astype(int).tolist())
+    return tuple(np.floor((point - TILE_ORIGIN) / TILE_SIZE).astype(int).tolist())
 
 
 def _by_tile(points: Floats) -> Iterator[tuple[TileIndex, Ints, Ints]]:
     """Each tile that has points, their indices, and their voxels' keys."""
     if not len(points):
         return
-    columns = np.ascontiguousarray(points.T)
+    columns = np.ascontiguousarray((points - TILE_ORIGIN).T)
     tiles = np.floor(columns / TILE_SIZE)
     keys = grid_keys(columns - tiles * TILE_SIZE, VOXEL_SIZE)
     tile_keys = grid_keys(tiles - tiles[:, :1], 1.0)

@@ -7,6 +7,7 @@ from fewshot_core.scenes.voxels import grid_keys, group_keys
 
 VOXELS_ACROSS = 32  # an object's diagonal, at most
 FINEST_VOXEL = 0.01  # metres
+FEW_POINTS = 500  # up to which a plain sort is the quickest
 ANCHOR_VOXELS = 1024  # a grid is counted from a multiple of this, so that any coordinates fit
 
 
@@ -26,4 +27,8 @@ def voxels_of(points: Floats, size: float) -> tuple[Ints, Ints]:
     """Each point's voxel, and one point of each voxel."""
     block = ANCHOR_VOXELS * size
     anchor = np.round(points[0] / block) * block
-    return group_keys(grid_keys((points - anchor).T, size))
+    keys = grid_keys((points - anchor).T, size)
+    if len(keys) > FEW_POINTS:
+        return group_keys(keys)
+    _, member, voxel = np.unique(keys, return_index=True, return_inverse=True)
+    return voxel, member

@@ -24,6 +24,7 @@ SHADE_STD = 0.04
 COLOUR_NOISE_STD = 0.01
 RELATIVE_DEPTH_NOISE_STD = 0.001
 FACE_LIGHT = np.array([0.85, 0.7, 1.0])  # on faces along x, y and z
+CHAIR_SPACING = 0.6  # between the middles of chairs in a row
 LEG_SIDE = 0.05
 LEG_POSITION = 0.45  # from the middle, as a share of the piece's side
 
@@ -112,12 +113,16 @@ class RenderedRoom:
 
 
 def furnished_room(
-    seed: int, furniture: tuple[str, ...] = tuple(FURNITURE), scale: int = 1, stop: Stop = DRIVE[0]
+    seed: int,
+    furniture: tuple[str, ...] = tuple(FURNITURE),
+    scale: int = 1,
+    stop: Stop = DRIVE[0],
+    chairs: int = 1,
 ) -> RenderedRoom:
     """Each seed gives other positions, sizes and shades. `scale` multiplies the resolution."""
     rng = np.random.default_rng(seed)
     shape = (scale * SHAPE[0], scale * SHAPE[1])
-    boxes = _arranged(furniture, rng)
+    boxes = _arranged(furniture, chairs, rng)
     shades = {name: colour + rng.normal(0, SHADE_STD, 3) for name, colour in COLOURS.items()}
 
     rays = _camera(shape).unproject(np.ones(shape))
@@ -134,7 +139,9 @@ def furnished_room(
     return RenderedRoom(depth, colours, np.array([box.name for box in boxes])[nearest], robot)
 
 
-def _arranged(furniture: tuple[str, ...], rng: np.random.Generator) -> list[_PlacedBox]:
+def _arranged(
+    furniture: tuple[str, ...], chairs: int, rng: np.random.Generator
+) -> list[_PlacedBox]:
     """A piece that is left out moves no other."""
     room_yaw = rng.uniform(-MAX_ROOM_YAW, MAX_ROOM_YAW)
     room_pose = pose([0, 0, 0], Rotation.from_euler("z", room_yaw))
@@ -145,8 +152,10 @@ def _arranged(furniture: tuple[str, ...], rng: np.random.Generator) -> list[_Pla
         rotation = Rotation.from_euler("z", rng.normal(0, YAW_STD))
         piece_pose = pose([x + shift_x, mirror * y + shift_y, 0], rotation)
         piece_pose[:3, :3] *= rng.uniform(*SCALE_RANGE)
-        if name in furniture:
-            boxes += [_PlacedBox(name, piece_pose, box) for box in FURNITURE[name]]
+        copies = chairs if name == "chair" else 1
+        for copy in range(copies if name in furniture else 0):
+            beside = pose([0, -mirror * copy * CHAIR_SPACING, 0], Rotation.identity())
+            boxes += [_PlacedBox(name, piece_pose @ beside, box) for box in FURNITURE[name]]
     return boxes
 
 

@@ -45,8 +45,9 @@ def test_the_demo(fewshot, tmp_path):
     assert (tmp_path / "out/segmentation.png").exists()
 
     mapped = re.findall(r"/map: (\w+) #\d+ at x (\S+), y (\S+);", printed)
-    assert sorted(name for name, _, _ in mapped) == ["chair", "sofa", "table"]
-    chair = next(np.array(place, float) for name, *place in mapped if name == "chair")
+    assert sorted(name for name, _, _ in mapped) == ["chair", "chair", "sofa", "table"]
+    chairs = [np.array(place, float) for name, *place in mapped if name == "chair"]
+    chair = min(chairs, key=lambda place: np.linalg.norm(place - [0.6, 1.4]))  # from the robot
     *goal, heading = map(float, re.findall(r"Nav2: x (\S+), y (\S+), heading (\S+)", printed)[0])
     x, y = chair - goal
     assert 0.5 < np.hypot(x, y) < 1.3

@@ -27,6 +27,7 @@ from fewshot_ros.harness.sensors import RadarHarness, SceneHarness
 REPETITIONS = 3
 TAUGHT_ROOM_SEEDS = (1, 2)
 NEW_ROOM_SEED = 3
+NEW_ROOM_CHAIRS = 2
 GO_TO = Path(fewshot_core.__file__).parents[1] / "examples/go_to.py"
 GO_GESTURE = "hail"
 
@@ -79,7 +80,7 @@ def teach_furniture(scenes: SceneHarness) -> None:
 
 def label_new_room(scenes: SceneHarness, folder: Path) -> None:
     print("The simulated camera looks into another room.")
-    room = furnished_room(NEW_ROOM_SEED)
+    room = furnished_room(NEW_ROOM_SEED, chairs=NEW_ROOM_CHAIRS)
     names = scenes.names()
     points = scenes.show_images(CAMERA, room.depth, room.colours)
     objects = scenes.last_objects()
@@ -101,7 +102,7 @@ def map_the_room(harness: NodeHarness, robot: RobotHarness) -> None:
     print("The simulated robot drives through that room, and ends up facing a wall.")
     harness.call(Trigger, "segmentation/map/clear")  # of the rooms in which it was taught
     for stop in DRIVE:
-        world = robot.look(furnished_room(NEW_ROOM_SEED, stop=stop))
+        world = robot.look(furnished_room(NEW_ROOM_SEED, stop=stop, chairs=NEW_ROOM_CHAIRS))
     for one in world.objects:
         place = f"x {one.center.position.x:.1f}, y {one.center.position.y:.1f}"
         size = f"{one.size.x:.1f} x {one.size.y:.1f} x {one.size.z:.1f} m"
