@@ -4,7 +4,9 @@ import json
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +15,14 @@ import typer
 from PIL import Image
 from scans import RealScans
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
 from fewshot_core import Segmentation, Segmenter, SemanticMap
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.poses import transform
-from fewshot_core.mapping.objects import MapObject
-from fewshot_core.scenes.objects import box_around
+from fewshot_core.mapping.tracker import Tracker
+from fewshot_core.scenes.objects import NamedBox, box_around
 from fewshot_core.scenes.scans.instances import cluster
 from fewshot_core.scenes.voxels import grid_keys, group_keys
 
@@ -62,16 +65,16 @@ class Trial:
         self.seconds.append(time.process_time() - labelled)
         self.shares.append(self.seconds[-1] / (labelled - began))
 
-        self.matches = self._match(objects)
+        self.matches = self.match({one.id: one for one in objects})
         for thing, object_id in self.matches.items():
             self.ids[thing].append(object_id)
         return found
 
-    def _match(self, objects: list[MapObject]) -> dict[int, int]:
+    def match(self, objects: Mapping[int, NamedBox]) -> dict[int, int]:
         pairs = [
-            (math.dist(one.position[:2], thing.at), number, one.id)
+            (math.dist(one.position[:2], thing.at), number, object_id)
             for number, thing in enumerate(self._things)
-            for one in objects
+            for object_id, one in objects.items()
             if one.name == thing.name
         ]
         matches: dict[int, int] = {}
@@ -92,14 +95,19 @@ def walk(folder: Path) -> None:
 
     things = [Thing(one["name"], one["at"]) for one in index["things"]]
     trial = Trial(things, FURNITURE_REACH)
+    tracker = Tracker()
+    tracked = []
     for name, about in index["frames"].items():
         cloud, sensor = _frame(folder, index, name)
-        trial.add(segmenter, about["stamp"], cloud, cloud, sensor)
+        found = trial.add(segmenter, about["stamp"], cloud, cloud, sensor)
+        tracked.append(_track(tracker, found, np.array(about["pose"]), trial))
+    kept = [now[one] == then[one] for then, now in pairwise(tracked) for one in then.keys() & now]
     _report(
         things=len(things),
         found=len(trial.matches),
         extra=len(trial.world.objects) - len(trial.matches),
         id_changes=sum(int(np.count_nonzero(np.diff(ids))) for ids in trial.ids.values()),
+        ids_kept_without_a_map=np.mean(kept),
         update_ms=1000 * np.median(trial.seconds),
         share_of_labelling=np.median(trial.shares),
     )
@@ -124,7 +132,10 @@ def streets(taught: Path, asked: Path) -> None:
         for number, (cloud, fixed, sensor, labels) in enumerate(views):
             found = trial.add(segmenter, number * SCAN_PERIOD, cloud, fixed, sensor)
             single = np.array([0, *(one.label for one in found.classes)])[found.labels]
-            for kind, said in [("single", single), ("mapped", trial.world.labels_at(fixed, single))]:
+            for kind, said in [
+                ("single", single),
+                ("mapped", trial.world.labels_at(fixed, single)),
+            ]:
                 for one in found.classes:
                     is_true = labels == scans.classes.index(one.name)
                     overlaps[kind].add(one.name, (said == one.label) & (labels > 0), is_true)
@@ -173,6 +184,14 @@ def _frame(folder: Path, index: dict[str, Any], name: str) -> tuple[Floats, Floa
     xyz = transform(pose, Camera(**index["camera"]).unproject(depth))
     colours = np.array(Image.open(folder / f"{name}.jpg")) / 255
     return np.dstack([xyz, colours]).astype(np.float32), pose[:3, 3]
+
+
+def _track(tracker: Tracker, found: Segmentation, pose: Floats, trial: Trial) -> dict[int, int]:
+    """The id of each thing in view, from a tracker that is not told where the camera is."""
+    turn = Rotation.from_euler("z", -math.atan2(pose[1, 2], pose[0, 2]))
+    on_floor = pose[:3, 3] * [1, 1, 0]
+    around = [replace(one, position=turn.apply(one.position - on_floor)) for one in found.objects]
+    return trial.match(dict(zip(tracker.update(around), found.objects, strict=True)))
 
 
 def _scans_of(scans: RealScans, names: list[str]) -> Iterator[_Scan]:

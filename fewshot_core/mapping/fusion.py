@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewshot_core.mapping.association import Association
+from fewshot_core.mapping.comparison import Comparison
 from fewshot_core.mapping.landmark import Landmark
 from fewshot_core.mapping.landmark_index import LandmarkIndex
 from fewshot_core.mapping.observation import Observation
@@ -30,14 +31,13 @@ class Fusion:
         """Returns the id of each of the view's instances. Only landmarks of `kinds` take part."""
         self._give_up_missing(view.time)
         nearby = [one for one in self.landmarks.within(*view.bounds) if one.kind in kinds]
-        pairs = Association(view, nearby, list(self._missing), self._previous)
+        pairs = Association(Comparison(view, nearby, self._previous), list(self._missing))
 
         ids = {sighting: one.id for one, sighting in pairs.sighting_of.items()}
         for sighting in pairs.unpaired:
             ids[sighting] = self._place(view, sighting, pairs).id
-        for landmark in nearby:
-            if landmark not in pairs.sighting_of:
-                self._note_absence(view, landmark, pairs)
+        for landmark in pairs.unseen:
+            self._note_absence(view, landmark, pairs)
         for rank, landmark in enumerate(sorted(pairs.sighting_of, key=pairs.novelty, reverse=True)):
             sighting = pairs.sighting_of[landmark]
             if rank < MAX_RESHAPED or landmark in pairs.moved:
@@ -66,8 +66,8 @@ class Fusion:
             own, taken = pairs.claims_on(landmark)
             new_points = pairs.unclaimed_points(sighting)
             landmark.voxel_size = max(landmark.voxel_size, sighting.voxel_size)
-            landmark.grow(pairs.visibility[landmark], own, taken, new_points)
-            if landmark.is_moving or pairs.arrived_share(sighting) > MIN_JUMPED_SHARE:
+            landmark.grow(pairs.seen.visibility[landmark], own, taken, new_points)
+            if landmark.is_moving or pairs.seen.arrived_share(sighting) > MIN_JUMPED_SHARE:
                 landmark.move_to(sighting)
 
     def _note_sighting(self, view: Observation, landmark: Landmark, sighting: Sighting) -> None:
@@ -78,13 +78,14 @@ class Fusion:
             self.landmarks.discard(landmark)
 
     def _note_absence(self, view: Observation, landmark: Landmark, pairs: Association) -> None:
-        visible_share = pairs.visibility[landmark].is_filled.mean()
-        if pairs.is_vacated(landmark):
+        seen = pairs.seen
+        visible_share = seen.visibility[landmark].is_filled.mean()
+        if seen.is_vacated(landmark):
             self._note_empty_place(view.time, landmark, EMPTY_SECONDS)
             return
         if visible_share < MIN_VISIBLE_SHARE:
             return
-        should_be_seen = pairs.is_in_plain_view(landmark) and landmark.was_seen_from(view.sensor)
+        should_be_seen = seen.is_in_plain_view(landmark) and landmark.was_seen_from(view.sensor)
         if should_be_seen and landmark.is_flat:
             self._note_empty_place(view.time, landmark, UNRECOGNISED_SECONDS)
         else:
