@@ -17,6 +17,11 @@ class Box:
     def diagonal(self) -> float:
         return float(np.linalg.norm(self.size))
 
+    @property
+    def footprint(self) -> float:
+        """Square metres."""
+        return float(self.size[0] * self.size[1])
+
     def offsets(self, points: Floats) -> Floats:
         """[..., 3] metres by which points lie outside it, along its own axes."""
         cos = np.cos(self.yaw)

@@ -9,6 +9,7 @@ from fewshot_core.mapping.landmark_index import LandmarkIndex
 from fewshot_core.mapping.observation import Observation
 from fewshot_core.mapping.range_image import RangeImage
 from fewshot_core.mapping.sightings import Sighting
+from fewshot_core.scenes.grouping import LARGEST_OBJECT
 
 EMPTY_SECONDS = 0.7  # for which a place must be seen empty; one bad view removes nothing
 UNRECOGNISED_SECONDS = 1.4  # likewise for a flat object, whose place never looks empty
@@ -16,6 +17,8 @@ MIN_VISIBLE_SHARE = 0.2  # of a landmark, for a view that lacks it to count agai
 MIN_JUMPED_SHARE = 0.5  # of a sighting, that lies where there was nothing a view ago
 MISSING_SECONDS = 30.0  # for which an object that has left its place may turn up with its id
 MAX_RESHAPED = 20  # landmarks in a view, those with most that is new; the others are only counted
+MIN_ENCLOSED_SHARE = 0.85  # of a duplicate's points, in its original's box
+MIN_FOOTPRINT_SHARE = 0.7  # of the original's; one of two neighbours has half at most
 MAX_MISSING = 50
 MIN_FIRST_VIEW_CONFIDENCE = 0.5  # from which the map's first view is believed on its own
 
@@ -33,9 +36,9 @@ class Fusion:
         nearby = [one for one in self.landmarks.within(*view.bounds) if one.kind in kinds]
         pairs = Association(Comparison(view, nearby, self._previous), list(self._missing))
 
-        ids = {sighting: one.id for one, sighting in pairs.sighting_of.items()}
+        owners = {sighting: one for one, sighting in pairs.sighting_of.items()}
         for sighting in pairs.unpaired:
-            ids[sighting] = self._place(view, sighting, pairs).id
+            owners[sighting] = self._place(view, sighting, pairs)
         for landmark in pairs.unseen:
             self._note_absence(view, landmark, pairs)
         for rank, landmark in enumerate(sorted(pairs.sighting_of, key=pairs.novelty, reverse=True)):
@@ -45,8 +48,14 @@ class Fusion:
             else:
                 landmark.confirm(pairs.claims_on(landmark)[0])
             self._note_sighting(view, landmark, sighting)
+        survivors = self._merge_duplicates(pairs)
+
         self._previous = view.range_image
-        return {instance: ids[one] for one in ids for instance in one.instances}
+        return {
+            instance: survivors.get(landmark, landmark).id
+            for sighting, landmark in owners.items()
+            for instance in sighting.instances
+        }
 
     def _place(self, view: Observation, sighting: Sighting, pairs: Association) -> Landmark:
         """A sighting without a landmark is a new object, unless it is a part of a known one."""
@@ -77,9 +86,24 @@ class Fusion:
         if not len(landmark.points):
             self.landmarks.discard(landmark)
 
+    def _merge_duplicates(self, pairs: Association) -> dict[Landmark, Landmark]:
+        """An object that was first seen in two parts. Returns the survivor of each that goes."""
+        survivors = {}
+        for landmark, sighting in pairs.sighting_of.items():
+            for other in pairs.seen.touching[sighting]:
+                exist = landmark in self.landmarks and other in self.landmarks
+                if exist and other is not landmark and _are_one(landmark, other, sighting):
+                    survivor, duplicate = sorted([landmark, other], key=_seniority)
+                    survivor.absorb(duplicate)
+                    self.landmarks.discard(duplicate)
+                    self.landmarks.put(survivor)
+                    survivors[duplicate] = survivor
+        return survivors
+
     def _note_absence(self, view: Observation, landmark: Landmark, pairs: Association) -> None:
         seen = pairs.seen
-        visible_share = seen.visibility[landmark].is_filled.mean()
+        _, taken = pairs.claims_on(landmark)
+        visible_share = (seen.visibility[landmark].is_filled | taken).mean()
         if seen.is_vacated(landmark):
             self._note_empty_place(view.time, landmark, EMPTY_SECONDS)
             return
@@ -92,7 +116,6 @@ class Fusion:
             landmark.empty_since = None
 
         landmark.note_miss(view, visible_share)
-        _, taken = pairs.claims_on(landmark)
         if taken.any():
             landmark.cede(taken)
         if landmark.evidence.is_refuted or not len(landmark.points):
@@ -110,3 +133,18 @@ class Fusion:
     def _give_up_missing(self, time: float) -> None:
         latest = list(self._missing.items())[-MAX_MISSING:]
         self._missing = {one: since for one, since in latest if time - since < MISSING_SECONDS}
+
+
+def _are_one(landmark: Landmark, other: Landmark, sighting: Sighting) -> bool:
+    """A box that is wider than the examples may hold a neighbour, so that takes more evidence."""
+    if landmark.kind != other.kind or other.share_in(landmark) < MIN_ENCLOSED_SHARE:
+        return False
+    usual = sighting.usual_size
+    fits = usual is not None and landmark.box.size[:2].max() <= LARGEST_OBJECT * usual.width
+    is_outvoted = not other.evidence.is_confirmed and landmark.evidence.is_confirmed
+    fills_it = other.box.footprint >= MIN_FOOTPRINT_SHARE * landmark.box.footprint
+    return bool(fits or is_outvoted or fills_it)
+
+
+def _seniority(landmark: Landmark) -> tuple[bool, int]:
+    return not landmark.evidence.is_confirmed, landmark.id

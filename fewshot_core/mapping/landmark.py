@@ -95,6 +95,16 @@ class Landmark:
         """These of its points were seen as part of another object."""
         self._reshape(self.points, self.support - taken)
 
+    def share_in(self, other: "Landmark") -> float:
+        """Of its points, those in the other's box."""
+        outside = other.box.offsets(self.core).max(1)
+        return float((outside <= other.voxel_size).mean())
+
+    def absorb(self, other: "Landmark") -> None:
+        self.voxel_size = max(self.voxel_size, other.voxel_size)
+        points = np.concatenate([self.points, other.points])
+        self._reshape(points, np.concatenate([self.support, other.support]))
+
     def move_to(self, sighting: Sighting) -> None:
         """It may have turned too, so its shape is learned again."""
         self._erosion = 0.0

@@ -25,6 +25,9 @@ class LandmarkIndex:
     def __iter__(self) -> Iterator[Landmark]:
         return iter(self._cell_of)
 
+    def __contains__(self, landmark: Landmark) -> bool:
+        return landmark in self._cell_of
+
     def put(self, landmark: Landmark) -> None:
         """Adds a landmark that was just seen, or notes its new place."""
         self.discard(landmark)

@@ -12,8 +12,8 @@ from fewshot_core.scenes.grouping import DIRECTIONS, LARGEST_OBJECT, Size
 
 MAX_FRINGE_SHARE = 0.6
 MAX_SHARED_HEIGHT = 0.5  # of the shorter of two pieces, for one to be above the other
-MAX_STACK_WIDTH = 1.5  # times the examples' width, which may have been one face only
-MAX_STACK_GAP = 0.6  # times the examples' width, along the floor
+MAX_STACK_WIDTH = 1.8  # times the examples' width, which may have been one face only
+MAX_STACK_GAP = 0.75  # times the examples' width, along the floor
 
 
 @dataclass(frozen=True, eq=False)

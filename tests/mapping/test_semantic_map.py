@@ -108,6 +108,19 @@ def test_two_chairs_that_one_view_joins_stay_two(robot):
     assert max(by_id(robot, 1).size[:2]) < 0.6
 
 
+def test_an_object_that_was_first_seen_in_halves_becomes_one():
+    cloud, found = look([Thing("sofa", 3, 0)], np.array([0, 0, 1.3]), 0)
+    (sofa,) = found.objects
+    is_left = cloud[sofa.members, 1] > 0
+    halves = tuple(replace(sofa, members=sofa.members[half]) for half in (is_left, ~is_left))
+    robot = Robot()
+    for _ in range(10):
+        robot.world.update(0, cloud, replace(found, objects=halves), [0, 0, 1.3])
+    assert len(robot.ids()) == 2
+    assert len(robot.circle([Thing("sofa", 3, 0)], np.array([3, 0]), 3)) == 1
+    assert max(robot.world.objects[0].size) == pytest.approx(1.8, abs=0.1)
+
+
 def test_a_back_and_a_seat_are_one_chair_but_stacked_boxes_are_two():
     cloud, found = look([CHAIR], np.array([0, 0, 1.3]), 0)
     (chair,) = found.objects
