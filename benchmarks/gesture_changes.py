@@ -21,6 +21,7 @@ Change = Callable[[Floats], Floats]
 RNG = np.random.default_rng(0)
 TURN = Rotation.from_euler("z", 40, degrees=True)
 SIMULATED_CLASSES = 100
+CLIPS_USED = 8  # of each recording
 
 
 def off_axis(clip: Floats) -> Floats:
@@ -70,7 +71,7 @@ STATISTICS: dict[str, Callable[[Floats], SupportsFloat]] = {
 
 def embed(recognizer: GestureRecognizer, recording: LabelledRecording, change: Change) -> Floats:
     """A clip of which nothing is left gets a vector that matches nothing."""
-    clips = [checked_clip(change(clip)) for clip in recording.clips()]
+    clips = [checked_clip(change(clip)) for clip in recording.clips()[:CLIPS_USED]]
     nothing = 0 * recognizer.encode(np.ones((1, 5))).embedding
     return np.stack([recognizer.encode(clip).embedding if len(clip) else nothing for clip in clips])
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from streams import FOLDS, MODELS, ReplayRecognizer, Stream, Tally, episodes, re
 
 from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
 
-THRESHOLDS = (0.15, 0.3, 0.45, 0.6, 0.75)
+THRESHOLDS = (0.15, 0.3, 0.5, 0.7)
 TAUGHT_OF_FOLD = 3  # when the rest of a fold is played untaught
 SLOW_PERIOD = 0.115  # seconds between frames, under the SDK 3 profiles
 NAMES = [name for names in FOLDS.values() for name in names]
@@ -24,7 +25,7 @@ Recognizers = dict[str, ReplayRecognizer]  # by the fold that each has not seen
 def main(
     data: Path,
     split: str = "test",
-    seeds: int = 5,
+    seeds: int = 3,
     out: Path = Path("docs/images/gesture-streams.png"),
 ) -> None:
     """`split` is val or test. The walks of val are the training ones."""
@@ -39,6 +40,7 @@ def main(
     report(
         "two of the fold untaught", (score_within_fold(folds, gestures, n) for n in range(seeds))
     )
+    report("someone else", (score_other_people(folds, gestures, n) for n in range(seeds)))
     report("taught, seed 0", by_seed[:1])
     report("the same at 115 ms", [score_taught(folds, slow, [], 0)])
     score_ready_made(gestures, slow, everyday, walking)
@@ -96,6 +98,18 @@ def score_within_fold(folds: Recognizers, gestures: list[Stream], seed: int) -> 
         for episode in episodes(own, names, seed):
             recognizer.known = episode.taught(recognizer)
             for stream in episode.streams:
+                tally.add(recognizer, stream)
+    return tally
+
+
+def score_other_people(folds: Recognizers, gestures: list[Stream], seed: int) -> Tally:
+    """Each person makes what the one before them taught."""
+    tally = Tally()
+    for fold, recognizer in folds.items():
+        own = [stream for stream in gestures if stream.recording.gesture in FOLDS[fold]]
+        for teacher, performer in pairwise(episodes(own, FOLDS[fold], seed)):
+            recognizer.known = teacher.taught(recognizer)
+            for stream in performer.streams:
                 tally.add(recognizer, stream)
     return tally
 

@@ -17,6 +17,7 @@ class Evidence(BaseModel, frozen=True):
     example_agreement: float = 0.0  # mean cosine between two examples
     nearest_example: float = 0.0  # cosine to it
     cohort_similarity: float = 0.0  # to the nearest ready-made gesture, beyond a chance likeness
+    shortfall: float = 0.0  # of the similarity, below what so alike examples lead one to expect
 
     def values(self) -> list[float]:
         return list(vars(self).values())

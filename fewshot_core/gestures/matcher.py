@@ -22,6 +22,7 @@ MAX_CACHED_CLASSIFIERS = 64
 LARGEST_MARGIN = 0.25  # a wider lead over the next gesture adds no certainty
 DURATION_SLACK = 0.2  # seconds; a frame more or less must not count on a short gesture
 PASSER_BY_CROWDING = 1.1  # a taught gesture's closer match can afford to overlook this much
+EXPECTED_AGREEMENT_SHARE = 0.65  # of the examples' agreement, which a repetition nearly always has
 PRIOR_PAIRS = 4  # the usual agreement counts as this many pairs of examples
 
 BRIEF_PAUSE = 0.29  # seconds
@@ -171,9 +172,11 @@ class Matcher:
             update = {"margin": min(evidence.margin, place.similarity - cohort_similarity)}
         else:
             model = self.confidence.taught
+            agreement = self._agreement(gesture.examples)
             update = {
                 "crowding": max(clip.crowding - PASSER_BY_CROWDING, 0.0),
-                "example_agreement": self._agreement(gesture.examples),
+                "example_agreement": agreement,
+                "shortfall": max(EXPECTED_AGREEMENT_SHARE * agreement - place.similarity, 0.0),
                 "nearest_example": float((gesture.examples @ clip.embedding).max()),
                 "cohort_similarity": max(cohort_similarity - self.similarities.alike, 0.0),
             }

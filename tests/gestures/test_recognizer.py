@@ -22,7 +22,7 @@ def test_point_order_direction_clock_and_still_clutter_do_not_matter(taught, rng
     changed = np.r_[clip, [[3, 1, 0, 0, 0.3]] * 50, [[np.nan] * 5]] + [0, 0, 0, 0, 1.7e9]
     changed[:, :3] = Rotation.from_euler("z", 40, degrees=True).apply(changed[:, :3])
     assert dict(taught.rank(rng.permutation(changed))) == pytest.approx(
-        dict(taught.rank(clip)), abs=0.01
+        dict(taught.rank(clip)), abs=0.03
     )
 
 

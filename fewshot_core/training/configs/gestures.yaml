@@ -18,7 +18,7 @@ further_steps: 1200  # with --start-from
 
 ready_made: [gestures/mhomeges-train.npz]
 validation: [gestures/mhomeges-val.npz, gestures/daily-val.npz]  # the confidence is fitted on these
-thresholds: {taught: 0.38, ready_made: 0.5}
+thresholds: {taught: 0.34, ready_made: 0.5}
 
 credits:
   - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"

@@ -41,6 +41,7 @@ FAR_AWAY = np.array([100, 0, 0, 0, 0], np.float32)  # from where `as_seen` leave
 EVERYDAY_WEIGHT = 10.0  # a robot sees far more everyday motion than recordings hold
 READY_MADE_EVERYDAY_WEIGHT = 50.0  # these are on without anyone having asked for them
 CROWDING_WEIGHT = -4.5  # it cannot be fitted, as each recording shows one person
+SHORTFALL_WEIGHT = -30.0  # nor can this: it rejects new motions, and all untaught ones are known
 WEIGHT_DECAY = 1e-5
 LEAST_REPETITION_SHARE = 0.56  # of the usual similarity; 2 to 5% of true repetitions fall below
 CONFUSABLE_PERCENT = 99  # of the pairs of different gestures lie below
@@ -92,6 +93,7 @@ def calibrate(
 
     matcher.similarities = measure_similarities(lessons)
     taught = fit_weights(list(_taught_samples(matcher, lessons, everyday, rng)))
+    taught = taught.model_copy(update={"shortfall": SHORTFALL_WEIGHT})
     ready_made = taught
     if matcher.ready_made:
         ready_made = fit_weights(list(_ready_made_samples(matcher, recorded, everyday)))
@@ -109,6 +111,7 @@ def fit_weights(samples: Sequence[Sample]) -> Evidence:
     """Logistic regression of "the best match is right" on its evidence."""
     alone = [sample for sample in samples if not sample.evidence.crowding]
     terms = np.array([sample.evidence.values() for sample in alone])
+    terms[:, list(Evidence.model_fields).index("shortfall")] = 0
     signs = np.array([1 if sample.is_right else -1 for sample in alone])
     shares = np.array([sample.weight for sample in alone])
     shares /= shares.sum()
