@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.matcher import Matcher
+from fewshot_core.gestures.matcher import EXPECTED_AGREEMENT_SHARE, Matcher
 from fewshot_core.gestures.matching import Gesture, unit
 
 MIN_EXAMPLES = 3
@@ -23,7 +23,7 @@ def advise(name: str, gestures: Mapping[str, Gesture], matcher: Matcher) -> list
     ]
 
 
-def similarity_to_others(embeddings: Floats) -> Floats:
+def _similarity_to_others(embeddings: Floats) -> Floats:
     """The cosine between each of [n, D] embeddings and the mean of the others."""
     others = unit(embeddings.sum(0) - embeddings)
     return (others * embeddings).sum(1)
@@ -41,8 +41,9 @@ def _on_count(name: str, examples: Floats) -> list[str]:
 def _on_outlier(name: str, examples: Floats, matcher: Matcher) -> list[str]:
     if len(examples) < 2:
         return []
-    similarities = similarity_to_others(examples).round(SIMILARITY_DECIMALS)
-    if similarities.min() >= matcher.similarities.least_repetition:
+    similarities = _similarity_to_others(examples).round(SIMILARITY_DECIMALS)
+    expected = EXPECTED_AGREEMENT_SHARE * float(np.median(similarities))
+    if similarities.min() >= max(expected, matcher.similarities.least_repetition):
         return []
     newest_outlier = np.flatnonzero(similarities == similarities.min())[-1]
     return [

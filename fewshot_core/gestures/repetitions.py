@@ -14,6 +14,7 @@ from fewshot_core.gestures.returns import retraces
 
 MIN_BRISKNESS = 1.5  # times the speed of the motion before it, which is then only a wind-up
 PEAK_SPEED_PERCENTILE = 90
+MIN_TEACHER_MOTIONS = 3
 
 Motions = list[EncodedCandidate]
 
@@ -76,7 +77,7 @@ class RepetitionFinder:
             if not misfits:
                 break
             group.remove(min(misfits, key=lambda one: _gesture_of(group).similarity(one.forwards)))
-        return group
+        return _without_passers_by(group)
 
     def _most_alike(self, motions: Motions) -> Motions:
         """The motion with the most deliberate neighbours, and those."""
@@ -140,6 +141,14 @@ class RepetitionFinder:
             else:
                 rivals[match.name] += 1
         return kept, max(rivals, key=rivals.__getitem__, default="")
+
+
+def _without_passers_by(group: Motions) -> Motions:
+    """Beside a teacher, someone who made only one of the motions matched by chance."""
+    counts = Counter(one.performer for one in group)
+    if max(counts.values(), default=0) < MIN_TEACHER_MOTIONS:
+        return group
+    return [one for one in group if counts[one.performer] > 1]
 
 
 def _gesture_of(group: Motions, but: EncodedCandidate | None = None) -> Gesture:
