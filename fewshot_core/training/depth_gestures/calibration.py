@@ -25,7 +25,7 @@ LESSONS = 150
 SHOTS = (1, 3, 3)
 GESTURES_IN_LESSON = 10
 UNTAUGHT_QUERIES = 20  # in a lesson
-REAL_PEOPLE_BIAS = 3.0  # logits; they lie farther from a simulated gesture than simulated people do
+REAL_PEOPLE_BIAS = 4.5  # logits; they lie farther from a simulated gesture than simulated people do
 
 Classes = list[list[EncodedClip]]
 
