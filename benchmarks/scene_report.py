@@ -95,7 +95,7 @@ def airborne(folder: Path) -> None:
         )
 
 
-def main(data: Path, split: str = "test", out: Path = Path("docs/images/scenes.jpg")) -> None:
+def main(data: Path, split: str = "test", out: Path = Path("scenes.jpg")) -> None:
     airborne(data / "sensors/pcd")
     dataset = Dataset(data / "views" / split)
     rng = np.random.default_rng(0)
