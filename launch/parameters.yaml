@@ -12,6 +12,7 @@
     threshold: 0.0
     ready_made: true
     # switched_off: [yawn, knock]
+    # switched_on: [clap]
 
 /**/segmentation:
   ros__parameters:

@@ -44,6 +44,9 @@ Sensor = Annotated[
 Picture = Annotated[
     Path | None, typer.Option(help="Draw the last gesture (.png), or the motions (.gif).")
 ]
+SwitchOn = Annotated[
+    list[str] | None, typer.Option(help="A ready-made gesture that is off by default: clap.")
+]
 Wake = Annotated[str, typer.Option(help="Report only what follows this gesture, by its performer.")]
 ReadyMade = Annotated[bool, typer.Option(help="Also recognise the ready-made gestures.")]
 
@@ -76,6 +79,7 @@ def teach(
         frames = GestureRecording(file, reading, sensor, mount, unit)
         library = library or default_library()
         recognizer = GestureRecognizer(model, builtin=True, library=library, sensor=frames.sensor)
+        recognizer.switch_off_unreliable()
         print(teach_from_recording(recognizer, name, frames, frames.aligner, repetitions))
         giving_way_in(recognizer.library)  # now, so that `list` need not load the model
 
@@ -86,6 +90,7 @@ def run(
     picture: Picture = None,
     library: options.Library = None,
     ready_made: ReadyMade = True,
+    switch_on: SwitchOn = None,
     wake: Wake = "",
     model: options.Model = None,
     backend: options.Backend = "auto",
@@ -108,6 +113,7 @@ def run(
     if wake and wake not in recognizer.classes:
         raise InputError(f"The wake gesture {wake!r} is not known. Teach it, or correct --wake.")
     recognizer.wake = wake
+    recognizer.switch_off_unreliable(*switch_on or [])
     pipeline = GesturePipeline(recognizer, frames.aligner)
 
     with ExitStack() as stack:

@@ -30,6 +30,7 @@ def giving_way_in(library: Library) -> dict[str, str]:
     from fewshot_core.gestures.recognizer import GestureRecognizer  # slow to import
 
     recognizer = GestureRecognizer(builtin=True, library=library.path)
+    recognizer.switch_off_unreliable()
     giving_way = recognizer.matcher.giving_way(recognizer.gestures())
     # Labels and not names, as the note outlasts a class that is purged.
     label_of = {name: label for label, name in names.items()}

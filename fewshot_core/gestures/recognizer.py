@@ -115,6 +115,12 @@ class GestureRecognizer:
         added = {name: self.matcher.ready_made[name] for name in ready_made}
         self.ready_made = self.ready_made | added
 
+    def switch_off_unreliable(self, *but: str) -> None:
+        """The ready-made gestures that everyday motion sets off, except those named."""
+        unreliable = set(self.sensor.off_by_default) - {*but, self.wake}
+        self.switch_off(*unreliable.intersection(self.ready_made))
+        self.switch_on(*but)
+
     def rank(self, clip: Clip) -> list[tuple[str, float]]:
         """Every gesture with its confidence, best first. Nothing is rejected."""
         moving = self.sensor.checked_clip(clip)

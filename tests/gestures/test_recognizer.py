@@ -66,6 +66,16 @@ def test_ready_made_gestures_can_be_switched_off_or_replaced(rng):
         recognizer.switch_off("wave")
 
 
+@pytest.mark.parametrize(
+    ("switched_on", "wake", "is_on"), [([], "", False), (["clap"], "", True), ([], "clap", True)]
+)
+def test_clap_is_left_out_unless_it_is_asked_for(switched_on, wake, is_on):
+    recognizer = GestureRecognizer(builtin=True, wake=wake)
+    recognizer.switch_off_unreliable(*switched_on)
+    assert ("clap" in recognizer.classes) == is_on
+    assert len(recognizer.classes) == 9 + is_on
+
+
 def test_teaching_answers_back(rng):
     recognizer = GestureRecognizer()
     assert "3 to 5 times" in recognizer.teach("hail", performance("hail", rng))[0]

@@ -48,7 +48,7 @@ def listed(harness):
 
 
 def test_teach_recognise_restart_and_forget(harness, diagnosis):
-    harness.start("gestures", switched_off=["yawn"])
+    harness.start("gestures", switched_off=["yawn"], switched_on=["clap"])
     events = harness.collect(Gesture, "gesture")
     radar = harness.publisher(PointCloud2, "radar/points")
     teach = ActionClient(harness.node, TeachGesture, "gesture/teach")

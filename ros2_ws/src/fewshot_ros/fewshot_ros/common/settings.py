@@ -83,6 +83,7 @@ class GestureSettings(RecognizerSettings):
     )
     ready_made: bool = Field(True, description="Also recognise the ready-made gestures.")
     switched_off: list[str] = Field([], description="Ready-made gestures to leave out.")
+    switched_on: list[str] = Field([], description="Ready-made gestures that are off by default.")
     velocity_field: str = Field(
         "", description="The cloud's field with the radial velocity. Empty: known by its name."
     )

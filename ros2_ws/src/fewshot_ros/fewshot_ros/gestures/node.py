@@ -59,7 +59,9 @@ class GesturesNode(FewshotNode[GestureSettings]):
             settings.library_path(),
             settings.backend,
             sensor="depth" if self._has_camera else "radar",
+            wake=settings.wake,
         )
+        self._recognizer.switch_off_unreliable(*settings.switched_on)
         self._recognizer.switch_off(*settings.switched_off)
         self._pipeline = GesturePipeline(self._recognizer, self._aligner)
 
