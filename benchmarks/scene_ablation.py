@@ -48,7 +48,7 @@ BOTH_LOSSES = {"purified_weight": 0.1, "purification_rounds": ROUNDS}
 VARIANTS = {  # the head's parts, and the changes to its schedule
     "feature graph": (PAPER.model_copy(update=NO_ATTENTION), {}),
     "DENet, frozen encoder": (PAPER, BOTH_LOSSES),
-    "DENet, trained encoder": (PAPER, BOTH_LOSSES | {"train_features": True, "rate": 0.003}),
+    "DENet, trained encoder": (PAPER, BOTH_LOSSES | {"train_features": True}),
 }
 
 
@@ -120,7 +120,7 @@ def main(
             "shipped head": score(shipped, frozen, to_score, episodes, 0, seed),
         }
         for name, (parts, changes) in VARIANTS.items():
-            settings = {"steps": steps, "batch": 1, "rate": 0.03, "optimiser": "adam"}
+            settings = {"steps": steps, "batch": 1, "rate": 0.003, "optimiser": "adam"}
             schedule = HeadSchedule.model_validate(settings | {"most_examples": 2} | changes)
             refine = frozen
             if schedule.train_features:
