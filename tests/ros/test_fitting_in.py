@@ -166,9 +166,8 @@ def test_compressed_images_are_found_on_their_subtopics_or_on_the_topic_itself(h
 def test_a_wrong_type_and_a_subscribers_qos_are_reported_with_their_remedy(harness, diagnosis):
     harness.start("segmentation")
     harness.node.create_publisher(LaserScan, "points", 1)
-    diagnosis(
-        "segmentation", "carries sensor_msgs/msg/LaserScan, not sensor_msgs/msg/PointCloud2. Remap"
-    )
+    wrong_type = "carries sensor_msgs/msg/LaserScan, not sensor_msgs/msg/PointCloud2"
+    assert "use a 3D LiDAR" in diagnosis("segmentation", wrong_type).message
     harness.node.create_subscription(PointCloud2, "segmentation", print, LATCHED)
     assert (
         "default QoS"
