@@ -23,7 +23,7 @@ def class_colour(label: int) -> tuple[int, ...]:
 
 
 def labelled_points(cloud: Floats, found: Segmentation) -> Array:
-    """x, y, z, rgb, label, instance and confidence. The labels are the library's."""
+    """x, y, z, rgb, label, confidence and instance. The labels are the library's."""
     labels = np.array([0, *(taught.label for taught in found.classes)], np.uint16)
     palette = packed_rgb(np.array([class_colour(label) for label in labels.tolist()]))
     own_colours = cloud[..., 3:] if cloud.shape[-1] == 6 else np.full(3, GREY)
@@ -34,6 +34,6 @@ def labelled_points(cloud: Floats, found: Segmentation) -> Array:
         z=cloud[..., 2],
         rgb=np.where(found.labels > 0, palette.take(found.labels), background),
         label=labels.take(found.labels),
-        instance=found.instances,
         confidence=found.confidence,
+        instance=found.instances,
     )

@@ -66,7 +66,7 @@ def test_teach_label_forget_and_restart(harness, diagnosis):
     assert harness.stop("segmentation") == 0
     harness.start("segmentation")
     points = scenes.show_cloud(as_points(CAMERA, NEW.depth, NEW.colours), "camera")
-    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "instance", "confidence")
+    assert points.dtype.names == ("x", "y", "z", "rgb", "label", "confidence", "instance")
     assert sofa.id == 2
     assert points.shape == NEW.depth.shape
     assert points["label"].dtype == np.uint16
