@@ -14,14 +14,14 @@ from fewshot_core.io.message_types import deserializer
 from fewshot_core.io.storage import RawMessage, Storage, Topic
 from fewshot_core.io.storage.compression import ZSTD_MAGIC, decompress
 
-__all__ = ["Bag", "Recorded", "is_bag"]
+__all__ = ["Bag", "BagMessage", "is_bag"]
 
 log = logging.getLogger(__name__)
 
 MAX_TOPICS_NAMED = 30  # in a message
 
 
-class Recorded(NamedTuple):
+class BagMessage(NamedTuple):
     topic: str
     at: float  # the time of recording
     message: Any
@@ -62,7 +62,7 @@ class Bag:
             entries[MAX_TOPICS_NAMED:] = [f"and {len(entries) - MAX_TOPICS_NAMED} more"]
         return ", ".join(entries) or "nothing"
 
-    def read(self, *topics: str) -> Iterator[Recorded]:
+    def read(self, *topics: str) -> Iterator[BagMessage]:
         for path, storage in self._parts.items():
             present = [topic for topic in topics if topic in storage.topics]
             if not present:
@@ -114,12 +114,12 @@ def _open_parts(paths: list[Path]) -> dict[Path, Storage]:
     return parts
 
 
-def _deserialize(raw: RawMessage, topic: Topic) -> Recorded:
+def _deserialize(raw: RawMessage, topic: Topic) -> BagMessage:
     data = raw.data
     if topic.encoding == "cdr" and data.startswith(ZSTD_MAGIC):  # --compression-mode message
         data = decompress(data, "zstd")
     message = deserializer(topic.message_type, topic.definition, topic.encoding)(data)
-    return Recorded(raw.topic, raw.nanoseconds / NANOSECONDS_PER_SECOND, message)
+    return BagMessage(raw.topic, raw.nanoseconds / NANOSECONDS_PER_SECOND, message)
 
 
 @contextmanager

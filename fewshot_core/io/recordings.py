@@ -12,7 +12,7 @@ from fewshot_core.errors import InputError
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.io import realsense
-from fewshot_core.io.bags import Bag, Recorded, is_bag
+from fewshot_core.io.bags import Bag, BagMessage, is_bag
 from fewshot_core.io.files import read_cloud_file
 from fewshot_core.io.livox import decode_livox
 from fewshot_core.io.pairing import Pair, Pairer
@@ -78,7 +78,7 @@ class Recording:
         is_livox = self._topics.points in bag.topics(LIVOX_TYPE)
         decode = decode_livox if is_livox else decode_points
 
-        def view_of(recorded: Recorded) -> View:
+        def view_of(recorded: BagMessage) -> View:
             points = decode(recorded.message)
             frame = recorded.message.header.frame_id
             return view_of_points(recorded.time, frame, points, self._unit)
@@ -134,7 +134,7 @@ class _TfPlayer:
             self._add(recorded, static=False)
             self._played_until = recorded.at
 
-    def _add(self, recorded: Recorded, static: bool) -> None:
+    def _add(self, recorded: BagMessage, static: bool) -> None:
         for stamped in recorded.message.transforms:
             with suppress(InputError):  # a look-up that needs it will fail, and say so
                 self._transforms.add(stamped, static)

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.mapping.landmark import Landmark
+from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.mapping.observation import Observation
-from fewshot_core.mapping.range_image import RangeImage
 from fewshot_core.mapping.sightings import Sighting
 
 RELATIVE_POSITION_ERROR = 0.01  # metres for each metre of range
@@ -41,7 +41,7 @@ class Comparison:
     """`previous` is what the view before this one saw. `overlaps` are within a class."""
 
     def __init__(
-        self, view: Observation, nearby: list[Landmark], previous: RangeImage | None
+        self, view: Observation, nearby: list[Landmark], previous: NearestReturns | None
     ) -> None:
         self.view = view
         self.nearby = nearby

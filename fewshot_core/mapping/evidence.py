@@ -11,7 +11,7 @@ DOUBTED_WEIGHT = 0.2  # views; the next one outweighs it
 
 
 @dataclass
-class Evidence:
+class LandmarkEvidence:
     sightings: float = 0.0  # their confidences, summed
     hits: float = 0.0  # the weights of the views that showed it
     misses: float = 0.0  # and of those that showed its place without it

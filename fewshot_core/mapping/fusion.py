@@ -6,8 +6,8 @@ from fewshot_core.mapping.association import Association
 from fewshot_core.mapping.comparison import Comparison
 from fewshot_core.mapping.landmark import Landmark
 from fewshot_core.mapping.landmark_index import LandmarkIndex
+from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.mapping.observation import Observation
-from fewshot_core.mapping.range_image import RangeImage
 from fewshot_core.mapping.sightings import Sighting
 from fewshot_core.scenes.grouping import LARGEST_OBJECT
 
@@ -27,7 +27,7 @@ class Fusion:
     def __init__(self, last_id: int = 0) -> None:
         self.landmarks = LandmarkIndex()
         self.last_id = last_id
-        self._previous: RangeImage | None = None
+        self._previous: NearestReturns | None = None
         self._missing: dict[Landmark, float] = {}  # when each was found to be gone
 
     def update(self, view: Observation, kinds: set[int]) -> dict[int, int]:

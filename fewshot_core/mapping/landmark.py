@@ -6,9 +6,9 @@ import numpy as np
 
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.mapping.box import Box
-from fewshot_core.mapping.evidence import Evidence
+from fewshot_core.mapping.evidence import LandmarkEvidence
+from fewshot_core.mapping.nearest_returns import Visibility
 from fewshot_core.mapping.observation import Observation
-from fewshot_core.mapping.range_image import Visibility
 from fewshot_core.mapping.sightings import Sighting
 from fewshot_core.mapping.voxels import voxels_of
 from fewshot_core.scenes.objects import box_around
@@ -33,7 +33,7 @@ class Landmark:
     voxel_size: float  # metres
     points: Floats  # [N, 3] one for each voxel
     support: Floats  # [N] views that had the point in this object, less those that did not
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: LandmarkEvidence = field(default_factory=LandmarkEvidence)
     last_seen: float = 0.0
     floor: float = 0.0  # the z of the floor from which it was last seen
     empty_since: float | None = None  # while its place is seen to be empty

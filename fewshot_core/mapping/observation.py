@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
-from fewshot_core.mapping.range_image import RangeImage
+from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.mapping.sightings import Sighting, join_pieces
 from fewshot_core.mapping.voxels import thinned
 from fewshot_core.scenes.inputs import has_return
@@ -29,7 +29,7 @@ class Observation:
     floor: float  # the z of the floor under the sensor
     points: Floats  # [N, 3] a sample of all returns
     kinds: Ints  # [N] their classes, by the map's numbers
-    range_image: RangeImage
+    range_image: NearestReturns
     sightings: list[Sighting]
 
     @cached_property
@@ -65,7 +65,7 @@ def observe(
     points = xyz[sample].astype(float)
     sample_kinds = kinds[found.labels.ravel()[sample]]
     sample_instances = found.instances.ravel()[sample]
-    range_image = RangeImage(points, sensor)
+    range_image = NearestReturns(points, sensor)
 
     sightings = []
     for sighting in _sightings(xyz, found, kinds, sensor):

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.library.store import TaughtClass
-from fewshot_core.mapping.evidence import Evidence
+from fewshot_core.mapping.evidence import LandmarkEvidence
 from fewshot_core.mapping.landmark import Landmark
 from fewshot_core.mapping.surroundings import Surroundings
 
@@ -36,7 +36,7 @@ class _LandmarkRecord(BaseModel):
 
     id: int = Field(gt=0)
     voxel_size: float = Field(gt=0)
-    evidence: Evidence
+    evidence: LandmarkEvidence
     last_seen: float
     floor: float
 

@@ -28,7 +28,7 @@ class Dinov2(ImageBackbone):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embeddings = Embeddings()
+        self.embeddings = PatchEmbeddings()
         layers = [TransformerLayer() for _ in range(LAYERS)]
         self.encoder = nn.ModuleDict({"layer": nn.Sequential(*layers)})
         self.layernorm = nn.LayerNorm(WIDTH, NORM_EPSILON)
@@ -39,7 +39,7 @@ class Dinov2(ImageBackbone):
         return self.layernorm(tokens)[0, 1:]  # without the class token
 
 
-class Embeddings(nn.Module):
+class PatchEmbeddings(nn.Module):
     """A class token, then a token for each patch."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.io.bags import Bag, Recorded
+from fewshot_core.io.bags import Bag, BagMessage
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.io.sensor_topics import radar_topics
 from fewshot_core.radar.clouds import intensity_of, points_of_scan, radar_points_of
@@ -57,7 +57,7 @@ def _other_topics(bag: Bag, topic: str) -> str:
     return f"Or give --topic {others[0]}." if others else ""
 
 
-def _times(messages: list[Recorded]) -> list[float]:
+def _times(messages: list[BagMessage]) -> list[float]:
     """Their stamps, or if those are useless, the times at which they were recorded."""
     arrivals = [recorded.at for recorded in messages]
     if not all(hasattr(recorded.message, "header") for recorded in messages):
@@ -76,7 +76,7 @@ def _points_of(message: Any, velocity_field: str) -> tuple[Floats, Floats]:
 
 
 def _frames_of_single_points(
-    messages: list[Recorded], times: list[float]
+    messages: list[BagMessage], times: list[float]
 ) -> Iterator[tuple[float, RadarFrame]]:
     """ti_mmwave_rospkg numbers the points of each frame from 0. They are in ROS axes."""
     points = [recorded.message for recorded in messages]

@@ -29,7 +29,7 @@ LEG_SIDE = 0.05
 LEG_POSITION = 0.45  # from the middle, as a share of the piece's side
 
 
-class Box(NamedTuple):
+class Cuboid(NamedTuple):
     centre: tuple[float, float, float]
     size: tuple[float, float, float]
 
@@ -43,40 +43,40 @@ class Stop(NamedTuple):
 class _PlacedBox(NamedTuple):
     name: str
     pose: Floats
-    box: Box
+    box: Cuboid
 
 
-def _legs(length: float, width: float, height: float) -> list[Box]:
+def _legs(length: float, width: float, height: float) -> list[Cuboid]:
     return [
-        Box((x * length, y * width, height / 2), (LEG_SIDE, LEG_SIDE, height))
+        Cuboid((x * length, y * width, height / 2), (LEG_SIDE, LEG_SIDE, height))
         for x in (-LEG_POSITION, LEG_POSITION)
         for y in (-LEG_POSITION, LEG_POSITION)
     ]
 
 
 SHELL = {
-    "floor": [Box((0, 0, -0.5), (20, 20, 1))],
+    "floor": [Cuboid((0, 0, -0.5), (20, 20, 1))],
     "wall": [
-        Box((5.5, 0, 2), (1, 20, 4)),  # ahead
-        Box((0, -3.3, 2), (20, 1, 4)),  # right
-        Box((0, 3.3, 2), (20, 1, 4)),  # left
+        Cuboid((5.5, 0, 2), (1, 20, 4)),  # ahead
+        Cuboid((0, -3.3, 2), (20, 1, 4)),  # right
+        Cuboid((0, 3.3, 2), (20, 1, 4)),  # left
     ],
 }
 FURNITURE = {
     "chair": [
-        Box((0, 0, 0.46), (0.46, 0.46, 0.06)),  # seat
-        Box((0.21, 0, 0.75), (0.05, 0.46, 0.5)),  # back
+        Cuboid((0, 0, 0.46), (0.46, 0.46, 0.06)),  # seat
+        Cuboid((0.21, 0, 0.75), (0.05, 0.46, 0.5)),  # back
         *_legs(0.46, 0.46, 0.44),
     ],
     "table": [
-        Box((0, 0, 0.74), (0.8, 1.2, 0.06)),  # top
+        Cuboid((0, 0, 0.74), (0.8, 1.2, 0.06)),  # top
         *_legs(0.8, 1.2, 0.72),
     ],
     "sofa": [
-        Box((0, 0, 0.22), (0.85, 1.7, 0.44)),  # seat
-        Box((0.34, 0, 0.62), (0.2, 1.7, 0.44)),  # back
-        Box((0, -0.8, 0.32), (0.87, 0.2, 0.64)),  # arms
-        Box((0, 0.8, 0.32), (0.87, 0.2, 0.64)),
+        Cuboid((0, 0, 0.22), (0.85, 1.7, 0.44)),  # seat
+        Cuboid((0.34, 0, 0.62), (0.2, 1.7, 0.44)),  # back
+        Cuboid((0, -0.8, 0.32), (0.87, 0.2, 0.64)),  # arms
+        Cuboid((0, 0.8, 0.32), (0.87, 0.2, 0.64)),
     ],
 }
 USUAL_POSITIONS = {"chair": (2.3, 0.45), "table": (3.1, -1.05), "sofa": (4.1, 1.0)}

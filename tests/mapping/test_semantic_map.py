@@ -8,7 +8,7 @@ from fewshot_core import SemanticMap
 from fewshot_core.errors import InputError
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.mapping import landmark_index, surroundings
-from fewshot_core.mapping.range_image import RangeImage
+from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.scenes.grouping import Size
 
 CHAIR = Thing("chair", 2.5, 0.7)
@@ -167,9 +167,9 @@ def test_memory_is_bounded_and_an_update_touches_only_what_is_near(monkeypatch):
     monkeypatch.setattr(landmark_index, "MAX_LANDMARKS", 10)
     monkeypatch.setattr(surroundings, "MAX_VOXELS", 10_000)
     checked = []
-    visibility = RangeImage.visibility
+    visibility = NearestReturns.visibility
     monkeypatch.setattr(
-        RangeImage, "visibility", lambda *given: checked.append(1) or visibility(*given)
+        NearestReturns, "visibility", lambda *given: checked.append(1) or visibility(*given)
     )
     robot = Robot()
     work = []

@@ -47,7 +47,7 @@ class Body:
     pixels: Pixels
 
 
-class Surfaces:
+class ConnectedParts:
     """The parts of an image that hang together in depth. `moved` marks pixels that just came."""
 
     def __init__(self, image: RangeImage, moved: Bools) -> None:

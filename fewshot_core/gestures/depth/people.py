@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.gestures.depth.bodies import REACH, Body, Pixels, Surfaces, ground_distances
+from fewshot_core.gestures.depth.bodies import REACH, Body, ConnectedParts, Pixels, ground_distances
 from fewshot_core.gestures.depth.changes import Changes
 from fewshot_core.gestures.depth.range_image import RangeImage
 
@@ -55,7 +55,7 @@ class PeopleFinder:
         moving, areas = _moving_points(changes)
         if not self._tracks and not _is_motion(areas):
             return []
-        surfaces = Surfaces(changes.now, changes.came)
+        surfaces = ConnectedParts(changes.now, changes.came)
         people = []
         places: list[Floats] = []
         for body, own in _movers(surfaces, moving, areas):
@@ -102,7 +102,9 @@ def _is_motion(areas: Floats) -> bool:
     return len(areas) >= MIN_MOVING_PIXELS and bool(areas.sum() > MIN_MOVING_AREA)
 
 
-def _movers(surfaces: Surfaces, moving: Floats, areas: Floats) -> Iterator[tuple[Body, Floats]]:
+def _movers(
+    surfaces: ConnectedParts, moving: Floats, areas: Floats
+) -> Iterator[tuple[Body, Floats]]:
     """Each body with its moving points, whose count tells how much moved at any resolution."""
     for _ in range(MAX_PEOPLE):
         if not _is_motion(areas):

@@ -14,8 +14,8 @@ from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.training.export import write_card
 from fewshot_core.training.gestures.calibration import (
     EVERYDAY_WEIGHT,
-    Lesson,
-    Sample,
+    LabelledMatch,
+    TrialLesson,
     fit_weights,
     measure_similarities,
 )
@@ -59,7 +59,7 @@ def calibrate(model: Path, validation: Validation, thresholds: Thresholds, seed:
     write_card(model, card)
 
 
-def _draw_lesson(classes: Classes, shots: int, rng: np.random.Generator) -> Lesson:
+def _draw_lesson(classes: Classes, shots: int, rng: np.random.Generator) -> TrialLesson:
     taught: dict[str, Gesture] = {}
     queries = []
     for number in rng.permutation(len(classes))[: GESTURES_IN_LESSON + UNTAUGHT_QUERIES]:
@@ -67,26 +67,26 @@ def _draw_lesson(classes: Classes, shots: int, rng: np.random.Generator) -> Less
         queries.append((str(number), query))
         if len(taught) < min(GESTURES_IN_LESSON, len(classes) // 2):
             taught[str(number)] = Gesture.taught(examples[:shots])
-    return Lesson(taught, queries)
+    return TrialLesson(taught, queries)
 
 
-def _fitted(samples: Iterator[Sample]) -> Evidence:
+def _fitted(samples: Iterator[LabelledMatch]) -> Evidence:
     """A camera sees each person apart, so it does not matter how much moves elsewhere."""
     return fit_weights(list(samples)).model_copy(update={"crowding": 0.0})
 
 
-def _taught_samples(matcher: Matcher, lessons: list[Lesson]) -> Iterator[Sample]:
+def _taught_samples(matcher: Matcher, lessons: list[TrialLesson]) -> Iterator[LabelledMatch]:
     for lesson in lessons:
         for name, clip in lesson.queries:
             match = matcher.best(clip, lesson.taught)
-            yield Sample(match.evidence, match.name == name)
+            yield LabelledMatch(match.evidence, match.name == name)
 
 
-def _ready_made_samples(matcher: Matcher, validation: Validation) -> Iterator[Sample]:
+def _ready_made_samples(matcher: Matcher, validation: Validation) -> Iterator[LabelledMatch]:
     for name, clips in validation.ready_made.items():
         for clip in clips:
             match = matcher.best(clip, matcher.ready_made)
-            yield Sample(match.evidence, match.name == name)
+            yield LabelledMatch(match.evidence, match.name == name)
     for classes, weight in [(validation.gestures, 1.0), (validation.whole_body, EVERYDAY_WEIGHT)]:
         for clip in (clip for clips in classes for clip in clips):
-            yield Sample(matcher.best(clip, matcher.ready_made).evidence, False, weight)
+            yield LabelledMatch(matcher.best(clip, matcher.ready_made).evidence, False, weight)

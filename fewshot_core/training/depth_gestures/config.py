@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from fewshot_core.settings import Settings
 from fewshot_core.simulate.depth.show import READY_MADE
 from fewshot_core.training.depth_gestures.footage import Footage
-from fewshot_core.training.depth_gestures.siamese import DepthSiamese, Source
+from fewshot_core.training.depth_gestures.siamese import DepthSiamese, TakeSource
 from fewshot_core.training.depth_gestures.simulated import (
     Captures,
     made_up_gesture,
@@ -49,7 +49,7 @@ class DepthGestureRecipe(Recipe):
     def captures(self, data: Path) -> Captures:
         return Captures(data / self.motions, self.whole_body)
 
-    def sources(self, captures: Captures, work: Path) -> list[Source]:
+    def sources(self, captures: Captures, work: Path) -> list[TakeSource]:
         """Films them, unless `work` holds them already."""
         kinds = [
             ("gestures", made_up_gesture, self.gestures, True),
@@ -60,5 +60,5 @@ class DepthGestureRecipe(Recipe):
         sources = []
         for name, motions, filming, is_gesture in kinds:
             footage = Footage(name, motions, filming.classes, filming.takes, is_gesture)
-            sources.append(Source(footage.read(work), filming.weight, is_gesture))
+            sources.append(TakeSource(footage.read(work), filming.weight, is_gesture))
         return sources

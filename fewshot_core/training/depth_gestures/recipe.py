@@ -16,7 +16,7 @@ from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder
 from fewshot_core.training.depth_gestures.calibration import Validation, calibrate
 from fewshot_core.training.depth_gestures.config import DepthGestureRecipe
 from fewshot_core.training.depth_gestures.footage import Footage
-from fewshot_core.training.depth_gestures.siamese import Source, draw_takes, train_encoder
+from fewshot_core.training.depth_gestures.siamese import TakeSource, draw_takes, train_encoder
 from fewshot_core.training.depth_gestures.simulated import (
     Take,
     practised_gesture,
@@ -72,14 +72,16 @@ def checkpoint_of(recipe: DepthGestureRecipe, work: Path) -> Path:
     return work / f"body-encoder-{fingerprint(settings)}.safetensors"
 
 
-def _trained_encoder(recipe: DepthGestureRecipe, sources: list[Source], work: Path) -> Encoder:
+def _trained_encoder(recipe: DepthGestureRecipe, sources: list[TakeSource], work: Path) -> Encoder:
     torch.manual_seed(recipe.seed)
     encoder = body_encoder()
     train_encoder(encoder, sources, recipe.training, checkpoint_of(recipe, work), recipe.seed)
     return encoder.cpu()
 
 
-def _fit_whitening(embedder: Embedder, sources: list[Source], recipe: DepthGestureRecipe) -> None:
+def _fit_whitening(
+    embedder: Embedder, sources: list[TakeSource], recipe: DepthGestureRecipe
+) -> None:
     gestures = [source for source in sources if source.is_gesture]
     rng = np.random.default_rng(recipe.seed)
     takes: list[Take] = []

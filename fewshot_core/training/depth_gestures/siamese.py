@@ -31,14 +31,14 @@ class DepthSiamese(Siamese):
 
 
 @dataclass(frozen=True)
-class Source:
+class TakeSource:
     classes: list[list[Take]]
     weight: float  # its share of the classes in a batch
     is_gesture: bool
 
 
 def draw_takes(
-    sources: Sequence[Source], classes: int, count: int, rng: np.random.Generator
+    sources: Sequence[TakeSource], classes: int, count: int, rng: np.random.Generator
 ) -> tuple[list[Take], list[int]]:
     """`count` takes of each class, and their labels. Those of whole-body motion are negative."""
     weights = np.array([source.weight for source in sources])
@@ -60,7 +60,11 @@ def draw_takes(
 
 
 def train_encoder(
-    encoder: Encoder, sources: Sequence[Source], schedule: DepthSiamese, checkpoint: Path, seed: int
+    encoder: Encoder,
+    sources: Sequence[TakeSource],
+    schedule: DepthSiamese,
+    checkpoint: Path,
+    seed: int,
 ) -> None:
     pose_head = nn.Linear(encoder.width, ARM_COORDINATES)
     nn.init.zeros_(pose_head.weight)

@@ -27,7 +27,7 @@ LOST_FRAME_SHARE = 0.25  # on such a link
 
 
 @dataclass(frozen=True)
-class Sensor:
+class RadarFaults:
     """The shortcomings of one radar. A whole batch shares them, as teaching and recognition do."""
 
     elevation: bool = True
@@ -35,7 +35,7 @@ class Sensor:
     fastest: float | None = None  # m/s beyond which velocity wraps around
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Sensor":
+    def random(cls, rng: np.random.Generator) -> "RadarFaults":
         is_coarse = rng.random() < COARSE_VELOCITY_CHANCE
         wraps = rng.random() < WRAPPED_VELOCITY_CHANCE
         return cls(

@@ -57,14 +57,14 @@ Derivation = Callable[[Floats], Floats]
 Item = TypeVar("Item")
 
 
-class Sample(NamedTuple):
+class LabelledMatch(NamedTuple):
     evidence: Evidence
     is_right: bool
     weight: float = 1.0
 
 
 @dataclass(eq=False)
-class Take:
+class EncodedTake:
     """The repetitions in one recording, as they were made or as a derived gesture."""
 
     recording: LabelledRecording
@@ -73,7 +73,7 @@ class Take:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrialLesson:
     taught: dict[str, Gesture]
     queries: list[tuple[str, EncodedClip]]  # from the teacher's other recordings, with their names
 
@@ -107,7 +107,7 @@ def calibrate(
     write_card(model, card)
 
 
-def fit_weights(samples: Sequence[Sample]) -> Evidence:
+def fit_weights(samples: Sequence[LabelledMatch]) -> Evidence:
     """Logistic regression of "the best match is right" on its evidence."""
     alone = [sample for sample in samples if not sample.evidence.crowding]
     terms = np.array([sample.evidence.values() for sample in alone])
@@ -127,7 +127,7 @@ def fit_weights(samples: Sequence[Sample]) -> Evidence:
     return Evidence(**weights | {"crowding": CROWDING_WEIGHT})
 
 
-def measure_similarities(lessons: Sequence[Lesson]) -> Similarities:
+def measure_similarities(lessons: Sequence[TrialLesson]) -> Similarities:
     taught = [gesture.examples for lesson in lessons for gesture in lesson.taught.values()]
     repeated = [examples for examples in taught if examples is not None and len(examples) > 1]
     pairs = [first @ second for examples in repeated for first, second in combinations(examples, 2)]
@@ -147,13 +147,13 @@ def measure_similarities(lessons: Sequence[Lesson]) -> Similarities:
 
 def _take(
     recognizer: GestureRecognizer, recording: LabelledRecording, name: str, seen: list[Floats]
-) -> Take:
-    return Take(recording, name, [recognizer.encode(clip + FAR_AWAY) for clip in seen])
+) -> EncodedTake:
+    return EncodedTake(recording, name, [recognizer.encode(clip + FAR_AWAY) for clip in seen])
 
 
 def _derived_takes(
     recognizer: GestureRecognizer, recordings: list[LabelledRecording], rng: np.random.Generator
-) -> Iterator[Take]:
+) -> Iterator[EncodedTake]:
     derivations: list[Derivation] = [
         Symmetry(backwards=True),
         Symmetry(inside_out=True),
@@ -182,8 +182,8 @@ def _everyday_clips(
 
 
 def _draw_lessons(
-    derived: list[Take], recorded: list[Take], rng: np.random.Generator
-) -> list[Lesson]:
+    derived: list[EncodedTake], recorded: list[EncodedTake], rng: np.random.Generator
+) -> list[TrialLesson]:
     recordings = Counter((take.recording.person, take.name) for take in derived if take.clips)
     repeatable = [
         take for take in derived if take.clips and recordings[take.recording.person, take.name] > 1
@@ -204,8 +204,8 @@ def _draw_lessons(
 
 
 def _draw_lesson(
-    teachable: list[Take], untaught: list[Take], shots: int, rng: np.random.Generator
-) -> Lesson:
+    teachable: list[EncodedTake], untaught: list[EncodedTake], shots: int, rng: np.random.Generator
+) -> TrialLesson:
     by_name = {take.name: take for take in _some(teachable, len(teachable), rng)}
     shown = _some(list(by_name.values()), GESTURES_IN_LESSON, rng)
     taught = {take.name: Gesture.taught(_some(take.clips, shots, rng)) for take in shown}
@@ -216,30 +216,33 @@ def _draw_lesson(
         queries += _some(
             [(take.name, clip) for take in unused for clip in take.clips], QUERIES, rng
         )
-    return Lesson(taught, queries)
+    return TrialLesson(taught, queries)
 
 
 def _taught_samples(
-    matcher: Matcher, lessons: list[Lesson], everyday: list[EncodedClip], rng: np.random.Generator
-) -> Iterator[Sample]:
+    matcher: Matcher,
+    lessons: list[TrialLesson],
+    everyday: list[EncodedClip],
+    rng: np.random.Generator,
+) -> Iterator[LabelledMatch]:
     for lesson in lessons:
         for name, clip in lesson.queries:
             match = matcher.best(clip, lesson.taught)
-            yield Sample(match.evidence, match.name == name)
+            yield LabelledMatch(match.evidence, match.name == name)
         for clip in _some(everyday, QUERIES, rng):
-            yield Sample(matcher.best(clip, lesson.taught).evidence, False, EVERYDAY_WEIGHT)
+            yield LabelledMatch(matcher.best(clip, lesson.taught).evidence, False, EVERYDAY_WEIGHT)
 
 
 def _ready_made_samples(
-    matcher: Matcher, recorded: list[Take], everyday: list[EncodedClip]
-) -> Iterator[Sample]:
+    matcher: Matcher, recorded: list[EncodedTake], everyday: list[EncodedClip]
+) -> Iterator[LabelledMatch]:
     for take in recorded:
         for clip in take.clips:
             match = matcher.best(clip, matcher.ready_made)
-            yield Sample(match.evidence, match.name == take.name)
+            yield LabelledMatch(match.evidence, match.name == take.name)
     for clip in everyday:
         match = matcher.best(clip, matcher.ready_made)
-        yield Sample(match.evidence, False, READY_MADE_EVERYDAY_WEIGHT)
+        yield LabelledMatch(match.evidence, False, READY_MADE_EVERYDAY_WEIGHT)
 
 
 def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from fewshot_core.arrays import Array
 from fewshot_core.gestures.clips import batched, in_steps
-from fewshot_core.training.gestures.augment import Sensor, varied
+from fewshot_core.training.gestures.augment import RadarFaults, varied
 from fewshot_core.training.gestures.classes import Everyday, Source, draw_classes
 from fewshot_core.training.gestures.losses import Mining, Objective, siamese_loss
 from fewshot_core.training.loop import Schedule, device, fit, mixed_precision, rank
@@ -51,7 +51,7 @@ class Batches(Dataset[dict[str, Array]]):
             self._sources, schedule.batch, schedule.clips_per_class, rng
         )
         everyday = self._everyday.draw(schedule.everyday_clips, rng)
-        sensor = Sensor.random(rng)
+        sensor = RadarFaults.random(rng)
         clips = [in_steps(sensor(varied(clip, rng))) for clip in gestures + everyday]
         labels += range(-len(everyday), 0)
         return batched(clips, STEPS_MULTIPLE) | {"labels": np.array(labels)}

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from fewshot_core.paths import check_new
-from fewshot_core.training.up.samples import Sample, real_sights, sample_of, simulated_sights
+from fewshot_core.training.up.samples import UpSample, real_sights, sample_of, simulated_sights
 
 HIDDEN_WIDTHS = (48, 24)
 BATCH_SIZE = 256
@@ -39,7 +39,7 @@ def train(views: Path, out: Path, simulated: int = 6000, steps: int = 8000, seed
     out.write_text(json.dumps(card, separators=(",", ":")) + "\n")
 
 
-def fit(samples: list[Sample], steps: int, seed: int) -> list[dict[str, object]]:
+def fit(samples: list[UpSample], steps: int, seed: int) -> list[dict[str, object]]:
     torch.manual_seed(seed)
     profiles = [torch.tensor(sample.profiles, dtype=torch.float32) for sample in samples]
     inputs = pad_sequence(profiles, batch_first=True)

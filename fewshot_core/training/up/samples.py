@@ -24,7 +24,7 @@ SIZE_JITTER = 0.1
 USUAL_EYE = np.array([0, 0, 1.35])
 
 
-class Sample(NamedTuple):
+class UpSample(NamedTuple):
     profiles: Floats  # [K, F]
     answer: int
     is_floor: bool | None  # the lowest broad plane; None without one
@@ -48,7 +48,7 @@ def simulated_sights(count: int, rng: Generator) -> Iterator[Sight]:
             yield simulate(rng)
 
 
-def sample_of(sight: Sight, rng: Generator) -> Sample | None:
+def sample_of(sight: Sight, rng: Generator) -> UpSample | None:
     """In random axes, which then give nothing away. None if no candidate is the true up."""
     turn = Rotation.from_quat(rng.normal(size=4)).as_matrix()
     true_up = turn[:, 2]
@@ -65,7 +65,7 @@ def sample_of(sight: Sight, rng: Generator) -> Sample | None:
     if plane is not None:
         heights = surfaces.points[plane.holds(surfaces)] @ true_up + sight.eye[2]
         is_floor = bool(np.median(heights) < MAX_FLOOR_HEIGHT_METRES)
-    return Sample(height_profiles(surfaces, ups), answer, is_floor)
+    return UpSample(height_profiles(surfaces, ups), answer, is_floor)
 
 
 def _random_span(length: int, rng: Generator) -> slice:

@@ -24,7 +24,7 @@ class Visibility(NamedTuple):
     is_filled: Bools  # the sensor sees a surface there
 
 
-class RangeImage:
+class NearestReturns:
     """The nearest return by azimuth and elevation. It needs no model of the camera or LiDAR."""
 
     def __init__(self, points: Floats, sensor: Floats) -> None:
