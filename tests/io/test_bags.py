@@ -35,7 +35,7 @@ def times_in(path):
     views = list(recording)
     assert len(views) == len(recording)
     for view in views:
-        np.testing.assert_array_equal(view.cloud, CLOUD)
+        np.testing.assert_array_equal(view.cloud[:, :3], CLOUD)
     return [view.time for view in views]
 
 
@@ -194,3 +194,4 @@ def test_livoxs_own_message(tmp_path, has_definitions):
         with closing(sqlite3.connect(folder / "run.db3")) as database:
             database.execute("DROP TABLE message_definitions")
     assert times_in(folder) == [1]
+    assert Recording(folder).view().cloud.shape == (len(CLOUD), 4)

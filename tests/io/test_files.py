@@ -17,12 +17,12 @@ from fewshot_core.io.recordings import Recording
     [
         ("pcd/mosd_learn34.pcd", (480, 640, 6), 178_012),
         ("pcd/table_mug_stereo.pcd", (480, 640, 6), 209_280),
-        ("pcd/vlp16_0.pcd", (14_673, 3), 14_673),
+        ("pcd/vlp16_0.pcd", (14_673, 4), 14_673),
         ("pcd/isprs_samp24.pcd", (7492, 3), 7492),
-        ("ply/lidar_scan.ply", (69_792, 3), 69_792 - 5107),
-        ("bags/ouster_os1_mcap", (64, 2048, 3), 131_072 - 85_356),
+        ("ply/lidar_scan.ply", (69_792, 4), 69_792 - 5107),
+        ("bags/ouster_os1_mcap", (64, 2048, 4), 131_072 - 85_356),
         ("bags/realsense_d435.bag", (480, 640, 6), 286_520),
-        ("bags/lidar32_sqlite3", (64_000, 3), 64_000 - 4578),
+        ("bags/lidar32_sqlite3", (64_000, 4), 64_000 - 4578),
     ],
 )
 def test_real_files(data, name, shape, returns):

@@ -151,8 +151,8 @@ def test_a_las_in_degrees_or_cut_off_is_refused(tmp_path):
 
 def test_kitti_and_nuscenes_scans(tmp_path):
     scan = np.array([[1, -2, -3, 0.5, 7]] * 4, "<f4")
-    assert read(tmp_path, "0.bin", scan[:, :4].tobytes()).cloud.tolist() == [[1, -2, -3]] * 4
-    assert read(tmp_path, "0.pcd.bin", scan.tobytes()).cloud.tolist() == [[1, -2, -3]] * 4
+    assert read(tmp_path, "0.bin", scan[:, :4].tobytes()).cloud.tolist() == [[1, -2, -3, 0.5]] * 4
+    assert read(tmp_path, "0.pcd.bin", scan.tobytes()).cloud.tolist() == [[1, -2, -3, 0.5]] * 4
     with pytest.raises(InputError, match="as KITTI's do"):
         read(tmp_path, "five.bin", scan.tobytes())
 

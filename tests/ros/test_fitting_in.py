@@ -73,7 +73,7 @@ def test_a_lifecycle_manager_takes_each_node_through_its_states(harness, board, 
         ),
     )
     change("configure", "activate")
-    assert len(harness.call(ListClasses, "gesture/list").classes) == 10
+    assert len(harness.call(ListClasses, "gesture/list").classes) == 9  # clap is off
     results = harness.collect(PointCloud2, "segmentation")
     clouds = harness.publisher(PointCloud2, "points")
     harness.node.create_timer(

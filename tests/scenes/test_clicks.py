@@ -144,7 +144,7 @@ def test_the_ground_in_a_real_lidar_scan(segmenter, data):
     view = LevelRecording(data / "sensors/bags/lidar32_sqlite3").view(0)
     ground = abs(view.cloud[:, 2]) < 0.1
     by_range = view.cloud[ground][np.linalg.norm(view.cloud[ground, :2], axis=1).argsort()]
-    clicks = by_range[len(by_range) // 4 :][:3]
+    clicks = by_range[len(by_range) // 4 :, :3][:3]
     masks = [segmenter.cut_out(view.cloud, click, eye=view.eye).mask for click in clicks]
     mask = sorted(masks, key=np.sum)[1]
     assert (mask.sum() > 500, (view.cloud[mask, 2] < 0.2).mean() > 0.9) == (True, True)

@@ -95,7 +95,7 @@ def test_any_points_get_a_label_and_a_confidence(taught, cloud):
     [
         (SMALL, np.zeros(len(SMALL), bool), "selects no point"),
         (SMALL, np.ones(7, bool), "mask must be"),
-        (SMALL[:, :4], np.ones(len(SMALL), bool), "cloud must be"),
+        (SMALL[:, :5], np.ones(len(SMALL), bool), "cloud must be"),
         (SMALL * [1, 1, 1, 255, 255, 255], np.ones(len(SMALL), bool), "divide by 255"),
         (SMALL * np.nan, np.ones(len(SMALL), bool), "no valid point"),
     ],

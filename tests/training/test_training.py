@@ -15,10 +15,12 @@ from fewshot_core.training.scenes.datasets import NYU_40, open_scenes
 
 torch = pytest.importorskip("torch")
 from fewshot_core.training import loop  # noqa: E402
+from fewshot_core.training.depth_gestures.config import DepthGestureRecipe  # noqa: E402
 from fewshot_core.training.gestures.config import GestureRecipe  # noqa: E402
 from fewshot_core.training.scans.recipe import ScanRecipe  # noqa: E402
 from fewshot_core.training.scenes.recipe import SceneRecipe  # noqa: E402
 
+RECIPES = {"gestures": GestureRecipe, "depth-gestures": DepthGestureRecipe, "scans": ScanRecipe}
 THINGS = ["floor", "wall", "chair", "table", "sofa"]
 
 
@@ -59,10 +61,7 @@ def write_rooms(folder, layout):
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid(path):
-    if path.stem == "scans":
-        assert read_settings(ScanRecipe, path).places
-        return
-    assert read_settings(GestureRecipe if "gestures" in path.stem else SceneRecipe, path).folds
+    assert read_settings(RECIPES.get(path.stem, SceneRecipe), path).model_fields_set
 
 
 @pytest.mark.parametrize("layout", ["clouds", "s3dis", "scannet"])
