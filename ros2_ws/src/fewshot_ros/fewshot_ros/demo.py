@@ -111,10 +111,11 @@ def map_the_room(harness: NodeHarness, robot: RobotHarness) -> None:
 
 def go_to_the_chair(harness: NodeHarness, radar: RadarHarness, rng: np.random.Generator) -> None:
     print(f"examples/go_to.py is started, and the simulated person makes {GO_GESTURE!r}.")
+    topic = harness.node.resolve_topic_name("gesture")
+    others = harness.node.count_subscribers(topic)
     harness.start("go_to", [sys.executable, str(GO_TO)], gesture=GO_GESTURE)
     goals = harness.collect(PoseStamped, "goal_pose")
-    topic = harness.node.resolve_topic_name("gesture")
-    harness.wait("the example to listen", lambda: harness.node.count_subscribers(topic) > 1)
+    harness.wait("the example to listen", lambda: harness.node.count_subscribers(topic) > others)
     for event in radar.play(_perform(GO_GESTURE, 1, rng)):
         person = event.fixed_position
         place = f"x {person.point.x:.1f}, y {person.point.y:.1f}"
