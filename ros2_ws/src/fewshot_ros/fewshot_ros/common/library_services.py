@@ -86,10 +86,7 @@ class LibraryServices:
             return f"Nothing is taught yet. {how_to_teach}"
         if self._prototypes.recall():
             return f"The library holds only corrections, and no example. {how_to_teach}"
-        return (
-            "No class is ready: the library's examples have only just come, or are from another"
-            f" kind of sensor. {how_to_teach}"
-        )
+        return "The library's examples are still being learned, or are from another kind of sensor."
 
     def _edit_handler(self, edit: Callable[[Any], str]) -> Callable[[Any, Any], str]:
         def handle(request: Any, _: Any) -> str:
