@@ -37,6 +37,8 @@ def _open_session(network: Network, device: Device, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # It would keep a memory plan for each shape, and every view has its own.
     options.enable_mem_pattern = False
+    # Each of a model's ten networks would hold on to the most memory that it ever needed.
+    options.enable_cpu_mem_arena = False
     # Leave idle cores to the robot.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     provider = PROVIDERS[device]

@@ -61,6 +61,7 @@ class ScenePipeline:
         self._reuses_labels = reuses_labels
         self._temporal_filter = TemporalFilter()
         self._keyframes = Keyframes()
+        self._helper = ThreadPoolExecutor(1)
 
     def process(
         self, view: View | LevelView, classes: LearnedClasses | None = None
@@ -123,9 +124,8 @@ class ScenePipeline:
         """The host need not wait for the engines, unless the user allows only one thread."""
         if self._segmenter.threads == 1:
             return in_engines(), on_host()
-        with ThreadPoolExecutor(1) as helper:
-            of_host = helper.submit(on_host)
-            return in_engines(), of_host.result()
+        of_host = self._helper.submit(on_host)
+        return in_engines(), of_host.result()
 
     def _label_scan(
         self, level: LevelView, classes: LearnedClasses, watch: Stopwatch
