@@ -108,11 +108,14 @@ class Soak:
             self._disturb_the_radar,
             self._purge,
         ]
+        views_before = len(self.sensor.latencies)
         for index in self._rng.permutation(len(steps)):
             steps[index]()
             self._await_a_view()
         processes = self._harness.processes
         self.megabytes.append({name: _megabytes(processes[name].pid) for name in processes})
+        slowest = max(self.sensor.latencies[views_before:])
+        print(f"MB: {self.megabytes[-1]}; slowest view: {slowest:.1f} s", file=sys.stderr)
 
     def await_an_engine_failure(self) -> None:
         self._harness.wait("a failed engine call", lambda: self.counts["engine failures reported"])
