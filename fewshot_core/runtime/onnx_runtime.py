@@ -1,5 +1,6 @@
 """Networks on ONNX Runtime, with its CPU or its CUDA provider."""
 
+from functools import cache
 from typing import Any, Literal
 
 from fewshot_core.arrays import Array
@@ -37,8 +38,8 @@ def _open_session(network: Network, device: Device, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # It would keep a memory plan for each shape, and every view has its own.
     options.enable_mem_pattern = False
-    # Each of a model's ten networks would hold on to the most memory that it ever needed.
-    options.enable_cpu_mem_arena = False
+    _register_shared_arena(onnxruntime)
+    options.add_session_config_entry("session.use_env_allocators", "1")
     # Leave idle cores to the robot.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     provider = PROVIDERS[device]
@@ -53,6 +54,14 @@ def _open_session(network: Network, device: Device, threads: int) -> Any:
             "ONNX Runtime's CUDA provider did not start (check the driver, CUDA and cuDNN)"
         )
     return session
+
+
+@cache
+def _register_shared_arena(onnxruntime: Any) -> None:
+    """With its own, each of a model's ten networks would keep the most that it ever needed."""
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))
 
 
 def _library(device: Device) -> Any:
