@@ -31,6 +31,7 @@ class FaultySession:
 if __name__ == "__main__":
     # As the node does, before an import starts a thread.
     signal.pthread_sigmask(signal.SIG_BLOCK, main.STOP_SIGNALS)
+    import fewshot_core.runtime  # noqa: F401, I001 (it must precede onnxruntime)
     import onnxruntime
 
     real_session = onnxruntime.InferenceSession

@@ -222,3 +222,11 @@ def test_a_wrong_model_folder(tmp_path):
     (tmp_path / "card.json").write_text(older)
     with pytest.raises(ModelError, match=r"format 1.*fewshot train gestures --seed 7"):
         GestureRecognizer(tmp_path)
+
+
+def test_onnx_runtime_keeps_no_reports_for_its_makers(tmp_path):
+    program = "from fewshot_core import GestureRecognizer; GestureRecognizer(backend='cpu')"
+    environment = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    environment.pop("ORT_DISABLE_TELEMETRY")
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
