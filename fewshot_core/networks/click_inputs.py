@@ -6,11 +6,11 @@ Gains and offsets bring each input to about unit size. The shipped weights were 
 import torch
 from torch import Tensor
 
-from fewshot_core.networks.graphs import gather
 from fewshot_core.scenes.cell_graph import (
     COLOUR,
     HAS_COLOUR,
     HEIGHT,
+    NODE_WIDTH,
     NORMAL,
     OFFSET,
     ROUGHNESS,
@@ -62,34 +62,34 @@ def node_inputs(nodes: Tensor, image_features: Tensor) -> Tensor:
 
 
 def edge_inputs(nodes: Tensor, graph: Tensor, image_features: Tensor) -> Tensor:
-    """[V, k, EDGE_INPUTS]."""
-    here = nodes[:, None]
-    there = at_neighbours(nodes, graph)
-    mean_size = (here[..., SIZE, None] + there[..., SIZE, None]) / 2
-    offsets = (there[..., OFFSET] - here[..., OFFSET]) / mean_size
-    distance = length(offsets)
+    """[k * V, EDGE_INPUTS]. Made channel by channel: ONNX Runtime is slow on a short last axis."""
+    here = nodes.T[:, None]
+    there = at_neighbours(nodes, graph).flatten(0, 1).T.reshape(NODE_WIDTH, graph.shape[1], -1)
+    mean_size = (here[SIZE, None] + there[SIZE, None]) / 2
+    offsets = (there[OFFSET] - here[OFFSET]) / mean_size
+    distance = length(offsets, axis=0)
     direction = offsets / distance
-    own_normal = here[..., NORMAL]
-    their_normal = there[..., NORMAL]
+    own_normal = here[NORMAL]
+    their_normal = there[NORMAL]
     bend = their_normal - own_normal
-    contrast = there[..., COLOUR] - here[..., COLOUR]
-    feature_change = at_neighbours(image_features, graph) - image_features[:, None]
+    contrast = there[COLOUR] - here[COLOUR]
+    feature_change = at_neighbours(image_features, graph) - image_features
     inputs = [
         distance.log(),
-        direction[..., Z],
-        dot(direction, here[..., SIGHT]),
-        SLOPE_GAIN * dot(direction, own_normal),
-        SLOPE_GAIN * dot(direction, their_normal),
-        length(bend),
-        SLOPE_GAIN * dot(direction, bend).abs(),
-        dot(offsets, own_normal + their_normal).abs().tanh(),  # a step between parallel surfaces
-        EDGE_CONTRAST_GAIN * length(contrast),
-        EDGE_HUE_GAIN * _hue_change(contrast),
-        IMAGE_FEATURE_GAIN * length(feature_change),
-        own_normal[..., Z] - their_normal[..., Z],
-        direction[..., Z].abs(),
+        direction[Z],
+        dot(direction, here[SIGHT], axis=0),
+        SLOPE_GAIN * dot(direction, own_normal, axis=0),
+        SLOPE_GAIN * dot(direction, their_normal, axis=0),
+        length(bend, axis=0),
+        SLOPE_GAIN * dot(direction, bend, axis=0).abs(),
+        dot(offsets, own_normal + their_normal, axis=0).abs().tanh(),  # a step between surfaces
+        EDGE_CONTRAST_GAIN * length(contrast, axis=0),
+        EDGE_HUE_GAIN * _hue_change(contrast, axis=0),
+        IMAGE_FEATURE_GAIN * length(feature_change).view_as(distance),
+        own_normal[Z] - their_normal[Z],
+        direction[Z].abs(),
     ]
-    return torch.cat(inputs, 2)
+    return torch.cat(inputs).flatten(1).T
 
 
 def relation_inputs(
@@ -121,20 +121,18 @@ def relation_inputs(
 
 
 def at_neighbours(values: Tensor, graph: Tensor) -> Tensor:
-    """[V, C] values as [V, k, C]."""
-    if values.requires_grad:  # the backward pass of an embedding is slower
-        return values.index_select(0, graph.flatten()).view(-1, graph.shape[1], values.shape[1])
-    return gather(values[None], graph[None])[0]
+    """[V, C] values as [k, V, C]."""
+    return values.index_select(0, graph.T.flatten()).view(graph.shape[1], -1, values.shape[1])
 
 
-def dot(first: Tensor, second: Tensor) -> Tensor:
-    return (first * second).sum(-1, keepdim=True)
+def dot(first: Tensor, second: Tensor, axis: int = -1) -> Tensor:
+    return (first * second).sum(axis, keepdim=True)
 
 
-def length(vectors: Tensor) -> Tensor:
-    return (dot(vectors, vectors) + MIN_SQUARED_LENGTH).sqrt()
+def length(vectors: Tensor, axis: int = -1) -> Tensor:
+    return (dot(vectors, vectors, axis) + MIN_SQUARED_LENGTH).sqrt()
 
 
-def _hue_change(contrast: Tensor) -> Tensor:
+def _hue_change(contrast: Tensor, axis: int = -1) -> Tensor:
     """The part of a colour difference that a shadow does not explain."""
-    return length(contrast - contrast.mean(-1, keepdim=True))
+    return length(contrast - contrast.mean(axis, keepdim=True), axis)

@@ -95,10 +95,11 @@ class ClickNet(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The nodes' state, and the edges' logits."""
         edges = self.edges(edge_inputs(nodes, graph, image_features))
+        edges = edges.view(graph.shape[1], -1, EDGE_WIDTH)
         state = self.embed(node_inputs(nodes, image_features))
         for layer in self.surfaces:
             state = layer(state, edges, graph)
-        joined = self.joined(_messages(self.ends(state), edges, graph))[..., 0]
+        joined = self.joined(_messages(self.ends(state), edges, graph))[..., 0].T
         return state, joined
 
 
@@ -109,7 +110,7 @@ class _EdgeLayer(nn.Module):
         self.update = _perceptron(WIDTH + EDGE_WIDTH, WIDTH)
 
     def forward(self, state: Tensor, edges: Tensor, graph: Tensor) -> Tensor:
-        received = _messages(self.ends(state), edges, graph).mean(1)
+        received = _messages(self.ends(state), edges, graph).mean(0)
         return state + self.update(torch.cat([state, received], 1))
 
 
@@ -156,9 +157,9 @@ class _GrowingRound(nn.Module):
 
 
 def _messages(ends: Tensor, edges: Tensor, graph: Tensor) -> Tensor:
-    """[V, k, EDGE_WIDTH], from each node's terms as the near and as the far end of an edge."""
+    """[k, V, EDGE_WIDTH], from each node's terms as the near and as the far end of an edge."""
     near, far = ends.chunk(2, 1)
-    return F.relu(edges + near[:, None] + at_neighbours(far, graph))
+    return F.relu(edges + near + at_neighbours(far, graph))
 
 
 @torch.no_grad()
