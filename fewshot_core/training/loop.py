@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -76,12 +76,10 @@ def fit(
     checkpoint: Path,
     seed: int,
     slow: Iterable[nn.Parameter] = (),
-    seconds: float | None = None,
 ) -> None:
     """Train to the end of the schedule, from the checkpoint if there is one.
 
-    The `slow` parameters learn at SLOW_RATE_FACTOR of the rate. Steps are left out as needed to
-    end within `seconds`.
+    The `slow` parameters learn at SLOW_RATE_FACTOR of the rate.
     """
     _join_peers()
     network.to(device()).train()
@@ -89,8 +87,7 @@ def fit(
     first_step = _resume(network, optimisers, checkpoint) if checkpoint.exists() else 0
     losses = []
     saved_at = time.monotonic()
-    steps = track(range(first_step, schedule.steps), checkpoint.stem, disable=rank() > 0)
-    for step in _paced(steps, schedule.steps - first_step, seconds):
+    for step in track(range(first_step, schedule.steps), checkpoint.stem, disable=rank() > 0):
         rng = np.random.default_rng([seed, rank(), step])
         value = loss(rng, step / schedule.steps)
         _descend(network, value, optimisers, schedule.factor(step))
@@ -128,16 +125,6 @@ def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         for name, value in tensors.items()
         if name.startswith(prefix)
     }
-
-
-def _paced(steps: Iterable[int], count: int, seconds: float | None) -> Iterator[int]:
-    """The steps that are not overdue, and the last. Peers would not agree on which those are."""
-    start = time.monotonic()
-    is_timed = seconds is not None and not distributed.is_initialized()
-    for done, step in enumerate(steps, 1):
-        elapsed_share = (time.monotonic() - start) / (seconds or math.inf)
-        if not is_timed or done >= count * min(elapsed_share, 1):
-            yield step
 
 
 def _join_peers() -> None:

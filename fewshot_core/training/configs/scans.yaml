@@ -16,7 +16,6 @@ layout: views
 folder: views/train
 
 schedule: {steps: 3000, batch: 3, rate: 0.006}
-seconds: 3300
 
 credits:
   - "NYU Depth v2: Silberman et al., ECCV 2012, with the 40 classes of Gupta et al., CVPR 2013"

@@ -29,7 +29,6 @@ class ScanRecipe(Recipe):
     layout: Layout = "views"
     folder: str = "."
     schedule: Schedule  # its `batch` counts scans
-    seconds: PositiveFloat | None = None  # steps are left out to end within this time
     workers: PositiveInt = 1  # processes that simulate
 
 
@@ -48,13 +47,13 @@ def fit_scan_network(recipe: ScanRecipe, source: ScanSource, checkpoint: Path) -
     network = ScanNetwork(len(source.classes))
     scans = recipe.schedule.batch
     with ProcessPoolExecutor(recipe.workers, get_context("spawn")) as workers:
-        batches = ReplayBuffer(source, scans, workers, 2 * recipe.workers, recipe.seed)
+        batches = ReplayBuffer(source, scans, workers, 2 * recipe.workers)
 
         def loss(rng: Generator, progress: float) -> Tensor:
             network.train(progress < FREEZE_STATISTICS_AFTER)
             return scan_loss(network, batches.draw(rng), scans, rng)
 
-        fit(network, loss, recipe.schedule, checkpoint, recipe.seed, seconds=recipe.seconds)
+        fit(network, loss, recipe.schedule, checkpoint, recipe.seed)
         workers.shutdown(cancel_futures=True)
     log.info("It saw about %d scans.", batches.simulated * scans)
     return network
