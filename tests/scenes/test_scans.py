@@ -22,6 +22,8 @@ from fewshot_core.simulate.lidar.sensors import rays_of
 from fewshot_core.simulate.room import furnished_room
 
 CARS = [(6, 4), (11.5, 4), (-8, -4)]
+SMALL_CAR = 34  # seeds
+VAN = 26
 SPOTS = {"car": CARS[0], "person": (3, -5), "pole": (-4, 5)}
 
 
@@ -105,6 +107,25 @@ def test_a_click_on_one_car_finds_the_others():
     segmenter = Segmenter(threads=1)
     segmenter.teach_click("car", TAUGHT.cloud, TAUGHT.cloud[nearest(TAUGHT, "car", CARS[0]), :3])
     assert iou(segmenter.segment(SHOWN.cloud).labels > 0, SHOWN.mask("car")) > 0.75
+
+
+def test_a_particular_object_is_told_from_others_of_its_kind_by_its_size():
+    def yard(pattern, cars):
+        rng = np.random.default_rng(0)
+        place = Place(level_ground(ROAD, rng), eye=(0, 0, 1.7))
+        for make, spot in cars.items():
+            place.build(things.car(np.random.default_rng(make)), *spot, yaw=0)
+        return scan_place(place, rays_of(pattern, rng, columns=900), 30, rng)
+
+    taught = yard("32 wide rings", {SMALL_CAR: (6, 4)})
+    shown = yard("64 wide rings", {SMALL_CAR: (-6, 4.5), VAN: (8, -5)})
+    mine = shown.mask("car") & (shown.cloud[:, 0] < 0)
+    segmenter = Segmenter(threads=1)
+    segmenter.teach("any", taught.cloud, taught.mask("car"))
+    assert iou(segmenter.segment(shown.cloud).labels > 0, shown.mask("car")) > 0.75
+    segmenter.forget("any")
+    segmenter.teach("mine", taught.cloud, taught.mask("car"), this_one=True)
+    assert iou(segmenter.segment(shown.cloud).labels > 0, mine) > 0.75
 
 
 def test_intensity_tells_paint_from_asphalt_on_any_scale_and_after_a_restart(tmp_path):

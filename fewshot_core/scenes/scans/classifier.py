@@ -8,6 +8,7 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import MaskKind, cloud_in, meaning_of
+from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.scans.encoder import CellFeatures, Scan, ScanEncoder
 from fewshot_core.scenes.scans.instances import Extent, marked_extent, pooled_within_things
 from fewshot_core.scenes.scans.support import LinearClassifier, cell_shot
@@ -26,6 +27,7 @@ class ScanExample:
 class ScanClass:
     of_shape: LinearClassifier
     with_intensity: LinearClassifier | None  # if half of the examples have it
+    sizes: list[Size]  # of each example's largest piece
 
     def model_for(self, scan: Scan) -> LinearClassifier:
         if scan.pyramid.has_intensity and self.with_intensity:
@@ -61,7 +63,8 @@ class ScanClassifier:
         if 2 * sum(has_intensity) >= len(has_intensity):
             shots = [one.with_intensity for one in examples if one.with_intensity]
             with_intensity = LinearClassifier.fit(shots)
-        return ScanClass(of_shape, with_intensity)
+        sizes = [one.extent.size for one in examples if not one.is_correction]
+        return ScanClass(of_shape, with_intensity, sizes)
 
     def classify(self, scan: Scan, classes: Sequence[ScanClass]) -> tuple[Floats, CellFeatures]:
         """[M, C] logits, and the richest features from which they come."""

@@ -34,12 +34,15 @@ def marked_extent(scan: Scan, cells: CellFeatures, shares: Floats) -> Extent:
     points = scan.pyramid.cells.points[marked]
     is_thing = np.average(cells.thingness[marked], weights=points) > 0.5
     piece = cluster(cells.centres[marked], THING_GAP_M if is_thing else WIDEST_LONE_SURFACE_M / 2)
-    largest = marked[piece == np.bincount(piece).argmax()]
-    reach = scan.pyramid.cells.positions[largest] @ DIRECTIONS.T
+    size = size_of(scan, marked[piece == np.bincount(piece).argmax()])
+    return Extent(size, size.width > (WIDEST_THING_M if is_thing else WIDEST_LONE_SURFACE_M))
+
+
+def size_of(scan: Scan, cells: Ints) -> Size:
+    reach = scan.pyramid.cells.positions[cells] @ DIRECTIONS.T
     low, high = np.percentile(reach, [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
     *widths, height = (high - low).tolist()
-    size = Size(max(widths), height, float(np.square(scan.pyramid.sizes[largest]).sum()))
-    return Extent(size, size.width > (WIDEST_THING_M if is_thing else WIDEST_LONE_SURFACE_M))
+    return Size(max(widths), height, float(np.square(scan.pyramid.sizes[cells]).sum()))
 
 
 def pooled_within_things(logits: Floats, cells: CellFeatures) -> Floats:

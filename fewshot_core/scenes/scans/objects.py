@@ -3,21 +3,27 @@
 import numpy as np
 from scipy.special import expit
 
-from fewshot_core.arrays import Floats, Ints
+from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.class_profile import Form
 from fewshot_core.scenes.classifier import LearnedClasses, choose_labels
+from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.instances import MOST_OBJECTS
 from fewshot_core.scenes.objects import Object, box_around
 from fewshot_core.scenes.partition import members_of
 from fewshot_core.scenes.scans.encoder import CellFeatures, Scan
-from fewshot_core.scenes.scans.instances import THING_GAP_M, cluster
+from fewshot_core.scenes.scans.instances import THING_GAP_M, cluster, size_of
 from fewshot_core.scenes.segmentation import Segmentation
 
 THRESHOLD = 0.4  # the least confidence of a label, unless the user says otherwise
 GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
 WIDEST_GAP_M = 1.0
 FEWEST_POINTS = 5  # of an object
+
+# A particular object is known by its size. A mismatch is the log ratio of the worse side.
+MAX_MISMATCH = 0.25
+RUNNER_UP_SLACK = 0.05
+SIDE_NOISE_M = 0.2
 
 
 def find_scan_objects(
@@ -36,12 +42,23 @@ def find_scan_objects(
             continue
         gap = np.clip(GAP_SHARE * learned.profile.size.width, THING_GAP_M, WIDEST_GAP_M)
         piece = cluster(cells.centres[chosen], gap)
-        is_scrap = (np.bincount(piece, points[chosen]) < FEWEST_POINTS)[piece]
-        instances[chosen[~is_scrap]] = instances.max() + 1 + piece[~is_scrap]
-        scraps = chosen[is_scrap]
-        labels[scraps] = 0
-        confidence[scraps] = 1 - confidence[scraps]
+        is_object = np.bincount(piece, points[chosen]) >= FEWEST_POINTS
+        if learned.profile.is_stated_particular:
+            sizes = [size_of(scan, chosen[members]) for members in members_of(piece)]
+            is_object &= _are_the_one(sizes, learned.in_scans.sizes)
+        is_kept = is_object[piece]
+        instances[chosen[is_kept]] = instances.max() + 1 + piece[is_kept]
+        dropped = chosen[~is_kept]
+        labels[dropped] = 0
+        confidence[dropped] = 1 - confidence[dropped]
     return _to_points(scan, labels, confidence, _largest_first(instances, points), tuple(classes))
+
+
+def _are_the_one(seen: list[Size], taught: list[Size]) -> Bools:
+    """Which objects are about as wide and high as an example, and hardly less so than any other."""
+    seen_sides, taught_sides = (np.array(sizes)[:, :2] + SIDE_NOISE_M for sizes in (seen, taught))
+    mismatch = abs(np.log(seen_sides[:, None] / taught_sides)).max(2).min(1)
+    return mismatch < min(MAX_MISMATCH, mismatch.min() + RUNNER_UP_SLACK)
 
 
 def _largest_first(instances: Ints, points: Floats) -> Ints:
