@@ -48,9 +48,8 @@ class LibraryServices:
         self._editor = editor
         self._prototypes = prototypes
         self._settings = settings
-        self._has_classes = bool(editor.classes())
         prototypes.in_background = True
-        prototypes.catch_up(LEARNING_TURN)
+        self.refresh()
 
     def advertise(self, worker: Worker, prefix: str) -> None:
         worker.create_service(ListClasses, f"{prefix}/list", self._list)
@@ -67,8 +66,9 @@ class LibraryServices:
             worker.create_service(kind, f"{prefix}/{name}", self._edit_handler(edit))
 
     def refresh(self) -> None:
-        self._has_classes = bool(self._editor.classes())
+        self._stored = self._editor.classes()
         self._prototypes.catch_up(LEARNING_TURN)
+        self._looked_at = self._stored
 
     def warning(self, knows_classes: bool, how_to_teach: str) -> str:
         """For /diagnostics. `knows_classes` is whether the recogniser has any class in force."""
@@ -82,11 +82,13 @@ class LibraryServices:
             return self._prototypes.warning
         if knows_classes:
             return ""
-        if not self._has_classes:
+        if not self._stored:
             return f"Nothing is taught yet. {how_to_teach}"
+        if self._stored != self._looked_at:
+            return "The library is being learned."
         if self._prototypes.recall():
             return f"The library holds only corrections, and no example. {how_to_teach}"
-        return "The library's examples are still being learned, or are from another kind of sensor."
+        return f"The library's examples are from another kind of sensor. {how_to_teach}"
 
     def _edit_handler(self, edit: Callable[[Any], str]) -> Callable[[Any, Any], str]:
         def handle(request: Any, _: Any) -> str:

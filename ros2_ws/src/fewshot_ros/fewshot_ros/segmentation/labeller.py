@@ -1,11 +1,15 @@
-"""The thread that takes the newest view, labels it, adds it to the map and publishes it."""
+"""Labels the newest view in one thread, while another maps and publishes the one before."""
 
 import math
 import time
-from threading import Event, Thread
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event, Lock, Thread
 
-from fewshot_core import Segmenter
+from std_msgs.msg import Header
+
+from fewshot_core import Segmentation, Segmenter
 from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.pipeline import ScenePipeline
 from fewshot_ros.common.diagnostics import MAX_SILENCE
 from fewshot_ros.common.frames import FloorBroadcaster
@@ -37,6 +41,9 @@ class Labeller:
         self._outputs = Outputs(node)
         self._floor = None if node.settings.fixed_frame else FloorBroadcaster(node)
 
+        self._publisher = ThreadPoolExecutor(1)
+        self._publishing: Future[None] | None = None
+        self._announcing = Lock()
         self._stopping = Event()
         self._started_at = -math.inf  # when the latest view was begun
         self._published_at = -math.inf
@@ -63,6 +70,7 @@ class Labeller:
                 if arrival:
                     self._label(arrival)
             self._is_labelling = False
+        self._await_publishing()
 
     def _next_view(self) -> Arrival | None:
         """None if there is none yet, or if `max_rate` asks for a longer pause."""
@@ -81,23 +89,39 @@ class Labeller:
 
         view, found = self._pipeline.process(arrival.decode())
 
+        self._await_publishing()
+        self._publishing = self._publisher.submit(
+            self._publish, arrival.header, view, found, self._started_at
+        )
+        if settings.threads == 1:
+            self._await_publishing()
+
+    def _await_publishing(self) -> None:
+        if self._publishing:
+            self._publishing.result()
+
+    def _publish(
+        self, header: Header, view: LevelView, found: Segmentation, started_at: float
+    ) -> None:
         if self._stopping.is_set():
             return
-        if self._floor:
-            self._floor.update(arrival.header, view.pose)
-        found = found.only(self._announce_classes())  # one may have been forgotten meanwhile
-        ids = self._map.add(arrival.header, view, found)
-        self._outputs.publish(arrival.header, view, found, ids, settings.filter)
+        with self._node.diagnostics.surviving("segmentation"):
+            if self._floor:
+                self._floor.update(header, view.pose)
+            found = found.only(self._announce_classes())  # one may have been forgotten meanwhile
+            ids = self._map.add(header, view, found)
+            self._outputs.publish(header, view, found, ids, self._node.settings.filter)
 
-        self._published_at = time.monotonic()
-        self.seconds_a_view = self._published_at - self._started_at
-        self.view_count += 1
-        self._view_warnings = [view.raw.warning, found.warning]
+            self._published_at = time.monotonic()
+            self.seconds_a_view = self._published_at - started_at
+            self.view_count += 1
+            self._view_warnings = [view.raw.warning, found.warning]
 
     def _announce_classes(self) -> set[int]:
         """Returns their labels."""
-        classes = tuple(self._segmenter.prototypes.recall())
-        self._outputs.announce(classes)
+        with self._announcing:
+            classes = tuple(self._segmenter.prototypes.recall())
+            self._outputs.announce(classes)
         return {taught.label for taught in classes}
 
     def _min_period(self) -> float:

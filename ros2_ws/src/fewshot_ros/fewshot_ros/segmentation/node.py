@@ -31,7 +31,7 @@ CLICK_QUEUE_DEPTH = 10
 
 
 class SegmentationNode(FewshotNode[SegmentationSettings]):
-    """Four threads: the executor's receives, one labels, one teaches and one serves the map."""
+    """The executor's thread receives. Others label, publish, teach and serve the map."""
 
     def __init__(self) -> None:
         super().__init__("segmentation", SegmentationSettings)
