@@ -7,7 +7,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from fewshot_core.digests import digest_of
+from fewshot_core.digests import code_digest, digest_of
 from fewshot_core.library.store import Library
 
 SHIPPED_CARD = Path(__file__).parents[1] / "models/gestures/card.json"
@@ -19,7 +19,7 @@ def giving_way_in(library: Library) -> dict[str, str]:
     if not classes or library.cache_folder is None:
         return {}
     examples = [[one.label, one.name, *map(library.digest, one.examples)] for one in classes]
-    key = digest_of(SHIPPED_CARD.read_bytes(), json.dumps(examples).encode())
+    key = digest_of(SHIPPED_CARD.read_bytes(), json.dumps([code_digest(), examples]).encode())
     names = {one.label: one.name for one in classes}
 
     note = library.cache_folder / "giving-way.json"

@@ -5,17 +5,15 @@ import os
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from fewshot_core.digests import digest_of
+from fewshot_core.digests import code_digest, digest_of
 from fewshot_core.library.cache_files import OWN_FILES, delete_others
 from fewshot_core.library.plain_data import from_bytes, to_bytes
 
 log = logging.getLogger(__name__)
-PACKAGE = Path(__file__).parents[1]
 MAX_VERSIONS = 3  # of one kind: an upgrade, another model or another sensor each start a new one
 OWNER_ONLY = 0o700  # embeddings tell of the user's rooms too
 
@@ -30,7 +28,7 @@ class DiskCache:
         self._folder = None
         self._has_warned = False
         if folder:
-            self._folder = folder / digest_of(f"{_code_digest()} {model}".encode())
+            self._folder = folder / digest_of(f"{code_digest()} {model}".encode())
 
     def holds(self, key: str) -> bool:
         with suppress(OSError):
@@ -76,9 +74,3 @@ class DiskCache:
         if not self._has_warned:
             log.warning("Embeddings cannot be kept, so each start computes them again: %s", error)
         self._has_warned = True
-
-
-@cache
-def _code_digest() -> str:
-    """Any change of code may change an embedding, and nobody has to remember to say so."""
-    return digest_of(*(file.read_bytes() for file in sorted(PACKAGE.rglob("*.py"))))

@@ -67,7 +67,7 @@ def test_only_the_first_start_embeds_even_after_a_restore(library, tmp_path):
 def test_another_model_other_code_or_other_examples_get_nothing_stale(library, monkeypatch):
     embedded_at_start(library)
     assert embedded_at_start(library, model="second") == [1, 2, 3, 4]
-    monkeypatch.setattr(disk_cache, "_code_digest", lambda: "edited")
+    monkeypatch.setattr(disk_cache, "code_digest", lambda: "edited")
     assert embedded_at_start(library) == [1, 2, 3, 4]
     library.path.unlink()
     Library("scenes", library.path).add("chair", [example(7), example(8), example(9)])
