@@ -11,6 +11,7 @@ from collections import defaultdict
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -45,10 +46,11 @@ RIDGE_GAIN = 6.0  # logits for each unit of its score
 PAPER = Parts(feature_graph=True, prototypes=(100, 100), ridge=False)
 NO_ATTENTION = dict.fromkeys(["support_attention", "query_attention", "prototype_attention"], False)
 BOTH_LOSSES = {"purified_weight": 0.1, "purification_rounds": ROUNDS}
+WHOLE = "DENet, trained encoder"
 VARIANTS = {  # the head's parts, and the changes to its schedule
     "feature graph": (PAPER.model_copy(update=NO_ATTENTION), {}),
     "DENet, frozen encoder": (PAPER, BOTH_LOSSES),
-    "DENet, trained encoder": (PAPER, BOTH_LOSSES | {"train_features": True}),
+    WHOLE: (PAPER, BOTH_LOSSES | {"train_features": True}),
 }
 
 
@@ -93,10 +95,11 @@ def main(
     camera: bool = False,
     fold: str = "0",
     seeds: int = 3,
-    steps: int = 120,
-    views: int = 130,
+    steps: int = 400,
+    views: int = 220,
     episodes: int = 50,
     work: Path = Path("runs"),
+    only_whole: Annotated[bool, typer.Option(help="Train no part of DENet alone.")] = False,
 ) -> None:
     folder = ModelFolder(SceneCard, MODELS / f"scenes-without-{fold}")
     model = load_scene_model(folder)
@@ -119,7 +122,8 @@ def main(
             "ridge alone": score(ridge, frozen, to_score, episodes, 0, seed),
             "shipped head": score(shipped, frozen, to_score, episodes, 0, seed),
         }
-        for name, (parts, changes) in VARIANTS.items():
+        for name in [WHOLE] if only_whole else VARIANTS:
+            parts, changes = VARIANTS[name]
             settings = {"steps": steps, "batch": 1, "rate": 0.003, "optimiser": "adam"}
             schedule = HeadSchedule.model_validate(settings | {"most_examples": 2} | changes)
             refine = frozen

@@ -119,11 +119,13 @@ def test_the_rival_finds_what_it_was_taught(dinov2, monkeypatch):
 
 def test_the_fast_path_gives_the_references_labels_as_often_as_the_docs_state():
     segmenter = Segmenter(backend="cpu", threads=1)
-    for thing, shots in zip(workloads.THINGS, workloads.examples(), strict=True):
-        for cloud, mask in shots:  # unorganised, which spares the image network
-            segmenter.teach(thing, cloud.reshape(-1, 6), mask.ravel())
     plain = PlainSegmenter(ModelFolder(SceneCard), workloads.examples())
-    for figure, percent in agreements(segmenter, plain).items():
+    with workloads.point_model(segmenter):
+        for thing, shots in zip(workloads.THINGS, workloads.examples(), strict=True):
+            for cloud, mask in shots:
+                segmenter.teach(thing, cloud, mask)
+        figures = agreements(segmenter, plain)
+    for figure, percent in figures.items():
         assert percent >= documented_percent(figure) >= 94
 
 

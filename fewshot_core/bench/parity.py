@@ -7,6 +7,7 @@ from fewshot_core import Segmenter
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.bench import workloads
 from fewshot_core.bench.scene_reference import PlainSegmenter
+from fewshot_core.scenes.cell_graph import USUAL_EYE
 from fewshot_core.scenes.classifier import choose_labels
 from fewshot_core.scenes.patches import STREAM_PATCHES
 
@@ -25,7 +26,7 @@ def agreements(segmenter: Segmenter, plain: PlainSegmenter) -> dict[str, float]:
 def _labels(segmenter: Segmenter, cloud: Floats) -> Array:
     """As DENet's head gives them. The reference has no later step that finds objects."""
     classes = segmenter.learned_classes()
-    scene = segmenter.encoders.prepare(cloud, STREAM_PATCHES)
+    scene = segmenter.encoders.prepare(cloud, np.array(USUAL_EYE), STREAM_PATCHES)
     assert scene is not None
     features = segmenter.classifier.extract_features(scene, classes)
     logits = segmenter.classifier.voxel_logits(features, classes)

@@ -46,7 +46,8 @@ def benchmark(threads: int, recorded: Frames | None) -> Report:
     report["host_share"] = report["cpu"]["camera message: host share"]
     for backend in GPU_BACKENDS:
         report[backend] = _time_gpu(backend, threads, frames)
-    report |= growth(segmenter)
+    with workloads.point_model(segmenter):
+        report |= growth(segmenter)
     if find_spec("torch") is None:
         log.warning("Speed-ups need the plain reference, in torch. Run: pip install '.[train]'")
         return report | dict.fromkeys(SPEEDUPS)
@@ -74,9 +75,11 @@ def _time_pipelines(recognizer: GestureRecognizer, segmenter: Segmenter, frames:
         "radar frame": spread(frame_seconds(GesturePipeline(recognizer).process, frames)),
         "gesture: encoding": spread(seconds_each(recognizer.encode, clips)),
     }
-    timings |= _time_views("point view", segmenter, workloads.point_views())
+    with workloads.point_model(segmenter):
+        timings |= _time_views("point view", segmenter, workloads.point_views())
     if segmenter.encoders.richest is Modality.CAMERA:
         timings |= _time_views("RGB-D view", segmenter, workloads.views())
+        timings |= _time_views("unorganised view", segmenter, workloads.point_views())
     timings |= _time_messages("camera message", segmenter, workloads.camera_streams())
     timings["peak_memory_mb"] = peak_megabytes()
     return timings

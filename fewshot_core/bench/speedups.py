@@ -35,9 +35,10 @@ def against_reference(
     truth = workloads.labels()[0]
     in_block = workloads.in_block()
     points = workloads.point_views()[0]
-    report = compare("block", plain.segment_block, points[in_block], truth.ravel()[in_block])
-    report |= compare("view", plain.segment_view, points, truth.ravel())
-    report |= agreements(segmenter, plain)
+    with workloads.point_model(segmenter):
+        report = compare("block", plain.segment_block, points[in_block], truth.ravel()[in_block])
+        report |= compare("view", plain.segment_view, points, truth.ravel())
+        report |= agreements(segmenter, plain)
     if segmenter.encoders.richest is Modality.CAMERA:
         rival = _taught_rival()
         report |= compare(

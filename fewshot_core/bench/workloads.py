@@ -1,6 +1,8 @@
 """What is timed: five classes of five examples each, in simulated rooms and gestures."""
 
+from contextlib import AbstractContextManager
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.runtime.engine import Backend
+from fewshot_core.scenes.encoders import Modality
 from fewshot_core.simulate.lidar.scanning import LabelledScan, simulate_scan
 from fewshot_core.simulate.person import random_movement
 from fewshot_core.simulate.radar import Stage, record
@@ -63,8 +66,13 @@ def labels() -> list[Array]:
 
 
 def point_views() -> list[Floats]:
-    """The same, unorganised, so that the point model reads them."""
+    """The same, unorganised."""
     return [view.reshape(-1, 6) for view in views()]
+
+
+def point_model(segmenter: Segmenter) -> AbstractContextManager[object]:
+    """Within it, no cloud goes through DINOv2, as none does in the plain reference."""
+    return patch.object(segmenter.encoders, "richest", Modality.COLOUR)
 
 
 def in_block() -> Bools:

@@ -16,9 +16,10 @@ from fewshot_core.scenes.appearance import (
     match_logits,
     white_balance,
 )
-from fewshot_core.scenes.cell_graph import HEIGHT, NORMAL
+from fewshot_core.scenes.cell_graph import HEIGHT, NORMAL, OFFSET
+from fewshot_core.scenes.encoders import Modality
 from fewshot_core.scenes.examples import MaskKind, Statement
-from fewshot_core.scenes.grouping import Size, group_of, largest_object, pieces_of
+from fewshot_core.scenes.grouping import DIRECTIONS, Size, group_of, largest_object, pieces_of
 from fewshot_core.scenes.partition import Partition
 from fewshot_core.scenes.patches import is_picture
 from fewshot_core.scenes.small_objects import LONGEST_SIDE, find_small_objects
@@ -38,6 +39,7 @@ SURFACE_VOTE_SHARE = 0.4  # of the examples, as furniture often hides much of a 
 SIZE_PERCENTILE = 75  # of the examples' sizes, as most examples are partly hidden
 SMALLEST_WIDTH = 0.1  # metres
 MIN_CUT_OFF_SIDE = 0.35  # metres; a shorter thing is small even if the picture's edge cuts it
+CROP_MARGIN = 0.02  # metres
 
 
 class Form(Enum):
@@ -103,6 +105,9 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
         # It may reach to the floor, and be as deep as it is wide.
         size = Size(np.sqrt(2) * size.width, float(nodes[:, HEIGHT].max()), size.area)
         return ExampleObjects(statement, Form.LARGE, size, [whole], small.unmarked)
+    if not statement.this_one and _reaches_the_crop(partition, is_marked):
+        form = Form.SURFACE if shows_surface else Form.LARGE
+        return ExampleObjects(statement, form, size, [whole], small.unmarked)
     fits_a_hand = whole.sides[0] <= LONGEST_SIDE
     is_one_small_object = fits_a_hand and (statement.this_one or small.touched > COVERED_SHARE)
     is_one_in_pieces = statement.this_one and len(small.marked) > 1
@@ -126,6 +131,15 @@ def _leaves_picture_downwards(partition: Partition, marked: Bools) -> bool:
     on_edge[1:-1, 1:-1] = False
     heights = partition.cells.points[marked, 2]
     return bool((heights[on_edge[scene.valid][marked]] < np.percentile(heights, 10)).any())
+
+
+def _reaches_the_crop(partition: Partition, is_marked: Bools) -> bool:
+    """What ends where a cloud does may be a corner of something large. `is_marked` is by cell."""
+    if partition.scene.richest is Modality.CAMERA or is_picture(partition.scene.cloud):
+        return False
+    along = partition.cells.nodes[:, OFFSET] @ DIRECTIONS[:-1].T
+    outwards = np.hstack([along, -along])
+    return bool((outwards[is_marked].max(0) > outwards.max(0) - CROP_MARGIN).any())
 
 
 class _SmallObjectsInMask(NamedTuple):

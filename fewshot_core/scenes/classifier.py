@@ -1,6 +1,7 @@
 """Scores every supervoxel of a view for every taught class."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -20,11 +21,20 @@ from fewshot_core.scenes.patches import Picture
 from fewshot_core.scenes.scans.classifier import ScanClass
 from fewshot_core.scenes.support import unit_rows
 
-# A supervoxel's logit is a weighted sum. The weights were chosen on NYU's validation views.
-HEAD_WEIGHT = 0.4  # of the logit of DENet's mean probability
-RIDGE_WEIGHT = 3.4  # of the kernel ridge's score
-BIAS = -1.15
-BIAS_PER_EXAMPLES = -0.5  # for each factor of e in their number, as more examples match more
+
+class Vote(NamedTuple):
+    """The weights of the sum that is a supervoxel's logit."""
+
+    head: float  # of the logit of DENet's mean probability
+    ridge: float  # of the kernel ridge's score
+    bias: float
+    per_examples: float  # for each factor of e in their number, as more examples match more
+
+
+VOTES = {  # by head; they were chosen on NYU's validation views
+    "camera": Vote(head=0.4, ridge=3.4, bias=-1.15, per_examples=-0.5),
+    "points": Vote(head=0.8, ridge=0.8, bias=-0.2, per_examples=0.0),
+}
 SUREST_HEAD = 0.999
 REGION_SHARE = 0.2  # of a logit that comes from its whole region, which keeps a leg with its chair
 
@@ -113,28 +123,33 @@ class Classifier:
             logits[:, list(readers)] = view.scene.blocks.merge(of_blocks)
         return logits
 
-    def classify(self, view: ViewFeatures, partition: Partition, classes: LearnedClasses) -> Floats:
-        """[S, C] logits."""
-        head_probabilities = partition.from_voxels @ expit(self.voxel_logits(view, classes))
+    def classify(
+        self, view: ViewFeatures, of_head: Floats, partition: Partition, classes: LearnedClasses
+    ) -> Floats:
+        """[S, C] logits. `of_head` are the `voxel_logits`."""
+        head_probabilities = partition.from_voxels @ expit(of_head)
         logits = logit(head_probabilities.clip(1 - SUREST_HEAD, SUREST_HEAD))
         for modality in view.of_blocks:
             features = unit_rows(partition.from_voxels @ view.of_voxels(modality))
             for column, learned in _read_in(modality, view.scene, classes).items():
                 model = learned.models[modality]
-                logits[:, column] = self._vote(logits[:, column], features, model)
+                logits[:, column] = self._vote(logits[:, column], features, model, modality)
         of_regions = partition.mean_within(partition.region_of_supervoxel, logits)
         logits += REGION_SHARE * (of_regions[partition.region_of_supervoxel] - logits)
         models = [one.models[one.modality_for(view.scene)] for one in classes.values()]
         logits -= PEAK_WEIGHT * _peaks(logits, partition) / [model.examples for model in models]
         return _with_rivals(logits, classes)
 
-    def _vote(self, of_head: Floats, features: Floats, model: ClassModel) -> Floats:
+    def _vote(
+        self, of_head: Floats, features: Floats, model: ClassModel, modality: Modality
+    ) -> Floats:
         """[S] one class's logits: the head's and the kernel ridge's, less its corrections."""
         scores, nearest = model.ridge.score(features)
         logits = of_head
         if self._with_ridge:
-            bias = BIAS + BIAS_PER_EXAMPLES * np.log(model.examples)
-            logits = HEAD_WEIGHT * of_head + RIDGE_WEIGHT * scores + bias
+            vote = VOTES[modality.head]
+            bias = vote.bias + vote.per_examples * np.log(model.examples)
+            logits = vote.head * of_head + vote.ridge * scores + bias
         to_example = 1 - nearest
         to_correction = 1 - (features @ model.corrections.T).max(1, initial=-1)
         ratio = to_example.clip(NEAREST_DISTANCE) / to_correction.clip(NEAREST_DISTANCE)

@@ -40,7 +40,7 @@ class ViewCutter:
     """Runs the click network on the cells around a click."""
 
     def __init__(self, network: Engine, encoders: Encoders, cloud: Floats, eye: Floats) -> None:
-        scene = encoders.prepare(cloud, PATCHES)
+        scene = encoders.prepare(cloud, eye, PATCHES)
         if scene is None:
             raise InputError(NO_VALID_POINT)
         self._network = network

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_core.arrays import Bools, Floats
+from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
@@ -16,7 +16,15 @@ from fewshot_core.scenes.blocks import Blocks, Features, cut_blocks, run_on_bloc
 from fewshot_core.scenes.card import SceneCard
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import has_return, valid_points
-from fewshot_core.scenes.patches import Picture, image_inputs, is_picture, turns_to_upright, window
+from fewshot_core.scenes.patches import (
+    Picture,
+    image_inputs,
+    is_picture,
+    patch_of_pixel,
+    turns_to_upright,
+    window,
+)
+from fewshot_core.scenes.reprojection import Reprojection, reproject
 from fewshot_core.scenes.voxels import Voxels, colourless, voxelise
 
 log = logging.getLogger(__name__)
@@ -47,6 +55,20 @@ class Scene:
     patches: int  # into which its picture is cut
     warning: str = ""  # why its colours are not used
     subsampled_from: Floats | None = None  # the whole cloud, whose picture is sharper
+    reprojection: Reprojection | None = None  # the picture of a cloud that is unorganised
+
+
+def _upright_picture(scene: Scene) -> tuple[Floats, Ints]:
+    """The [H, W, 3] colours, and each point's patch in them."""
+    drawn = scene.reprojection
+    if drawn:
+        patch = patch_of_pixel(drawn.colours.shape, scene.patches)
+        return drawn.colours, patch[drawn.rows, drawn.columns]
+    shown = window(scene.valid)
+    valid = scene.valid[shown]
+    turns = turns_to_upright(scene.cloud[shown])
+    patch = patch_of_pixel(np.rot90(valid, turns).shape, scene.patches)
+    return np.rot90(_sharpest(scene, shown)[..., 3:], turns), np.rot90(patch, -turns)[valid]
 
 
 def _sharpest(scene: Scene, shown: tuple[slice, slice]) -> Floats:
@@ -80,8 +102,8 @@ class Encoders:
     def backend(self) -> str:
         return " and ".join(sorted({engine.backend for engine in self.engines.values()}))
 
-    def prepare(self, cloud: Floats, patches: int) -> Scene | None:
-        """None if the cloud has no point."""
+    def prepare(self, cloud: Floats, eye: Floats, patches: int) -> Scene | None:
+        """None if the cloud has no point. `eye` is where the sensor is."""
         if cloud.shape[-1] == 4:
             cloud = cloud[..., :3]  # only the scan network reads intensity
         valid = has_return(cloud)
@@ -90,27 +112,26 @@ class Encoders:
         points = valid_points(cloud, valid)
         is_coloured = has_colours(points)
         warning = colour_fault(points) if is_coloured else ""
+        reprojection = None
         if warning or not is_coloured:
             points = points[:, :3]
             modality = Modality.SHAPE
-        elif is_picture(cloud):
-            modality = Modality.CAMERA
+        elif is_picture(cloud) or self.richest < Modality.CAMERA:
+            modality = self.richest
         else:
-            modality = Modality.COLOUR
+            reprojection = reproject(points, eye)
+            modality = Modality.CAMERA if reprojection else Modality.COLOUR
         voxels = voxelise(points)
         blocks = cut_blocks(voxels.positions)
-        return Scene(cloud, valid, voxels, blocks, min(modality, self.richest), patches, warning)
+        return Scene(cloud, valid, voxels, blocks, modality, patches, warning, None, reprojection)
 
     def picture(self, scene: Scene) -> Picture | None:
         """The backbone's features, if the scene can be read as a camera's."""
         if self._backbone is None or scene.richest is not Modality.CAMERA:
             return None
-        shown = window(scene.valid)
-        turns = turns_to_upright(scene.cloud[shown])
-        colours = np.rot90(_sharpest(scene, shown)[..., 3:], turns)
+        colours, patch_of_point = _upright_picture(scene)
         inputs = image_inputs(colours, self._backbone.patch_size, scene.patches)
-        features = self.engines["image"].run(**inputs)["patches"]
-        return Picture(features, scene.valid[shown], scene.patches, turns)
+        return Picture(self.engines["image"].run(**inputs)["patches"], patch_of_point)
 
     def encode(
         self, scene: Scene, modalities: set[Modality], picture: Picture | None

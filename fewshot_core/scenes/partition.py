@@ -47,11 +47,20 @@ SAMPLED_POINTS = 80_000  # enough to tell which voxels make up a supervoxel
 @dataclass(frozen=True)
 class Partition:
     scene: Scene
+    picture: Picture | None
     eye: Floats  # [3] the sensor's position, measured from the voxels' origin as the cells are
     cells: CellGraph
     supervoxel_of_cell: Ints  # [V]
     links: Links  # between supervoxels
     region_of_supervoxel: Ints  # [S]
+
+    @classmethod
+    def along(
+        cls, borders: Floats, scene: Scene, picture: Picture | None, cells: CellGraph, eye: Floats
+    ) -> "Partition":
+        supervoxel, links = cut_supervoxels(cells.graph, borders)
+        region = cut_regions(links, np.bincount(supervoxel))
+        return cls(scene, picture, eye - scene.voxels.origin, cells, supervoxel, links, region)
 
     @cached_property
     def points_in_cell(self) -> Ints:
@@ -120,22 +129,19 @@ class Partitioner:
 
     def cut(self, scene: Scene, picture: Picture | None, eye: Floats) -> Partition:
         """`eye` is where the sensor is, unless the cloud is a picture that shows it."""
-        return self.cut_cells(scene, picture, *cells_and_eye(scene, eye))
+        cells, eye = cells_and_eye(scene, eye)
+        return Partition.along(self.borders(cells, picture), scene, picture, cells, eye)
 
-    def cut_cells(
-        self, scene: Scene, picture: Picture | None, cells: CellGraph, eye: Floats
-    ) -> Partition:
+    def borders(self, cells: CellGraph, picture: Picture | None) -> Floats:
+        """[V, k] logits that an edge stays within one object."""
         image_features = None
         if picture and self._is_own:
             image_features = picture.lifted(cells.of_point, IMAGE_WIDTH)
         inputs = network_inputs(_brightened(cells.nodes), cells.graph, image_features)
-        joined = self._judge_edges(inputs)
-        supervoxel, links = cut_supervoxels(cells.graph, joined[: len(cells)])
-        region = cut_regions(links, np.bincount(supervoxel))
-        return Partition(scene, eye - scene.voxels.origin, cells, supervoxel, links, region)
+        return self._judge_edges(inputs)[: len(cells)]
 
     def _judge_edges(self, inputs: dict[str, Array]) -> Floats:
-        """[V, k] logits that an edge stays within one object. A large cloud goes part by part."""
+        """A large cloud goes part by part."""
         graph = inputs["graph"]
         if len(graph) <= MOST_NODES_AT_ONCE:
             return self.engine.run(**inputs)["joined"]

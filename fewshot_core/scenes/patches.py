@@ -1,4 +1,4 @@
-"""An organised cloud's colours as the backbone's input, and its features lifted onto voxels."""
+"""A picture's colours as the backbone's input, and its features lifted onto voxels."""
 
 from dataclasses import dataclass
 
@@ -25,14 +25,12 @@ TURN_MARGIN = 1.5  # times the votes for leaving it as it is
 
 @dataclass(frozen=True)
 class Picture:
-    features: Floats  # [patches, C], of the upright picture
-    valid: Bools  # [H, W], as the cloud has it
-    patches: int  # that were asked for
-    turns: int = 0  # quarter turns that stood it upright
+    features: Floats  # [patches, C]
+    patch_of_point: Ints  # [N]
 
     def lifted(self, voxel: Ints, channels: int | None = None) -> Floats:
-        """[V, C] unit features, or their first `channels`. `voxel` is each valid pixel's."""
-        matrix = lifting(self.valid, voxel, self.patches, self.turns)
+        """[V, C] unit features, or their first `channels`. `voxel` is each point's."""
+        matrix = averaging(voxel, self.patch_of_point, len(self.features))
         lifted = matrix @ self.features[:, :channels]
         return lifted / np.sqrt(np.einsum("vc,vc->v", lifted, lifted))[:, None]
 
@@ -91,18 +89,19 @@ def image_inputs(colours: Floats, patch_size: int, patches: int = PATCHES) -> di
     return {"strip": strip / np.float32(255), "grid": np.zeros((rows, columns), np.float32)}
 
 
-def lifting(valid: Bools, voxel: Ints, patches: int = PATCHES, turns: int = 0) -> csr_matrix:
-    """The [V, patches] matrix that averages each voxel's patches.
-
-    `voxel` is that of each valid pixel. The patches are those of the picture after `turns`.
-    """
-    height, width = np.rot90(valid, turns).shape
-    rows, columns = patch_grid((height, width), patches)
+def patch_of_pixel(shape: tuple[int, ...], patches: int = PATCHES) -> Ints:
+    """[H, W], for an upright picture of this shape."""
+    height, width = shape[:2]
+    rows, columns = patch_grid(shape, patches)
     patch_row = (np.arange(height) + 0.5) * rows // height
     patch_column = (np.arange(width) + 0.5) * columns // width
-    upright_patches = np.add.outer(patch_row * columns, patch_column).astype(np.int32)
-    patch = np.rot90(upright_patches, -turns)[valid]
-    return averaging(voxel, patch, rows * columns)
+    return np.add.outer(patch_row.astype(np.int32) * columns, patch_column.astype(np.int32))
+
+
+def lifting(valid: Bools, voxel: Ints) -> csr_matrix:
+    """The [V, patches] matrix that averages each voxel's patches. `voxel` is each valid pixel's."""
+    rows, columns = patch_grid(valid.shape, PATCHES)
+    return averaging(voxel, patch_of_pixel(valid.shape)[valid], rows * columns)
 
 
 def _as_bytes(plane: Floats) -> Image.Image:

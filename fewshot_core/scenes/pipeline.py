@@ -19,7 +19,7 @@ from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.instances import find_objects
 from fewshot_core.scenes.keyframes import Keyframes
 from fewshot_core.scenes.level_view import LevelView
-from fewshot_core.scenes.partition import cells_and_eye
+from fewshot_core.scenes.partition import Partition, cells_and_eye
 from fewshot_core.scenes.patches import STREAM_PATCHES
 from fewshot_core.scenes.recognition import judge_small_objects
 from fewshot_core.scenes.scans.encoder import Scan
@@ -99,19 +99,23 @@ class ScenePipeline:
     ) -> Segmentation:
         segmenter = self._segmenter
         with watch.stage("voxels"):
-            scene = segmenter.encoders.prepare(subsample.cloud, STREAM_PATCHES)
+            scene = segmenter.encoders.prepare(subsample.cloud, level.eye, STREAM_PATCHES)
         if scene is None:
             return Segmentation.background(subsample.cloud.shape[:-1], tuple(classes))
         scene = replace(scene, subsampled_from=subsample.whole)
         with watch.stage("features"):
-            features, cells = self._side_by_side(
+            features, (cells, eye) = self._side_by_side(
                 partial(segmenter.classifier.extract_features, scene, classes),
                 partial(cells_and_eye, scene, level.eye),
             )
         with watch.stage("borders"):
-            partition = segmenter.partitioner.cut_cells(scene, features.picture, *cells)
+            borders = segmenter.partitioner.borders(cells, features.picture)
         with watch.stage("head"):
-            logits = segmenter.classifier.classify(features, partition, classes)
+            of_head, partition = self._side_by_side(
+                partial(segmenter.classifier.voxel_logits, features, classes),
+                partial(Partition.along, borders, scene, features.picture, cells, eye),
+            )
+            logits = segmenter.classifier.classify(features, of_head, partition, classes)
         with watch.stage("objects"):
             verdicts = judge_small_objects(partition, logits, classes)
             logits = self._smooth(level, Spots.of_view(partition), classes, verdicts.logits)

@@ -76,7 +76,7 @@ class SupportEncoder:
         return replace(encoded, objects=objects)
 
     def _embed_view(self, example: Example, in_scans: ScanExample) -> EncodedExample:
-        scene = self._encoders.prepare(cloud_in(example), PATCHES)
+        scene = self._encoders.prepare(cloud_in(example), eye_of(example), PATCHES)
         if scene is None:
             raise InputError(NO_VALID_POINT)
         modalities = {modality for modality in Modality if modality <= scene.richest}

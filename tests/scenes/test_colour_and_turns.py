@@ -8,7 +8,7 @@ from PIL import Image
 from fewshot_core import Segmenter
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.scenes.colour_check import colour_fault
-from fewshot_core.scenes.patches import lifting, turns_to_upright
+from fewshot_core.scenes.patches import STREAM_PATCHES, turns_to_upright
 from fewshot_core.simulate.room import furnished_room
 
 LESSON = furnished_room(0)
@@ -78,13 +78,14 @@ def test_in_the_dark_the_labels_are_those_of_the_shape_and_a_warning_says_so(seg
 
 
 @pytest.mark.parametrize("turns", range(4))
-def test_a_turned_picture_is_stood_upright_and_each_pixel_keeps_its_patch(turns):
-    back = turns_to_upright(np.rot90(CLOUD, turns))
-    assert (turns + back) % 4 == 0
-    voxels = np.arange(RANGES.size).reshape(RANGES.shape)
-    upright = lifting(voxels >= 0, voxels.ravel())
-    turned = np.rot90(voxels, turns)
-    assert (lifting(turned >= 0, turned.ravel(), turns=back) != upright).nnz == 0
+def test_a_turned_picture_is_stood_upright_and_each_pixel_keeps_its_patch(segmenter, dinov2, turns):
+    def patches(cloud):
+        scene = segmenter.encoders.prepare(cloud, np.zeros(3), STREAM_PATCHES)
+        return segmenter.encoders.picture(scene).patch_of_point.reshape(cloud.shape[:2])
+
+    turned = np.rot90(CLOUD, turns)
+    assert (turns + turns_to_upright(turned)) % 4 == 0
+    np.testing.assert_array_equal(patches(turned), np.rot90(patches(CLOUD), turns))
 
 
 def test_a_picture_of_a_bare_floor_is_left_as_it_is():
