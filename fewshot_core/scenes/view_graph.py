@@ -13,7 +13,7 @@ from fewshot_core.scenes.voxels import (
     sample_of_groups,
 )
 
-WANTED_CELLS = 9000  # for a camera's view; a larger cloud gets as many as it has voxels
+WANTED_CELLS = 6000  # for a camera's view; a larger cloud gets as many as it has voxels
 FEWEST_POINTS_PER_CELL = 3
 SAMPLED_POINTS = 80_000  # enough to describe the wanted cells
 NEAR_RANGE = 0.5  # metres; nearer cells are no smaller
