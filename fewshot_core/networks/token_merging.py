@@ -12,7 +12,7 @@ from torch.nn import functional as F
 KEPT_FRACTION = (2, 3)  # of the tokens, in one merge
 FEWEST_TOKENS = 144
 GOLDEN_RATIO = 0.618034  # its multiples spread evenly between 0 and 1
-NO_MATCH = -2.0  # below any cosine
+NO_MATCH = -3.0  # takes a cosine below all others
 
 
 class MergedTokens(NamedTuple):
@@ -33,7 +33,7 @@ class MergedTokens(NamedTuple):
         joins = cosines.index_select(0, kept).argmax(0)
         numbers = torch.arange(kept.shape[0], device=kept.device)
         weights = (numbers[:, None] == joins).float() * self.sizes
-        sizes = weights.sum(1).clamp(min=1e-6)  # of two equal tokens, one is joined by none
+        sizes = weights.sum(1) + 1e-9  # of two equal tokens, one is joined by none
         return MergedTokens(weights @ self.tokens / sizes[:, None], sizes, joins[self.of_patch])
 
 
@@ -42,7 +42,7 @@ def _most_distinct(cosines: Tensor) -> Tensor:
     index = torch.arange(cosines.shape[0], device=cosines.device)
     multiples = GOLDEN_RATIO * index.float()
     order = multiples - multiples.floor()
-    redundancy = cosines.masked_fill(order >= order[:, None], NO_MATCH).amax(1)
+    redundancy = (cosines + NO_MATCH * (order >= order[:, None]).float()).amax(1)
 
     # Ranked by counting, as TensorRT's TopK wants a K that is the same for every picture.
     is_tied_before = (redundancy == redundancy[:, None]) & (index < index[:, None])
