@@ -12,7 +12,8 @@ WIDTH = 384  # features of a token
 MLP_WIDTH = 4 * WIDTH
 ATTENTION_HEADS = 6
 LAYERS = 12
-MERGING_LAYERS = (3, 6, 9)  # earlier or larger merges cost accuracy on NYU's validation views
+# Tokens that are merged before these layers. Earlier or larger merges cost accuracy on NYU.
+MERGES = {3: 144, 6: 96, 9: 48}
 PATCH_SIZE = 14  # pixels
 TRAINED_GRID_SIDE = 37  # patches, of the learned position embeddings
 NORM_EPSILON = 1e-6
@@ -45,8 +46,9 @@ class Dinov2(ImageBackbone):
         class_token = tokens[:1]
         patches = MergedTokens.unmerged(tokens[1:])
         for number, layer in enumerate(self.encoder["layer"].children()):
-            if number in MERGING_LAYERS:
-                patches = patches.merged(layer.get_submodule("norm1")(patches.tokens))
+            if number in MERGES:
+                looks = layer.get_submodule("norm1")(patches.tokens)
+                patches = patches.merged(looks, MERGES[number])
             # A token draws as much attention as all the patches that it stands for.
             log_sizes = F.pad(patches.sizes.log(), (1, 0))[None]
             tokens = layer(torch.cat([class_token, patches.tokens])[None], log_sizes)[0]

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-KEPT_FRACTION = (2, 3)  # of the tokens, in one merge
 FEWEST_TOKENS = 144
 GOLDEN_RATIO = 0.618034  # its multiples spread evenly between 0 and 1
 NO_MATCH = -3.0  # takes a cosine below all others
@@ -25,11 +24,11 @@ class MergedTokens(NamedTuple):
         own = torch.arange(tokens.shape[0], device=tokens.device)
         return cls(tokens, torch.ones_like(tokens[:, 0]), own)
 
-    def merged(self, looks: Tensor) -> "MergedTokens":
-        """Each token joins the likest of the most distinct ones, by the [N, C] `looks`."""
+    def merged(self, looks: Tensor, count: int) -> "MergedTokens":
+        """The `count` least distinct tokens each join their likest, by the [N, C] `looks`."""
         units = F.normalize(looks - looks.mean(0), dim=1)
         cosines = units @ units.T
-        kept = _most_distinct(cosines)
+        kept = _most_distinct(cosines, count)
         joins = cosines.index_select(0, kept).argmax(0)
         numbers = torch.arange(kept.shape[0], device=kept.device)
         weights = (numbers[:, None] == joins).float() * self.sizes
@@ -37,7 +36,7 @@ class MergedTokens(NamedTuple):
         return MergedTokens(weights @ self.tokens / sizes[:, None], sizes, joins[self.of_patch])
 
 
-def _most_distinct(cosines: Tensor) -> Tensor:
+def _most_distinct(cosines: Tensor, dropped: int) -> Tensor:
     """[K] indices. A token is compared only with those before it, so one of each look is kept."""
     index = torch.arange(cosines.shape[0], device=cosines.device)
     multiples = GOLDEN_RATIO * index.float()
@@ -47,7 +46,6 @@ def _most_distinct(cosines: Tensor) -> Tensor:
     # Ranked by counting, as TensorRT's TopK wants a K that is the same for every picture.
     is_tied_before = (redundancy == redundancy[:, None]) & (index < index[:, None])
     rank = ((redundancy < redundancy[:, None]) | is_tied_before).float().sum(1)
-    numerator, denominator = KEPT_FRACTION
-    surplus = index[FEWEST_TOKENS * denominator // numerator :].shape[0]
-    ranks = index[: FEWEST_TOKENS + surplus * numerator // denominator].float()
+    surplus = index[FEWEST_TOKENS + dropped :].shape[0]
+    ranks = index[: FEWEST_TOKENS + surplus].float()
     return (ranks[:, None] == rank).float().argmax(1)

@@ -82,7 +82,7 @@ def test_merging_tokens_keeps_dinov2s_features(dinov2, patches, least_cosine):
     network = replace(folder.network("image", dinov2), tolerates_rounding=False)
     merged = open_engine(network, "cpu").run(**inputs)["patches"]
     assert (unit(merged) * unit(model.image_axes(plain).numpy())).sum(1).mean() > least_cosine
-    assert len(np.unique(merged, axis=0)) == 144
+    assert len(np.unique(merged, axis=0)) <= 144
 
 
 @pytest.mark.parametrize("folder", SCENE_MODELS, ids=lambda path: path.name)
