@@ -16,6 +16,7 @@ from fewshot_core.scenes.scans.instances import THING_GAP_M, cluster, size_of
 from fewshot_core.scenes.segmentation import Segmentation
 
 THRESHOLD = 0.4  # the least confidence of a label, unless the user says otherwise
+OBJECT_THRESHOLD = 0.55  # likewise of a whole object, on average
 GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
 WIDEST_GAP_M = 1.0
 FEWEST_POINTS = 5  # of an object
@@ -42,7 +43,10 @@ def find_scan_objects(
             continue
         gap = np.clip(GAP_SHARE * learned.profile.size.width, THING_GAP_M, WIDEST_GAP_M)
         piece = cluster(cells.centres[chosen], gap)
-        is_object = np.bincount(piece, points[chosen]) >= FEWEST_POINTS
+        sizes_in_points = np.bincount(piece, points[chosen])
+        sureness = np.bincount(piece, (points * confidence)[chosen]) / sizes_in_points
+        is_object = sizes_in_points >= FEWEST_POINTS
+        is_object &= sureness >= (threshold or OBJECT_THRESHOLD)
         if learned.profile.is_stated_particular:
             sizes = [size_of(scan, chosen[members]) for members in members_of(piece)]
             is_object &= _are_the_one(sizes, learned.in_scans.sizes)
