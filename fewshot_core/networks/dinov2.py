@@ -5,15 +5,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.networks.image_backbone import ImageBackbone
-from fewshot_core.networks.token_merging import MergedTokens
 from fewshot_core.scenes.card import Backbone
 
 WIDTH = 384  # features of a token
 MLP_WIDTH = 4 * WIDTH
 ATTENTION_HEADS = 6
 LAYERS = 12
-# Tokens that are merged before these layers. Earlier or larger merges cost accuracy on NYU.
-MERGES = {3: 144, 6: 96, 9: 48}
 PATCH_SIZE = 14  # pixels
 TRAINED_GRID_SIDE = 37  # patches, of the learned position embeddings
 NORM_EPSILON = 1e-6
@@ -40,21 +37,6 @@ class Dinov2(ImageBackbone):
         tokens = self.embeddings(strip, grid)
         tokens = self.encoder["layer"](tokens)
         return self.layernorm(tokens)[0, 1:]  # without the class token
-
-    def quickly(self, strip: Tensor, grid: Tensor) -> Tensor:
-        tokens = self.embeddings(strip, grid)[0]
-        class_token = tokens[:1]
-        patches = MergedTokens.unmerged(tokens[1:])
-        for number, layer in enumerate(self.encoder["layer"].children()):
-            if number in MERGES:
-                looks = layer.get_submodule("norm1")(patches.tokens)
-                patches = patches.merged(looks, MERGES[number])
-            # A token draws as much attention as all the patches that it stands for.
-            log_sizes = F.pad(patches.sizes.log(), (1, 0))[None]
-            tokens = layer(torch.cat([class_token, patches.tokens])[None], log_sizes)[0]
-            class_token = tokens[:1]
-            patches = patches._replace(tokens=tokens[1:])
-        return self.layernorm(patches.tokens).index_select(0, patches.of_patch)
 
 
 class PatchEmbeddings(nn.Module):
@@ -103,19 +85,18 @@ class TransformerLayer(nn.Module):
         self.layer_scale1 = nn.ParameterDict({"lambda1": torch.ones(WIDTH)})
         self.layer_scale2 = nn.ParameterDict({"lambda1": torch.ones(WIDTH)})
 
-    def forward(self, tokens: Tensor, attention_bias: Tensor | None = None) -> Tensor:
-        attended = self._attend(self.norm1(tokens), attention_bias)
-        tokens = tokens + self.layer_scale1["lambda1"] * attended
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = tokens + self.layer_scale1["lambda1"] * self._attend(self.norm1(tokens))
         hidden = F.gelu(self.mlp["fc1"](self.norm2(tokens)))
         return tokens + self.layer_scale2["lambda1"] * self.mlp["fc2"](hidden)
 
-    def _attend(self, tokens: Tensor, bias: Tensor | None) -> Tensor:
+    def _attend(self, tokens: Tensor) -> Tensor:
         per_head = (1, -1, ATTENTION_HEADS, WIDTH // ATTENTION_HEADS)
         query, key, value = (
             projection(tokens).reshape(per_head).transpose(1, 2)
             for projection in self.attention["attention"].children()
         )
-        attended = F.scaled_dot_product_attention(query, key, value, bias)
+        attended = F.scaled_dot_product_attention(query, key, value)
         joined = attended.transpose(1, 2).reshape(1, -1, WIDTH)
         return self.get_submodule("attention.output.dense")(joined)
 

@@ -17,7 +17,3 @@ class ImageBackbone(nn.Module, ABC):
     @abstractmethod
     def forward(self, strip: Tensor, grid: Tensor) -> Tensor:
         """[patches, width] features of the inputs that `scenes.patches.image_inputs` makes."""
-
-    def quickly(self, strip: Tensor, grid: Tensor) -> Tensor:
-        """About the same features, in the form that is exported."""
-        return self(strip, grid)

@@ -80,4 +80,4 @@ class ImageEncoder(nn.Module):
         self.axes = axes
 
     def forward(self, strip: Tensor, grid: Tensor) -> Tensor:
-        return self.axes(self.backbone.quickly(strip, grid))
+        return self.axes(self.backbone(strip, grid))

@@ -95,18 +95,9 @@ def _traced(graph: Graph) -> onnx.ModelProto:
     model = onnx.load_from_string(buffer.getvalue())
     if graph.borrowed:
         _leave_out_weights(model, graph.borrowed)
-        _narrow_constants(model)
     for node in model.graph.node:
         node.doc_string = ""  # source paths of the machine that exported it
     return model
-
-
-def _narrow_constants(model: onnx.ModelProto) -> None:
-    """Unfolded, a Python number that is used twice stays float64, which TensorRT lacks."""
-    for node in model.graph.node:
-        if node.op_type == "Constant" and node.attribute[0].t.data_type == onnx.TensorProto.DOUBLE:
-            value = onnx.numpy_helper.to_array(node.attribute[0].t).astype(np.float32)
-            node.attribute[0].t.CopyFrom(onnx.numpy_helper.from_array(value))
 
 
 def _leave_out_weights(model: onnx.ModelProto, prefix: str) -> None:

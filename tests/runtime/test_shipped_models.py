@@ -54,9 +54,8 @@ def test_every_shipped_network_builds_in_tensorrt(build, network):
 
 
 def test_lower_precision_keeps_dinov2s_features(dinov2):
-    """On a picture too small to merge tokens, as any rounding may change which are merged."""
     network = ModelFolder(SceneCard).network("image", dinov2)
-    inputs = image_inputs(furnished_room(0).colours[:200, :200], backbone_of().patch_size, 144)
+    inputs = image_inputs(furnished_room(0).colours, backbone_of().patch_size)
     forms = [
         replace(network, tolerates_rounding=False),
         network,
@@ -66,23 +65,6 @@ def test_lower_precision_keeps_dinov2s_features(dinov2):
         unit(open_engine(form, "cpu").run(**inputs)["patches"]) for form in forms
     )
     assert 0.95 < (exact * eight_bit).sum(1).mean() < 0.9999 < (exact * half).sum(1).mean()
-
-
-@pytest.mark.parametrize("patches, least_cosine", [(144, 0.9999), (STREAM_PATCHES, 0.8)])
-def test_merging_tokens_keeps_dinov2s_features(dinov2, patches, least_cosine):
-    torch = pytest.importorskip("torch")
-    from fewshot_core.networks.backbones import pretrained
-    from fewshot_core.training.scenes.model import load_scene_model
-
-    folder = ModelFolder(SceneCard)
-    model = load_scene_model(folder)
-    inputs = image_inputs(furnished_room(0).colours[:240, :240], backbone_of().patch_size, patches)
-    with torch.no_grad():
-        plain = pretrained(model.backbone)(*map(torch.from_numpy, inputs.values()))
-    network = replace(folder.network("image", dinov2), tolerates_rounding=False)
-    merged = open_engine(network, "cpu").run(**inputs)["patches"]
-    assert (unit(merged) * unit(model.image_axes(plain).numpy())).sum(1).mean() > least_cosine
-    assert len(np.unique(merged, axis=0)) <= 144
 
 
 @pytest.mark.parametrize("folder", SCENE_MODELS, ids=lambda path: path.name)
