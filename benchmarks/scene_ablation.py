@@ -46,11 +46,13 @@ RIDGE_GAIN = 6.0  # logits for each unit of its score
 PAPER = Parts(feature_graph=True, prototypes=(100, 100), ridge=False)
 NO_ATTENTION = dict.fromkeys(["support_attention", "query_attention", "prototype_attention"], False)
 BOTH_LOSSES = {"purified_weight": 0.1, "purification_rounds": ROUNDS}
+# The paper's rate, of which the encoder gets a tenth. Three times that ruins its features.
+TRAINED_ENCODER = {"train_features": True, "rate": 0.001, "decay": 0.0}
 WHOLE = "DENet, trained encoder"
 VARIANTS = {  # the head's parts, and the changes to its schedule
     "feature graph": (PAPER.model_copy(update=NO_ATTENTION), {}),
     "DENet, frozen encoder": (PAPER, BOTH_LOSSES),
-    WHOLE: (PAPER, BOTH_LOSSES | {"train_features": True}),
+    WHOLE: (PAPER, BOTH_LOSSES | TRAINED_ENCODER),
 }
 
 
