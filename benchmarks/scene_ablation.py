@@ -9,9 +9,9 @@ exported, so it does not go through the view pipeline.
 import json
 from collections import defaultdict
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -46,14 +46,9 @@ RIDGE_GAIN = 6.0  # logits for each unit of its score
 PAPER = Parts(feature_graph=True, prototypes=(100, 100), ridge=False)
 NO_ATTENTION = dict.fromkeys(["support_attention", "query_attention", "prototype_attention"], False)
 BOTH_LOSSES = {"purified_weight": 0.1, "purification_rounds": ROUNDS}
-# The paper's rate, of which the encoder gets a tenth. Three times that ruins its features.
-TRAINED_ENCODER = {"train_features": True, "rate": 0.001, "decay": 0.0}
-WHOLE = "DENet, trained encoder"
-VARIANTS = {  # the head's parts, and the changes to its schedule
-    "feature graph": (PAPER.model_copy(update=NO_ATTENTION), {}),
-    "DENet, frozen encoder": (PAPER, BOTH_LOSSES),
-    WHOLE: (PAPER, BOTH_LOSSES | TRAINED_ENCODER),
-}
+HEAD_SCHEDULE = {"steps": 400, "batch": 1, "rate": 0.003, "optimiser": "adam", "most_examples": 2}
+# The encoder gets a tenth of the rate. The paper's, five times this, soon spoils its features.
+WITH_ENCODER = {"train_features": True, "rate": 0.0002, "decay": 0.0}
 
 
 class RidgeAlone(DenetHead):
@@ -63,7 +58,7 @@ class RidgeAlone(DenetHead):
 
 @torch.no_grad()
 def score(
-    head: DenetHead, refine: Refine, sampler: EpisodeSampler, episodes: int, rounds: int, seed: int
+    head: DenetHead, refine: Refine, rounds: int, sampler: EpisodeSampler, episodes: int, seed: int
 ) -> list[float]:
     """The mIoU before purification, and after each round."""
     rng = np.random.default_rng(seed)
@@ -97,11 +92,10 @@ def main(
     camera: bool = False,
     fold: str = "0",
     seeds: int = 3,
-    steps: int = 400,
+    steps: Annotated[int, typer.Option(help="Episodes that train the encoder too.")] = 400,
     views: int = 220,
     episodes: int = 50,
     work: Path = Path("runs"),
-    only_whole: Annotated[bool, typer.Option(help="Train no part of DENet alone.")] = False,
 ) -> None:
     folder = ModelFolder(SceneCard, MODELS / f"scenes-without-{fold}")
     model = load_scene_model(folder)
@@ -119,26 +113,32 @@ def main(
     frozen = SceneRefinement(refiner, with_image=camera)
     ridge = RidgeAlone(refiner.width, shipped.parts)
     ridge.load_state_dict(shipped.state_dict())
+
+    def trained(head: DenetHead, refine: SceneRefinement, seed: int, **changes: Any) -> DenetHead:
+        schedule = HeadSchedule.model_validate(HEAD_SCHEDULE | changes)
+        key = fingerprint([camera, fold, views, seed, head.parts, schedule])
+        train_head(head, refine, {to_train: 1}, schedule, work / f"{key}.safetensors", seed)
+        return head
+
     for seed in range(seeds):
+        scored = partial(score, sampler=to_score, episodes=episodes, seed=seed)
+        torch.manual_seed(seed)
+        graph = trained(
+            DenetHead(refiner.width, PAPER.model_copy(update=NO_ATTENTION)), frozen, seed
+        )
+        torch.manual_seed(seed)
+        denet = trained(DenetHead(refiner.width, PAPER), frozen, seed, **BOTH_LOSSES)
+        learning = SceneRefinement(refiner, camera, deepcopy(model.encoder))
+        whole = trained(deepcopy(denet), learning, seed, steps=steps, **BOTH_LOSSES, **WITH_ENCODER)
+        learned = cache(learning.forward)
         scores = {
-            "ridge alone": score(ridge, frozen, to_score, episodes, 0, seed),
-            "shipped head": score(shipped, frozen, to_score, episodes, 0, seed),
+            "ridge alone": scored(ridge, frozen, 0),
+            "shipped head": scored(shipped, frozen, 0),
+            "feature graph": scored(graph, frozen, 0),
+            "DENet, frozen encoder": scored(denet, frozen, ROUNDS),
+            "DENet, trained encoder": scored(whole, learned, ROUNDS),
+            "ridge alone, trained encoder": scored(ridge, learned, 0),
         }
-        for name in [WHOLE] if only_whole else VARIANTS:
-            parts, changes = VARIANTS[name]
-            settings = {"steps": steps, "batch": 1, "rate": 0.003, "optimiser": "adam"}
-            schedule = HeadSchedule.model_validate(settings | {"most_examples": 2} | changes)
-            refine = frozen
-            if schedule.train_features:
-                refine = SceneRefinement(refiner, camera, deepcopy(model.encoder))
-            torch.manual_seed(seed)
-            head = DenetHead(refiner.width, parts)
-            key = fingerprint([camera, fold, views, seed, parts, schedule])
-            train_head(head, refine, {to_train: 1}, schedule, work / f"{key}.safetensors", seed)
-            refined = cache(refine.forward)
-            rounds = ROUNDS if schedule.purified_weight else 0
-            scores[name] = score(head, refined, to_score, episodes, rounds, seed)
-        scores["ridge alone, trained encoder"] = score(ridge, refined, to_score, episodes, 0, seed)
         print(json.dumps({"seed": seed} | scores), flush=True)
 
 
