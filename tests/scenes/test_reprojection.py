@@ -58,3 +58,13 @@ def test_a_real_view_gets_the_same_labels_when_its_points_are_shuffled(data, din
     organised = segmenter.segment(cloud).labels.ravel()[order] > 0
     shuffled = segmenter.segment(cloud.reshape(-1, 6)[order]).labels > 0
     assert (organised & shuffled).sum() > 0.75 * (organised | shuffled).sum() > 0
+
+
+def test_a_corner_of_a_chair_at_the_edge_of_a_cropped_cloud_is_no_particular_small_object():
+    is_chair = (ROOM.things == "chair").ravel()
+    tip = POINTS[is_chair][POINTS[is_chair, 0].argmin(), :2]
+    offsets = POINTS[:, :2] - tip
+    kept = (abs(offsets - [-0.3, 0]) < 0.5).all(1) & ((POINTS[:, 2] > 0.3) | ~is_chair)
+    segmenter = Segmenter(threads=1)
+    segmenter.teach("chair", POINTS[kept], is_chair[kept])
+    assert "a kind of object" in segmenter.summary("chair")
