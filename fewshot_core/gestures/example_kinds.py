@@ -9,4 +9,4 @@ CLIP_KEYS: dict[SensorKind, str] = {"radar": "clip", "depth": "depth_clip"}
 
 
 def sensor_of(example: Example) -> SensorKind:
-    return "depth" if CLIP_KEYS["depth"] in example else "radar"
+    return next((kind for kind, key in CLIP_KEYS.items() if key in example), "radar")

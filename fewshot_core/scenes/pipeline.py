@@ -104,10 +104,11 @@ class ScenePipeline:
             return Segmentation.background(subsample.cloud.shape[:-1], tuple(classes))
         scene = replace(scene, subsampled_from=subsample.whole)
         with watch.stage("features"):
-            features, (cells, eye) = self._side_by_side(
+            features, cut = self._side_by_side(
                 partial(segmenter.classifier.extract_features, scene, classes),
                 partial(cells_and_eye, scene, level.eye),
             )
+        cells, eye = cut
         with watch.stage("borders"):
             borders = segmenter.partitioner.borders(cells, features.picture)
         with watch.stage("head"):
