@@ -16,7 +16,7 @@ from fewshot_msgs.srv import (
     Undo,
 )
 
-from fewshot_core.errors import InputError
+from fewshot_core.errors import BackendError, InputError
 from fewshot_core.library.editor import Editor
 from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_ros.common.messages import class_message
@@ -95,9 +95,12 @@ class LibraryServices:
             check_may_change(self._settings)
             is_behind = bool(self._prototypes.progress)
             message = edit(request)
-            if not is_behind:  # so that the output obeys as soon as the caller has the answer
-                self._prototypes.catch_up()
-            self.refresh()
+            try:
+                if not is_behind:  # so that the output obeys as soon as the caller has the answer
+                    self._prototypes.catch_up()
+                self.refresh()
+            except BackendError as error:  # the edit is stored, and the next refresh learns it
+                return f"{message} It is not in force yet, and will be tried again. {error}"
             return message
 
         return handle
