@@ -1,5 +1,6 @@
 """Networks on ONNX Runtime, with its CPU or its CUDA provider."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
@@ -61,7 +62,8 @@ def _register_shared_arena(onnxruntime: Any) -> None:
     """With its own, each of a model's ten networks would keep the most that it ever needed."""
     arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
     memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
-    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))
+    with suppress(RuntimeError):  # the user's program has registered one, which serves as well
+        onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))
 
 
 def _library(device: Device) -> Any:
