@@ -7,9 +7,10 @@ from sqlite3 import Connection
 
 from fewshot_core.errors import InputError, LibraryError
 from fewshot_core.library.database import DamagedLibraryError, Database
-from fewshot_core.library.files import check_source, new_file
+from fewshot_core.library.files import check_source
 from fewshot_core.library.schema import upgrade
 from fewshot_core.library.store import KINDS, Library, free_name
+from fewshot_core.paths import new_file
 
 
 def back_up(library: Path, backup: Path) -> None:
