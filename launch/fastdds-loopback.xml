@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- As fastdds.xml, but nothing leaves this machine. The demo, replays and tests use it. -->
+<!-- As fastdds.xml, but nothing leaves this machine. For ROS_LOCALHOST_ONLY=1, the demo and replays. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

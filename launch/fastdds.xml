@@ -1,5 +1,6 @@
 <?xml version="1.0"?>
-<!-- Room in shared memory for camera-sized clouds. Name this file in FASTRTPS_DEFAULT_PROFILES_FILE. -->
+<!-- Room in shared memory for camera-sized clouds. The segmentation node loads this by itself.
+     For a sensor's driver, name it in FASTRTPS_DEFAULT_PROFILES_FILE; from Kilted on, in FASTDDS_DEFAULT_PROFILES_FILE. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

@@ -1,19 +1,37 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+os.environ.pop("RMW_IMPLEMENTATION", None)  # as the harness does, but before a test imports rclpy
 
 
 @pytest.fixture
 def harness(request):
-    """Real nodes in real processes. Whatever a test sent them, they must end cleanly."""
+    """Real nodes in real processes. Whatever a test sent them, they must end cleanly.
+
+    The test stands for the user's programs, so DDS is on its defaults, with discovery on loopback.
+    """
     from fewshot_ros.harness.nodes import NodeHarness
 
-    with NodeHarness(*getattr(request, "param", [])) as harness:
+    with NodeHarness(*getattr(request, "param", []), profile=None) as harness:
         yield harness
         for name in list(harness.processes):
             assert harness.stop(name) == 0, harness.log(name)
             assert "Traceback" not in harness.log(name), harness.log(name)
+
+
+@pytest.fixture
+def held_up(tmp_path):
+    """The real node, some of whose methods stand still while a file of their name exists."""
+    return lambda node: [
+        sys.executable,
+        Path(__file__).with_name("held_up_node.py"),
+        node,
+        tmp_path,
+    ]
 
 
 @pytest.fixture

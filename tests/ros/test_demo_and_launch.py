@@ -7,12 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from fewshot_core.io.fields import with_fields
+from fewshot_core.io.fields import cloud_fields, with_fields
+from fewshot_core.simulate.room import furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
 from fewshot_msgs.msg import Gesture
@@ -20,6 +22,9 @@ from fewshot_ros.common.messages import cloud_message
 from fewshot_ros.harness.sensors import SceneHarness
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
 
 ROOT = Path(__file__).parents[2]
 LISTENER = ROOT / "examples/listener.py"
@@ -111,6 +116,21 @@ def test_launch_files_start_their_nodes(board, diagnosis, launch, file, nodes):
     }
     for node in nodes:
         diagnosis(node, expected[node])
+
+
+@pytest.mark.parametrize("command", ["launch", "run"])
+def test_a_best_effort_subscriber_gets_large_clouds_however_the_node_starts(
+    harness, launch, start, command
+):
+    if command == "launch":
+        launch("scenes")
+    else:
+        namespace = f"__ns:={harness.namespace}"
+        start("ros2", "run", "fewshot_ros", "segmentation", "--ros-args", "-r", namespace)
+    heard = harness.collect(PointCloud2, "segmentation", qos_profile_sensor_data)
+    cloud = cloud_message(Header(frame_id="camera"), cloud_fields(furnished_room(1).cloud()))
+    harness.node.create_timer(2.0, partial(harness.publisher(PointCloud2, "points").publish, cloud))
+    assert len(harness.wait("a cloud", lambda: heard)[0].data) > 1_500_000
 
 
 def test_arguments_and_the_file_reach_the_nodes_with_their_types(harness, launch):

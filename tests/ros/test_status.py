@@ -1,6 +1,5 @@
 """What the nodes say of themselves is true, and what they send is what Humble and rviz2 take."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -27,27 +26,6 @@ from tf2_msgs.msg import TFMessage
 ROOM = furnished_room(1)
 CLOUD = CAMERA.unproject(ROOM.depth)[::4, ::4]
 
-# The real node, whose pipeline and learning each stand still while a file of that name exists.
-HELD_UP_NODE = """
-import pathlib, signal, sys, time
-from fewshot_ros import main
-signal.pthread_sigmask(signal.SIG_BLOCK, main.STOP_SIGNALS)
-from fewshot_core.library.prototype_cache import PrototypeCache
-from fewshot_core.scenes.pipeline import ScenePipeline
-
-def hold_up(kind, name):
-    method = getattr(kind, name)
-    def held_up(*arguments):
-        while pathlib.Path(sys.argv[1], name).exists():
-            time.sleep(0.05)
-        return method(*arguments)
-    setattr(kind, name, held_up)
-
-hold_up(ScenePipeline, "process")
-hold_up(PrototypeCache, "_catch_up")
-main.segmentation()
-"""
-
 
 def teach_floor(library):
     is_floor = ROOM.things[::4, ::4] == "floor"
@@ -61,8 +39,10 @@ def keep_sending(harness, scenes, points):
     )
 
 
-def test_the_status_follows_what_is_taught_and_what_is_published(harness, diagnosis, tmp_path):
-    scenes = SceneHarness(harness, program=[sys.executable, "-c", HELD_UP_NODE, str(tmp_path)])
+def test_the_status_follows_what_is_taught_and_what_is_published(
+    harness, diagnosis, held_up, tmp_path
+):
+    scenes = SceneHarness(harness, program=held_up("segmentation"))
     points = cloud_fields(CLOUD)
     scenes.show_cloud(points)
     keep_sending(harness, scenes, points)

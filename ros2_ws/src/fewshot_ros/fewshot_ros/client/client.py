@@ -10,6 +10,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from fewshot_core.errors import FewshotError
+from fewshot_ros.common.worker import CALL_QOS
 
 T = TypeVar("T")
 POLL_PERIOD = 0.02  # seconds between looks at what is waited for
@@ -55,7 +56,9 @@ class Client:
     def send(self, kind: Any, service: str, request: Any) -> Any:
         """The future of the response."""
         if service not in self._service_clients:
-            self._service_clients[service] = self.node.create_client(kind, service)
+            self._service_clients[service] = self.node.create_client(
+                kind, service, qos_profile=CALL_QOS
+            )
         client = self._service_clients[service]
         self.wait(self.node.resolve_service_name(service), client.service_is_ready)
         return client.call_async(request)

@@ -1,7 +1,9 @@
 """TF: what the nodes hear of it, and the level frame that they add where the robot has none."""
 
+from collections import OrderedDict
 from contextlib import suppress
 from functools import partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from fewshot_ros.common.messages import point_message, transform_message, xyz_of
 from fewshot_ros.common.node import FewshotNode
 
 TF_QUEUE_DEPTH = 100  # messages
+REMEMBERED_POSES = 5_000  # more than a minute of views needs
 MIN_POSE_CHANGE = 0.02  # metres or radians by which the floor must move to be published again
 
 
@@ -30,9 +33,33 @@ def in_namespace(namespace: str, frame: str) -> str:
     return f"{namespace.strip('/')}/{frame}".lstrip("/")
 
 
+class RememberingBuffer(TransformBuffer):
+    """A view is kept to teach from for longer than TF's history, and so are its poses."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._poses = OrderedDict[tuple[str, str, float], Floats]()
+        self._remembering = Lock()
+
+    def lookup(self, target: str, source: str, time: float, timeout: float = 0.0) -> Floats:
+        question = (target, source, time)
+        try:
+            pose = super().lookup(*question, timeout)
+        except InputError:
+            remembered = self._poses.get(question)
+            if remembered is None or not time:  # "the latest" is no time to remember
+                raise
+            return remembered.copy()
+        with self._remembering:
+            self._poses[question] = pose.copy()
+            if len(self._poses) > REMEMBERED_POSES:
+                self._poses.popitem(last=False)
+        return pose
+
+
 def listen_to_tf(node: FewshotNode[Any], moving_frames: bool) -> TransformBuffer:
     """/tf is busy, so it is heard only if moving frames matter."""
-    buffer = TransformBuffer()
+    buffer = RememberingBuffer()
     diagnostics = node.diagnostics
 
     def add(message: TFMessage, static: bool) -> None:

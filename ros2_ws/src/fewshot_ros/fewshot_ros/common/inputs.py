@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
@@ -9,6 +10,15 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
 
 from fewshot_ros.common.diagnostics import MAX_SILENCE
+from fewshot_ros.common.losses import BEST_EFFORT_REMEDY, Losses
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks, UnsupportedEventTypeError
+except ImportError:  # Humble
+    from rclpy.qos_event import (  # type: ignore[no-redef,unused-ignore]
+        SubscriptionEventCallbacks,
+        UnsupportedEventTypeError,
+    )
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 RADAR_QUEUE_DEPTH = 300  # frames; gestures need every one
@@ -72,10 +82,7 @@ class Input:
             return f"{topic} carries {min(offered)}, not {wanted}. {remedy}"
         warning = f"{topic} has a publisher but is silent. Check that driver."
         if self._source.reliability == ReliabilityPolicy.BEST_EFFORT:
-            warning += (
-                " Its QoS is best effort, which loses large messages:"
-                " use launch/fastdds.xml on both sides."
-            )
+            warning += f" {BEST_EFFORT_REMEDY}"
         return warning
 
     def follow_publishers(self) -> None:
@@ -102,12 +109,19 @@ class Input:
     def _subscribe(self, source: _Source) -> None:
         qos = QoSProfile(depth=self._depth, reliability=source.reliability)
         self._source = source
-        self._subscription = self._node.create_subscription(
-            source.kind, source.topic, self._receive, qos
+        self.losses = Losses(source.topic, source.reliability)
+        subscribe = partial(
+            self._node.create_subscription, source.kind, source.topic, self._receive, qos
         )
+        try:
+            events = SubscriptionEventCallbacks(message_lost=self.losses.note_lost)
+            self._subscription = subscribe(event_callbacks=events)
+        except UnsupportedEventTypeError:  # not every RMW counts what it loses
+            self._subscription = subscribe()
 
     def _receive(self, message: Any) -> None:
         self._heard_at = time.monotonic()
+        self.losses.note_received()
         self._callback(message)
 
 

@@ -1,18 +1,13 @@
 """A lifecycle node with checked parameters and diagnostics, which outlives any message."""
 
 import logging
-import sys
 import traceback
 from collections.abc import Callable, Sequence
 from functools import wraps
-from threading import Event
 from typing import Any, Generic, TypeVar
 
-import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, State, TransitionCallbackReturn
-from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from fewshot_core.errors import FewshotError
@@ -20,6 +15,7 @@ from fewshot_ros.common.diagnostics import WARN, Diagnostics, Health, RosLog
 from fewshot_ros.common.inputs import Input
 from fewshot_ros.common.parameters import Parameters
 from fewshot_ros.common.settings import NodeSettings
+from fewshot_ros.common.worker import Worker
 
 S = TypeVar("S", bound=NodeSettings)
 N = TypeVar("N", bound="FewshotNode[Any]")
@@ -27,11 +23,10 @@ Transition = Callable[[N, State], TransitionCallbackReturn]
 
 REPORT_PERIOD = 1.0  # seconds between reports on /diagnostics
 DISCOVERY_PERIOD = 0.5  # seconds between looks at an input's publishers
-SPIN_TIMEOUT = 0.1  # seconds between looks at the stop signal
 
 
 class FewshotNode(LifecycleNode, Generic[S]):
-    """The topics, services and timers that are created on configure are destroyed on cleanup."""
+    """The topics and timers that are created on configure are destroyed on cleanup."""
 
     def __init__(self, name: str, settings: type[S]) -> None:
         super().__init__(name)
@@ -44,6 +39,7 @@ class FewshotNode(LifecycleNode, Generic[S]):
         self.create_steady_timer(REPORT_PERIOD, self._report)
         self._permanent_entities = set(self._destructors())
 
+        self.workers: list[Worker] = []
         self.is_configured = False
         self.is_active = False
         self.configure_error = ""
@@ -63,6 +59,12 @@ class FewshotNode(LifecycleNode, Generic[S]):
     def create_steady_timer(self, period: float, callback: Callable[[], None]) -> Timer:
         """On the machine's clock, which also runs while simulated time stands still."""
         return self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def create_worker(self) -> Worker:
+        """It takes calls while the node is configured."""
+        worker = Worker(self, self.diagnostics)
+        self.workers.append(worker)
+        return worker
 
     def create_input(
         self,
@@ -86,6 +88,8 @@ class FewshotNode(LifecycleNode, Generic[S]):
     def on_configure(self, state: State) -> TransitionCallbackReturn:
         self.is_configured = True
         self.configure_error = ""
+        for worker in self.workers:
+            worker.open()
         return super().on_configure(state)
 
     def on_activate(self, state: State) -> TransitionCallbackReturn:
@@ -111,7 +115,15 @@ class FewshotNode(LifecycleNode, Generic[S]):
     def on_error(self, state: State) -> TransitionCallbackReturn:
         return self.on_shutdown(state)
 
+    def refuse_calls(self) -> None:
+        """All but those that are being worked on."""
+        for worker in self.workers:
+            worker.close()
+
     def destroy_configured_entities(self) -> None:
+        self.refuse_calls()
+        for worker in self.workers:
+            worker.join()
         for entity, destroy in self._destructors().items():
             if entity not in self._permanent_entities:
                 destroy(entity)
@@ -120,9 +132,7 @@ class FewshotNode(LifecycleNode, Generic[S]):
         return {
             **dict.fromkeys(self.timers, self.destroy_timer),
             **dict.fromkeys(self.subscriptions, self.destroy_subscription),
-            **dict.fromkeys(self.services, self.destroy_service),
             **dict.fromkeys(self.publishers, self.destroy_publisher),
-            **dict.fromkeys(self.guards, self.destroy_guard_condition),
         }
 
     def _report(self) -> None:
@@ -154,26 +164,3 @@ def reports_failure(on_configure: Transition[N]) -> Transition[N]:
         return TransitionCallbackReturn.FAILURE
 
     return configure
-
-
-def spin(make_node: Callable[[], FewshotNode[Any]], stopping: Event) -> None:
-    """ROS stays up until the node has shut down, so that its threads may still publish."""
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = make_node()
-    except FewshotError as error:
-        sys.exit(f"Cannot start: {error}")
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-
-    if node.settings.autostart:
-        if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
-            sys.exit(f"Cannot start: {node.configure_error}")
-        node.trigger_activate()
-    while not stopping.is_set():
-        with node.diagnostics.surviving("callback"):
-            executor.spin_once(timeout_sec=SPIN_TIMEOUT)
-
-    node.on_shutdown(State(label="", state_id=0))
-    node.destroy_node()
-    rclpy.shutdown()

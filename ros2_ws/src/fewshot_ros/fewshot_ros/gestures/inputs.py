@@ -11,7 +11,7 @@ from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.io.pointcloud2 import decode_points
 from fewshot_core.io.views import Images, view_of_images, view_of_points
 from fewshot_core.radar.clouds import radar_points_of
-from fewshot_ros.common.inputs import COMPRESSED_DEPTH, RADAR_QUEUE_DEPTH, no_camera_warning
+from fewshot_ros.common.inputs import COMPRESSED_DEPTH, RADAR_QUEUE_DEPTH, Input, no_camera_warning
 from fewshot_ros.common.node import FewshotNode
 
 CAMERA_QUEUE_DEPTH = 15  # frames; a lost one costs little, and each is large
@@ -25,11 +25,10 @@ class RadarInput:
             points = radar_points_of(decode_points(message), node.settings.velocity_field)
             on_frame(message.header, points)
 
-        self._points = node.create_input(PointCloud2, "radar/points", receive, RADAR_QUEUE_DEPTH)
-        self.topic = self._points.topic
+        self.in_use = node.create_input(PointCloud2, "radar/points", receive, RADAR_QUEUE_DEPTH)
 
     def warning(self) -> str:
-        return self._points.warning()
+        return self.in_use.warning()
 
 
 class CameraInput:
@@ -46,8 +45,8 @@ class CameraInput:
         self._info = node.create_input(CameraInfo, "depth/camera_info", self._on_info, 1)
 
     @property
-    def topic(self) -> str:
-        return self._depth.topic if self._depth.is_offered else self._points.topic
+    def in_use(self) -> Input:
+        return self._depth if self._depth.is_offered else self._points
 
     def warning(self) -> str:
         if not (self._points.is_offered or self._depth.is_offered):

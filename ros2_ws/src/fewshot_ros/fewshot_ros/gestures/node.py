@@ -27,7 +27,6 @@ from fewshot_ros.common.messages import gesture_message, xyz_of
 from fewshot_ros.common.node import FewshotNode, reports_failure
 from fewshot_ros.common.permissions import check_may_teach
 from fewshot_ros.common.settings import GestureSettings
-from fewshot_ros.common.worker import Worker
 from fewshot_ros.gestures.inputs import CameraInput, RadarInput
 from fewshot_ros.gestures.markers import trail_markers
 from fewshot_ros.gestures.teaching import TeachAction
@@ -46,6 +45,8 @@ class GesturesNode(FewshotNode[GestureSettings]):
         self._silence = 0.0  # seconds since the last frame
         self._processed_at = -math.inf
         self._event_count = 0
+        self._worker = self.create_worker()
+        self._teaching = TeachAction(self, self._worker, self._check_may_teach)
 
     @reports_failure
     def on_configure(self, state: State) -> TransitionCallbackReturn:
@@ -76,7 +77,6 @@ class GesturesNode(FewshotNode[GestureSettings]):
         self._markers = self.create_publisher(MarkerArray, "gesture/markers", 1)
         self.create_steady_timer(TICK, self._draw)
 
-        self._worker = Worker(self, self.diagnostics)
         editor = GestureEditor(self._recognizer)
         self._library = LibraryServices(
             editor, self._recognizer.prototypes, settings, editor.giving_way
@@ -84,9 +84,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
         self._library.advertise(self._worker, "gesture")
         poll = self._worker.timer_callback("library", self._library.refresh)
         self.create_steady_timer(LIBRARY_POLL_PERIOD, poll)
-        self._teaching = TeachAction(
-            self, self._worker, self._recognizer, self._pipeline, self._check_may_teach
-        )
+        self._teaching.attach(self._recognizer, self._pipeline)
         self.create_steady_timer(TICK, self._teaching.supervise)
 
         classes = ", ".join(self._recognizer.classes) or "none yet"
@@ -100,10 +98,14 @@ class GesturesNode(FewshotNode[GestureSettings]):
         return super().on_deactivate(state)
 
     def on_cleanup(self, state: State) -> TransitionCallbackReturn:
-        self._worker.close()
-        self._teaching.destroy()
-        del self._teaching, self._library, self._pipeline, self._recognizer  # frees the network
-        return super().on_cleanup(state)
+        result = super().on_cleanup(state)
+        self._teaching.detach()
+        del self._library, self._pipeline, self._recognizer  # frees the network
+        return result
+
+    def refuse_calls(self) -> None:
+        self._teaching.cancel()
+        super().refuse_calls()
 
     @property
     def _has_camera(self) -> bool:
@@ -176,14 +178,17 @@ class GesturesNode(FewshotNode[GestureSettings]):
         if input_warning:
             return Health(WARN, input_warning)
         if time.monotonic() - self._processed_at > MAX_SILENCE:
-            return Health(WARN, f"Waiting for a usable frame on {self._input.topic}.")
+            return Health(WARN, f"Waiting for a usable frame on {self._input.in_use.topic}.")
         if self._pipeline.suspension:
             return Health(WARN, f"Suspended: {self._pipeline.suspension}.")
         if self._teaching.name:
             return Health(OK, f"Learning {self._teaching.name!r}.")
 
         classes = self._recognizer.classes
-        warnings = [self._library.warning(bool(classes), "Run 'fewshot gestures teach NAME'.")]
+        warnings = [
+            self._input.in_use.losses.warning(),
+            self._library.warning(bool(classes), "Run 'fewshot gestures teach NAME'."),
+        ]
         if self._has_camera:
             warnings.append(self._aligner.warning)
         if self.settings.wake and self.settings.wake not in classes:
@@ -199,6 +204,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
             "backend": self._recognizer.backend,
             "classes": len(self._recognizer.classes),
             "events": self._event_count,
+            "lost": self._input.in_use.losses.count,
             "clutter": len(self._pipeline.clutter),
             "last_frame": seconds(self._headers[-1].stamp) if self._headers else 0.0,
             "time": "stamps" if self._uses_stamps else "arrival",

@@ -11,10 +11,10 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from fewshot_core import GestureRecognizer
-from fewshot_core.errors import InputError
+from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.gestures.lessons import GestureLesson
 from fewshot_core.gestures.pipeline import GesturePipeline
-from fewshot_ros.common.worker import Outcome, Worker
+from fewshot_ros.common.worker import CALL_QOS, CLOSED, Outcome, Worker
 
 REPETITION_TIMEOUT = 30.0  # seconds
 MAX_REPETITIONS = 20
@@ -32,18 +32,9 @@ class _Session:
 class TeachAction:
     """One lesson at a time. `check_may_teach` raises if the node takes no lessons now."""
 
-    def __init__(
-        self,
-        node: Node,
-        worker: Worker,
-        recognizer: GestureRecognizer,
-        pipeline: GesturePipeline,
-        check_may_teach: Callable[[], None],
-    ) -> None:
-        self._executor = node.executor
+    def __init__(self, node: Node, worker: Worker, check_may_teach: Callable[[], None]) -> None:
+        self._node = node
         self._worker = worker
-        self._recognizer = recognizer
-        self._pipeline = pipeline
         self._check_may_teach = check_may_teach
         self._session: _Session | None = None
         self._server = ActionServer(
@@ -53,7 +44,18 @@ class TeachAction:
             self._execute,
             callback_group=worker.callback_group,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
+            goal_service_qos_profile=CALL_QOS,
+            result_service_qos_profile=CALL_QOS,
+            cancel_service_qos_profile=CALL_QOS,
         )
+
+    def attach(self, recognizer: GestureRecognizer, pipeline: GesturePipeline) -> None:
+        self._recognizer = recognizer
+        self._pipeline = pipeline
+
+    def detach(self) -> None:
+        """The action stays, so that every goal still gets its result."""
+        del self._recognizer, self._pipeline
 
     @property
     def name(self) -> str:
@@ -87,17 +89,9 @@ class TeachAction:
         if session is not None:
             self._stop_watching(session, cancelled=True)
 
-    def destroy(self) -> None:
-        self._server.destroy()
-
     async def _execute(self, goal: ServerGoalHandle) -> TeachGesture.Result:
-        try:
-            lesson = self._new_lesson(goal.request)
-        except InputError as error:
-            outcome = Outcome(False, str(error))
-        else:
-            outcome = await self._teach(goal, lesson)
-
+        with self._worker.answering():
+            outcome = await self._outcome_of(goal)
         if outcome.success:
             goal.succeed()
         elif goal.is_cancel_requested:
@@ -105,6 +99,15 @@ class TeachAction:
         else:
             goal.abort()
         return TeachGesture.Result(success=outcome.success, message=outcome.message)
+
+    async def _outcome_of(self, goal: ServerGoalHandle) -> Outcome:
+        if not self._worker.is_open:
+            return CLOSED
+        try:
+            lesson = self._new_lesson(goal.request)
+        except FewshotError as error:
+            return Outcome(False, str(error))
+        return await self._teach(goal, lesson)
 
     def _new_lesson(self, request: TeachGesture.Goal) -> GestureLesson:
         self._check_may_teach()
@@ -115,7 +118,7 @@ class TeachAction:
         return GestureLesson(self._recognizer, request.name, request.repetitions)
 
     async def _teach(self, goal: ServerGoalHandle, lesson: GestureLesson) -> Outcome:
-        ended = Future(executor=self._executor)
+        ended = Future(executor=self._node.executor)
         self._session = _Session(goal, lesson, ended, time.monotonic() + REPETITION_TIMEOUT)
         self._pipeline.lesson = lesson
         goal.publish_feedback(TeachGesture.Feedback(seen=0))

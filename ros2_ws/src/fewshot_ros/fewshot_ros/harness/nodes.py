@@ -10,26 +10,32 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import yaml
-from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from ament_index_python.packages import get_package_prefix
 from rclpy.qos import QoSProfile
 
 from fewshot_ros.client.client import Client
+from fewshot_ros.common.dds import LOOPBACK_PROFILE, PROFILE_VARIABLES, TRANSPORT_VARIABLES
+from fewshot_ros.launching.arguments import SHARE
 
 T = TypeVar("T")
-SHARE = Path(get_package_share_directory("fewshot_ros"))
 EXECUTABLES = Path(get_package_prefix("fewshot_ros"), "lib/fewshot_ros")
 TIMEOUT = 90.0  # seconds; a first start on a busy machine is slow
 STOP_TIMEOUT = 10.0  # seconds
 QUEUE_DEPTH = 1000  # messages
 SHOWN_LOG_LENGTH = 2000  # characters
 PRIVATE_DOMAINS = range(60, 100)
+PEER_VARIABLES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 
 
 class NodeHarness(Client):
-    """A context manager, with its own namespace and a scratch folder."""
+    """A context manager, with its own namespace and a scratch folder.
 
-    def __init__(self, namespace: str = "") -> None:
-        _stay_on_loopback()
+    `profile` is the Fast DDS profile of the harness and its nodes. None leaves each to its
+    defaults, as a user's shell does. A process keeps the profile of its first harness.
+    """
+
+    def __init__(self, namespace: str = "", profile: Path | None = LOOPBACK_PROFILE) -> None:
+        _stay_on_loopback(profile)
         super().__init__(namespace or f"/harness_{uuid.uuid4().hex[:8]}", TIMEOUT)
         self._scratch = TemporaryDirectory(prefix="fewshot-")
         self.folder = Path(self._scratch.name)
@@ -117,11 +123,14 @@ class NodeHarness(Client):
         return "\n".join(["The nodes said:", *logs])
 
 
-def _stay_on_loopback() -> None:
+def _stay_on_loopback(profile: Path | None) -> None:
+    """Whatever the user's shell says."""
+    for name in (*TRANSPORT_VARIABLES, *PEER_VARIABLES):
+        os.environ.pop(name, None)
+    if profile:
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"
     os.environ["ROS_DOMAIN_ID"] = str(PRIVATE_DOMAINS[os.getpid() % len(PRIVATE_DOMAINS)])
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(SHARE / "launch/fastdds-loopback.xml")
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
-        os.environ.pop(name, None)

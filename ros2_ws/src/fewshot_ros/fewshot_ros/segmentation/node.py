@@ -15,7 +15,6 @@ from fewshot_ros.common.library_services import LIBRARY_POLL_PERIOD, LibraryServ
 from fewshot_ros.common.node import FewshotNode, reports_failure
 from fewshot_ros.common.permissions import check_may_teach
 from fewshot_ros.common.settings import SegmentationSettings
-from fewshot_ros.common.worker import Worker
 from fewshot_ros.segmentation.clicks import ClickTool
 from fewshot_ros.segmentation.labeller import Labeller
 from fewshot_ros.segmentation.live_map import LiveMap
@@ -35,6 +34,8 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
 
     def __init__(self) -> None:
         super().__init__("segmentation", SegmentationSettings)
+        self._worker = self.create_worker()
+        self._map_worker = self.create_worker()
 
     @reports_failure
     def on_configure(self, state: State) -> TransitionCallbackReturn:
@@ -61,7 +62,6 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         return super().on_configure(state)
 
     def _configure_map(self, live_map: LiveMap) -> None:
-        self._map_worker = Worker(self, self.diagnostics)
         MapServices(live_map, self._aligner.transforms, self.settings).advertise(self._map_worker)
         outputs = MapOutputs(self, live_map)
 
@@ -73,7 +73,6 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
             self.create_steady_timer(MAP_PERIOD, self._map_worker.timer_callback("map", publish))
 
     def _configure_teaching(self) -> None:
-        self._worker = Worker(self, self.diagnostics)
         editor = Editor(self._segmenter.library, check_example)
         self._library = LibraryServices(editor, self._segmenter.prototypes, self.settings)
         self._library.advertise(self._worker, "segmentation")
@@ -100,12 +99,11 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         return super().on_deactivate(state)
 
     def on_cleanup(self, state: State) -> TransitionCallbackReturn:
-        self._worker.close()
-        self._map_worker.close()
+        result = super().on_cleanup(state)
         # These hold the networks and the recent views.
         del self._teaching, self._clicks, self._library, self._views
         del self._labeller, self._segmenter
-        return super().on_cleanup(state)
+        return result
 
     def _on_click(self, click: PointStamped) -> None:
         self._worker.submit(lambda: self._clicks.click(click))
@@ -125,6 +123,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         if input_warning:
             return Health(WARN, input_warning)
         warnings = [
+            self._views.loss_warning(),
             *self._labeller.warnings(),
             self._aligner.warning,
             self._library.warning(bool(self._segmenter.classes), "Click something, then name it."),
@@ -139,5 +138,6 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
             "up": self._aligner.source,
             "views": self._labeller.view_count,
             "skipped": self._views.skipped,
+            "lost": self._views.lost,
             "seconds_a_view": round(self._labeller.seconds_a_view, 3),
         }

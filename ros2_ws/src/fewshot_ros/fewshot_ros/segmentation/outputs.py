@@ -1,5 +1,7 @@
 """What the segmentation node publishes. What nobody listens to is not worked out."""
 
+from functools import partial
+
 import numpy as np
 from fewshot_msgs.msg import Classes, Objects
 from rclpy.node import Node
@@ -14,6 +16,7 @@ from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.viz.painting import labelled_points
 from fewshot_ros.common.inputs import LATCHED
 from fewshot_ros.common.messages import class_message, cloud_message, object_message
+from fewshot_ros.segmentation.costmap import CostmapOutputs
 from fewshot_ros.segmentation.detections import DetectionTopic
 from fewshot_ros.segmentation.images import ImageOutputs
 from fewshot_ros.segmentation.markers import scene_markers
@@ -28,6 +31,7 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "segmentation/markers", 1)
         self._detections = DetectionTopic(node, "segmentation/detections", 1)
         self._images = ImageOutputs(node)
+        self._costmap = CostmapOutputs(node)
         self._announced: tuple[TaughtClass, ...] | None = None
 
     def announce(self, classes: tuple[TaughtClass, ...]) -> None:
@@ -50,13 +54,16 @@ class Outputs:
             points = labelled_points(view.raw.cloud.astype(np.float32, copy=False), found)
         self._labelled.publish(cloud_message(header, points))
 
+        is_wanted = partial(_in_classes, found, filter_names)
         if self._filtered.get_subscription_count():
-            self._filtered.publish(cloud_message(header, points[_in_classes(found, filter_names)]))
+            self._filtered.publish(cloud_message(header, points[is_wanted()]))
         if self._objects.get_subscription_count() or self._detections.get_subscription_count():
             self._publish_objects(header, view, found, ids)
         if self._markers.get_subscription_count():
             self._markers.publish(scene_markers(header, view.pose, found))
         self._images.publish(header, view.raw.cloud, points["label"], found, ids)
+        # Last, so that no large message pushes these out of a small transport buffer.
+        self._costmap.publish(header, view.raw.cloud[..., :3], is_wanted)
 
     def _publish_objects(
         self, header: Header, view: LevelView, found: Segmentation, ids: list[int]

@@ -1,9 +1,6 @@
 """The node's inputs, a cloud or a camera's images, as one queue in which the newest view wins."""
 
 import time
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from threading import Condition
 from typing import Any
@@ -20,19 +17,10 @@ from fewshot_core.io.views import Images, View, view_of_images, view_of_points
 from fewshot_ros.common.diagnostics import MAX_SILENCE
 from fewshot_ros.common.inputs import COMPRESSED_DEPTH, no_camera_warning
 from fewshot_ros.common.node import FewshotNode
+from fewshot_ros.segmentation.recent_views import Arrival, RecentViews
 
-RECENT_VIEWS = 10  # that are kept to teach from
 MAX_VIEW_AGE = 2.0  # seconds that a view may wait for its turn
 COMPRESSED_COLOUR = [(CompressedImage, ""), (CompressedImage, "compressed")]
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """A view that is not decoded yet, as most are overtaken before their turn."""
-
-    header: Header
-    decode: Callable[[], View]
-    received_at: float = field(default_factory=time.monotonic)
 
 
 class ViewQueue:
@@ -42,7 +30,7 @@ class ViewQueue:
         self._unit = unit
         self._changed = Condition()
         self._waiting: Arrival | None = None
-        self._taken = deque[Arrival](maxlen=RECENT_VIEWS)
+        self._taken = RecentViews()
 
         self._pairer = Pairer()
         self._unpaired_since: float | None = None
@@ -57,6 +45,7 @@ class ViewQueue:
         )
         self._info = node.create_input(CameraInfo, "depth/camera_info", self._on_depth_info, 1)
         node.create_input(CameraInfo, "color/camera_info", self._on_colour_info, 1)
+        self._inputs = [self._points, self._depth, self._colour]
 
     def take(self, timeout: float) -> Arrival | None:
         """The view that waits to be labelled, unless it has waited too long."""
@@ -66,7 +55,7 @@ class ViewQueue:
             if arrival is None:
                 return None
             self._waiting = None
-            self._taken.append(arrival)
+            self._taken.add(arrival)
         if time.monotonic() - arrival.received_at > MAX_VIEW_AGE:
             return None
         return arrival
@@ -85,12 +74,14 @@ class ViewQueue:
         """The recent view with this header's stamp. A stamp of zero means the current one."""
         if not seconds(header.stamp):
             return self.current()
-        for arrival in reversed(self._recent()):
+        recent = self._recent()
+        for arrival in reversed(recent):
             if arrival.header.stamp == header.stamp:
                 return arrival
+        span = recent[-1].received_at - recent[0].received_at
         raise InputError(
-            "No recent view has the mask's stamp."
-            " Use one from `segmentation`, or zero for the newest."
+            f"No recent view has the mask's stamp. Those of the last {span:.0f} s are kept."
+            " Use a stamp from `segmentation`, or zero for the newest."
         )
 
     def of_cloud(self, cloud: PointCloud2) -> Arrival:
@@ -99,7 +90,7 @@ class ViewQueue:
             header = cloud.header
             return view_of_points(seconds(header.stamp), header.frame_id, points, self._unit)
 
-        return Arrival(cloud.header, decode)
+        return Arrival(cloud.header, decode, len(cloud.data))
 
     def warning(self) -> str:
         """What is wrong with the inputs, with the remedy. Empty if nothing is."""
@@ -115,8 +106,18 @@ class ViewQueue:
             unpaired = (
                 "The stamps of depth and colour do not match. Synchronise them in the driver."
             )
-            return f"Labelling by shape alone. {self._colour.warning() or unpaired}"
+            cause = self._colour.warning() or self.loss_warning() or unpaired
+            return f"Labelling by shape alone. {cause}"
         return ""
+
+    def loss_warning(self) -> str:
+        """Of the first input that is losing its messages, as the remedy is the same for all."""
+        return next(filter(None, (one.losses.warning() for one in self._inputs)), "")
+
+    @property
+    def lost(self) -> int:
+        """Messages that never arrived, unlike the views that were `skipped`."""
+        return sum(one.losses.count for one in self._inputs)
 
     def _on_cloud(self, cloud: PointCloud2) -> None:
         self._put(self.of_cloud(cloud))
@@ -168,7 +169,8 @@ class ViewQueue:
         )
         view_time = seconds(depth.header.stamp)
         decode = partial(view_of_images, view_time, images, self._transforms, unit=self._unit)
-        self._put(Arrival(depth.header, decode))
+        size = sum(len(image.data) for image in pair if image is not None)
+        self._put(Arrival(depth.header, decode, size))
 
     def _put(self, arrival: Arrival) -> None:
         with self._changed:

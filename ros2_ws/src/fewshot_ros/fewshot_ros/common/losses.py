@@ -1,0 +1,66 @@
+"""Messages that a sensor sent and that never arrived.
+
+DDS counts them by the gaps in a publisher's sequence numbers. So a slow sensor loses none, and
+neither does a node that lets a newer message overtake an older one.
+"""
+
+import time
+from collections import deque
+from typing import Any, NamedTuple
+
+from rclpy.qos import ReliabilityPolicy
+
+from fewshot_ros.common.dds import PROFILE
+
+WINDOW = 10.0  # seconds over which losses are judged
+MAX_LOST_SHARE = 0.2
+MIN_GAPS = 2  # a single one comes of a restart or a hiccup
+
+PROFILE_REMEDY = (
+    f"start the driver with FASTRTPS_DEFAULT_PROFILES_FILE={PROFILE}"
+    " (from Kilted on, FASTDDS_DEFAULT_PROFILES_FILE)"
+)
+BEST_EFFORT_REMEDY = (
+    "Its QoS is best effort, which loses large messages. Make it reliable"
+    f" (ouster_ros: use_system_default_qos:=true), or {PROFILE_REMEDY}."
+)
+RELIABLE_REMEDY = f"They are sent faster than they can be carried. Send less, or {PROFILE_REMEDY}."
+
+
+class _Report(NamedTuple):
+    time: float
+    received: int = 0
+    lost: int = 0
+
+
+class Losses:
+    """Of one subscription."""
+
+    def __init__(self, topic: str, reliability: ReliabilityPolicy) -> None:
+        self.count = 0
+        self._topic = topic
+        is_reliable = reliability == ReliabilityPolicy.RELIABLE
+        self._remedy = RELIABLE_REMEDY if is_reliable else BEST_EFFORT_REMEDY
+        self._recent = deque[_Report]()
+
+    def note_received(self) -> None:
+        self._add(_Report(time.monotonic(), received=1))
+
+    def note_lost(self, event: Any) -> None:
+        """Takes rclpy's `message_lost` event."""
+        self.count += event.total_count_change
+        self._add(_Report(time.monotonic(), lost=event.total_count_change))
+
+    def warning(self) -> str:
+        """Empty unless messages keep being lost."""
+        recent = self._recent.copy()
+        gaps = [report.lost for report in recent if report.lost]
+        sent = sum(report.received + report.lost for report in recent)
+        if len(gaps) < MIN_GAPS or sum(gaps) <= MAX_LOST_SHARE * sent:
+            return ""
+        return f"Many messages on {self._topic} are lost on their way here. {self._remedy}"
+
+    def _add(self, report: _Report) -> None:
+        self._recent.append(report)
+        while report.time - self._recent[0].time > WINDOW:
+            self._recent.popleft()

@@ -1,0 +1,63 @@
+"""A node's process, from its start to its last answer."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import State, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from fewshot_core.errors import FewshotError
+from fewshot_ros.common.node import FewshotNode
+from fewshot_ros.common.stop import Stop
+from fewshot_ros.common.worker import QUIET_TIME
+
+SPIN_TIMEOUT = 0.1  # seconds between looks at the stop signal
+LAST_CALL_TIMEOUT = 7.0  # seconds; ros2 launch and our systemd unit kill a node after 10
+
+
+def run(make_node: Callable[[], FewshotNode[Any]], stop: Stop) -> None:
+    """ROS stays up until the node has shut down, so that its threads may still publish."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except FewshotError as error:
+        sys.exit(f"Cannot start: {error}")
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+
+    if node.settings.autostart:
+        if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+            sys.exit(f"Cannot start: {node.configure_error}")
+        node.trigger_activate()
+    while not stop.requested.is_set():
+        _spin_once(node)
+
+    _answer_last_calls(node, stop)
+    node.on_shutdown(State(label="", state_id=0))
+    node.destroy_node()
+    rclpy.shutdown()
+
+
+def _answer_last_calls(node: FewshotNode[Any], stop: Stop) -> None:
+    node.refuse_calls()
+    _spin_until_quiet(node, stop, LAST_CALL_TIMEOUT)
+    for worker in node.workers:
+        worker.abandon()
+    _spin_until_quiet(node, stop, QUIET_TIME)
+
+
+def _spin_until_quiet(node: FewshotNode[Any], stop: Stop, timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline and not all(worker.is_quiet for worker in node.workers):
+        stop.postpone()
+        _spin_once(node)
+
+
+def _spin_once(node: FewshotNode[Any]) -> None:
+    assert node.executor
+    with node.diagnostics.surviving("callback"):
+        node.executor.spin_once(timeout_sec=SPIN_TIMEOUT)

@@ -1,0 +1,44 @@
+"""The views that a mask may still name, which gives a slow segmenter or a person time to answer."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from std_msgs.msg import Header
+
+from fewshot_core.io.views import View
+
+MAX_AGE = 60.0  # seconds before the newest view
+MAX_BYTES = 400_000_000
+MIN_VIEWS = 10  # that are kept however old or large they are
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A view that is not decoded yet, as most are overtaken before their turn."""
+
+    header: Header
+    decode: Callable[[], View]
+    size: int  # bytes of its messages
+    received_at: float = field(default_factory=time.monotonic)
+
+
+class RecentViews:
+    def __init__(self) -> None:
+        self._arrivals = deque[Arrival]()
+        self._size = 0
+
+    def __iter__(self) -> Iterator[Arrival]:
+        """The oldest first."""
+        return iter(self._arrivals)
+
+    def add(self, arrival: Arrival) -> None:
+        self._arrivals.append(arrival)
+        self._size += arrival.size
+        while len(self._arrivals) > MIN_VIEWS and self._is_over_a_limit():
+            self._size -= self._arrivals.popleft().size
+
+    def _is_over_a_limit(self) -> bool:
+        age = self._arrivals[-1].received_at - self._arrivals[0].received_at
+        return age > MAX_AGE or self._size > MAX_BYTES
