@@ -17,9 +17,20 @@ class BackendError(FewshotError):
     """An inference back end is not installed, or failed."""
 
 
+class NotInstalledError(BackendError):
+    """A back end is absent, as is usual on a machine without its hardware."""
+
+
 class LibraryError(FewshotError):
     """The library of taught examples cannot be read or written."""
 
 
 class RadarError(FewshotError):
     """The radar board cannot be reached or configured."""
+
+
+def told_apart(value: float, limit: float, decimals: int = 0) -> str:
+    """The value for a message, with the decimals that it takes not to read as its limit."""
+    while value != limit and f"{value:.{decimals}f}" == f"{limit:.{decimals}f}":
+        decimals += 1
+    return f"{value:.{decimals}f}"

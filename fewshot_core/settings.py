@@ -18,12 +18,9 @@ class Settings(BaseModel):
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
+    content = _read_small_file(path)
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Give a settings file.")
-        values = yaml.safe_load(path.read_bytes()) or {}
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        values = yaml.safe_load(content) or {}
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
@@ -49,6 +46,15 @@ def check_settings(kind: type[S], values: dict[str, Any], source: str) -> S:
             key = ".".join(map(str, fault["loc"]))
             sentences.append(f"{key}: {fault['msg']}.{_hint(kind, key)}")
         raise InputError(" ".join(sentences)) from None
+
+
+def _read_small_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Give a settings file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _hint(kind: type[BaseModel], key: str) -> str:

@@ -14,10 +14,13 @@ from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.reader import zstd
 from rosbags.typesys import Stores, get_typestore
 
-from fewshot_core import Segmenter
+from fewshot_core import GestureRecognizer, Segmenter
+from fewshot_core.errors import InputError
+from fewshot_core.geometry.mount import read_mount
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.files import write_points
-from fewshot_core.library.store import default_library
+from fewshot_core.library.store import Library, default_library
+from fewshot_core.radar.frame_budget import FrameBudget
 from fewshot_core.simulate.room import furnished_room
 
 MEMORY = 2_000_000_000  # bytes
@@ -140,3 +143,19 @@ for attempt in [
     assert [
         cause in line for cause, line in zip(causes, said.stdout.splitlines(), strict=False)
     ] == [True] * 6, said
+
+
+def test_a_large_settings_file_is_refused_for_its_size(tmp_path):
+    (tmp_path / "mount.yaml").write_text("height: 1\n" + "# a comment\n" * 100_000)
+    with pytest.raises(InputError, match="is over 1,000,000 bytes"):
+        read_mount(tmp_path / "mount.yaml")
+
+
+def test_what_is_just_past_a_limit_does_not_read_as_the_limit():
+    with pytest.raises(InputError, match=r"lasts 15\.2 s; the limit is 15\."):
+        GestureRecognizer().teach("slow", [[1, 0, 1, 1, 0], [1, 0, 1, 1, 15.2]])
+    with pytest.raises(InputError, match=r"lasts 15\.04 s; the limit is 15\."):
+        GestureRecognizer(sensor="depth").teach("slow", [(0, np.ones((9, 3))), (15.04, None)])
+    with pytest.raises(InputError, match=r"takes 256\.3 MB; the limit is 256\."):
+        Library("scenes").add("hall", [{"values": np.broadcast_to(np.uint8(0), 256_300_000)}])
+    assert "100.2 ms of its 100.0 ms" in str(FrameBudget(500, 921_600, 0.1002, 0.1))

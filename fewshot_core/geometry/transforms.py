@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Floats
-from fewshot_core.errors import InputError
+from fewshot_core.errors import InputError, told_apart
 from fewshot_core.geometry.poses import pose
 from fewshot_core.geometry.stamps import seconds
 
@@ -145,10 +145,14 @@ class TransformBuffer:
         if index < len(samples) and samples[index].time < time + SAME_TIME_SECONDS:
             return samples[index].matrix()
         if not 0 < index < len(samples):
+            first = told_apart(samples[0].time, time, decimals=3)
+            last = told_apart(samples[-1].time, time, decimals=3)
+            nearest = samples[-1 if index else 0].time
             raise LookupError(
-                f"{frame!r} is known from {samples[0].time:.3f} to {samples[-1].time:.3f},"
-                f" not at {time:.3f}. Give all nodes one clock: use_sim_time for a bag or a"
-                " simulator, timestamp_mode TIME_FROM_ROS_TIME for an Ouster."
+                f"{frame!r} is known from {first} to {last},"
+                f" not at {told_apart(time, nearest, decimals=3)}."
+                " Give all nodes one clock: use_sim_time for a bag or a simulator,"
+                " timestamp_mode TIME_FROM_ROS_TIME for an Ouster."
             )
         return _interpolate(samples[index - 1], samples[index], time)
 

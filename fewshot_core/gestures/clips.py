@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Array, Bools, Floats, Ints, as_floats
-from fewshot_core.errors import InputError
+from fewshot_core.errors import InputError, told_apart
 
 FRAME_COLUMNS = ("x", "y", "z", "velocity")
 CLIP_COLUMNS = (*FRAME_COLUMNS, "time")
@@ -71,13 +71,16 @@ def clip_points(clip: ArrayLike) -> Floats:
 def from_time_zero(moving: Floats) -> Floats:
     """Refuses a clip that is too long."""
     moving[:, TIME] -= moving[:, TIME].min(initial=np.inf)
-    duration = moving[:, TIME].max(initial=0)
+    check_duration(moving[:, TIME].max(initial=0))
+    return moving.astype(np.float32)
+
+
+def check_duration(duration: float) -> None:
     if duration > LONGEST_CLIP:
         raise InputError(
-            f"The clip lasts {duration:.0f} s; the limit is {LONGEST_CLIP:.0f}."
-            " Give one gesture, timed in seconds."
+            f"The clip lasts {told_apart(duration, LONGEST_CLIP)} s;"
+            f" the limit is {LONGEST_CLIP:.0f}. Give one gesture, timed in seconds."
         )
-    return moving.astype(np.float32)
 
 
 def moving_points(frame: ArrayLike) -> Floats:

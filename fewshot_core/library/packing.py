@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import numpy as np
 import zstandard
 
-from fewshot_core.errors import InputError
+from fewshot_core.errors import InputError, told_apart
 from fewshot_core.library.deltas import from_deltas, to_deltas
 from fewshot_core.library.schema import Example
 
@@ -49,7 +49,8 @@ def unpacked(data: bytes) -> Example:
 
 def _check_size(size: int) -> None:
     if size > MAX_EXAMPLE_BYTES:
+        limit = MAX_EXAMPLE_BYTES // MEGABYTE
         raise InputError(
-            f"An example takes {size // MEGABYTE} MB; the limit is"
-            f" {MAX_EXAMPLE_BYTES // MEGABYTE}. Cut its cloud."
+            f"An example takes {told_apart(size / MEGABYTE, limit)} MB; the limit is {limit}."
+            " Cut its cloud."
         )

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fewshot_core.errors import told_apart
 from fewshot_core.radar.chirps import Chirps
 from fewshot_core.radar.profile import Profile
 
@@ -52,9 +53,11 @@ class FrameBudget:
         return self.seconds_needed > self.period
 
     def __str__(self) -> str:
+        needed = 1000 * self.seconds_needed
+        period = 1000 * self.period
         return (
             f"a frame with the firmware's most points ({self.points}) takes"
-            f" {1000 * self.seconds_needed:.0f} ms of its {1000 * self.period:.0f} ms"
+            f" {told_apart(needed, period)} ms of its {told_apart(period, needed)} ms"
             f" at {self.baud} baud"
         )
 

@@ -9,11 +9,11 @@ from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.clips import (
     LARGEST_VALUE,
-    LONGEST_CLIP,
     STEP,
     TIME,
     VELOCITY,
     Steps,
+    check_duration,
     clip_points,
     following,
     from_time_zero,
@@ -146,10 +146,10 @@ def _checked_frames(frames: Any) -> Iterator[tuple[float, Floats]]:
     times = np.array([time for time, _ in timed])
     if not np.isfinite(times).all() or (np.diff(times) <= 0).any():
         raise InputError("A clip's frames must be in order, each with its own time in seconds.")
-    if len(times) and (np.ptp(times) > LONGEST_CLIP or len(times) > MAX_FRAMES):
+    check_duration(np.ptp(times) if len(times) else 0.0)
+    if len(times) > MAX_FRAMES:
         raise InputError(
-            f"The clip has {len(times)} frames in {np.ptp(times):.0f} s; the limits are"
-            f" {MAX_FRAMES} and {LONGEST_CLIP:.0f}. Give one gesture, timed in seconds."
+            f"The clip has {len(times)} frames; the limit is {MAX_FRAMES}. Give fewer a second."
         )
     return ((time, checked_cloud(cloud)) for time, cloud in timed)
 
