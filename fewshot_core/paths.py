@@ -3,13 +3,17 @@
 import fcntl
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from tempfile import gettempdir
 
 from platformdirs import user_data_path
 
 from fewshot_core.errors import InputError
+
+DRAFT_FOLDER = ".{}.draft"
 
 
 def default_library() -> Path:
@@ -45,24 +49,46 @@ def new_file(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """A draft to write, which appears at `path` whole or not at all. It has one writer at once."""
-    try:
+    """A draft to write, which appears at `path` whole or not at all. It has one writer at once.
+
+    The draft may be made a folder of files, as a bag is.
+    """
+    with writing_to(path):
         with _draft_folder(path) as folder:
             draft = folder / path.name
             yield draft
-            _flush(draft)
+            for written in folder.rglob("*"):
+                _flush(written)
             draft.replace(path)
         _flush(path.parent)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Make room, or choose another place."
-        ) from error
+
+
+@contextmanager
+def writing_to(path: Path, remedy: str = "Make room, or choose another place.") -> Iterator[None]:
+    """A full or failing disk does not say which file it refused."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot write {final_path(path)}: {cause}. {remedy}") from error
+
+
+def writing_temporary_copy() -> AbstractContextManager[None]:
+    """So that a full disk is not taken for damage in the file that is copied."""
+    remedy = "Make room for a copy there, or set TMPDIR to a folder on a larger disk."
+    return writing_to(Path(gettempdir()), remedy)
+
+
+def final_path(path: Path) -> Path:
+    """Where a draft will appear, which is the name that its user knows. Any other path stays."""
+    is_draft = path.parent.name == DRAFT_FOLDER.format(path.name)
+    return path.parent.with_name(path.name) if is_draft else path
 
 
 @contextmanager
 def _draft_folder(path: Path) -> Iterator[Path]:
     """Its name is always the same, so the next writer removes what a killed one has left."""
-    folder = path.with_name(f".{path.name}.draft")
+    folder = path.with_name(DRAFT_FOLDER.format(path.name))
     folder.mkdir(mode=0o700, exist_ok=True)
     with ExitStack() as cleanup:
         lock = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
@@ -73,7 +99,10 @@ def _draft_folder(path: Path) -> Iterator[Path]:
             raise InputError(f"{path} is being written already. Try again after that.") from None
         cleanup.callback(shutil.rmtree, folder)
         for leftover in folder.iterdir():
-            leftover.unlink()
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
         yield folder
 
 

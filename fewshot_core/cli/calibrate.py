@@ -17,7 +17,7 @@ from fewshot_core.geometry.poses import transform
 from fewshot_core.io.bags import is_bag
 from fewshot_core.io.fields import cloud_of
 from fewshot_core.io.recordings import Recording
-from fewshot_core.paths import check_new
+from fewshot_core.paths import check_new, new_file
 from fewshot_core.radar.clouds import radar_points_of
 from fewshot_core.radar.recordings import ReadOptions, read_recording
 
@@ -67,7 +67,8 @@ def calibrate(
         found, fit = _on_walk(other_mount, clouds, frames)
     else:
         found, fit = _on_floor(clouds, up)
-    out.write_text(f"# {fit}\n{found.as_yaml()}")
+    with new_file(out) as draft:
+        draft.write_text(f"# {fit}\n{found.as_yaml()}")
     argument = "radar_mount" if radar else "mount"
     print(f"{found.as_yaml()}{fit}\nLaunch with {argument}:={out.absolute()}")
 

@@ -1,13 +1,15 @@
 """Events as JSON Lines or CSV."""
 
 import csv
+import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from fewshot_core.errors import FewshotError, InputError
+from fewshot_core.errors import InputError
+from fewshot_core.paths import new_file
 
 Event = dict[str, Any]
 WriteEvent = Callable[[Event], None]
@@ -22,21 +24,23 @@ ENCODINGS = {
 
 @contextmanager
 def event_file(path: Path, keys: Sequence[str]) -> Iterator[WriteEvent]:
-    """A new file. If the command fails before its first event, no file is left in a retry's way."""
+    """A new file, written at the end. A command that stops early keeps any events so far."""
     suffix = path.suffix.lower()
     if suffix not in ENCODINGS:
         raise InputError(
             f"Events are written as CSV or JSON Lines. End {path.name!r} in .csv or .jsonl."
         )
-    with path.open("x", encoding=ENCODINGS[suffix], newline="") as file:
-        write = _csv_writer(file, keys) if suffix == ".csv" else _json_writer(file)
-        end_of_header = file.tell()
-        try:
-            yield write
-        except FewshotError:
-            if file.tell() == end_of_header:
-                path.unlink()
-            raise
+    text = io.StringIO()
+    write = _csv_writer(text, keys) if suffix == ".csv" else _json_writer(text)
+    end_of_header = text.tell()
+    is_finished = False
+    try:
+        yield write
+        is_finished = True
+    finally:
+        if is_finished or text.tell() > end_of_header:
+            with new_file(path) as draft:
+                draft.write_bytes(text.getvalue().encode(ENCODINGS[suffix]))
 
 
 def _json_writer(file: TextIO) -> WriteEvent:

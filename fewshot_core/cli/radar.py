@@ -15,7 +15,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.cli import options
 from fewshot_core.cli.common import new_app
 from fewshot_core.errors import InputError
-from fewshot_core.paths import check_new
+from fewshot_core.paths import check_new, new_file, writing_to
 from fewshot_core.radar import FrameDecoder, Profile, RadarFrame, read_profile
 from fewshot_core.radar.captures import capture_chunks
 from fewshot_core.radar.link import LinkSettings, RadarLink
@@ -80,11 +80,11 @@ def record(
     check_new(out, None if is_saved else beside)  # another profile there would be taken for its own
 
     settings = LinkSettings(command_port=command_port, data_port=data_port, data_baud=data_baud)
-    with RadarLink(settings, decoder) as link, out.open("xb", buffering=0) as file:
+    with RadarLink(settings, decoder) as link:
         if profile and not is_saved:
-            beside.write_bytes(profile.read_bytes())
-        for data, _ in _listen(link, decoder, seconds):
-            file.write(data)
+            with new_file(beside) as draft:
+                draft.write_bytes(profile.read_bytes())
+        _save_capture(out, (data for data, _ in _listen(link, decoder, seconds)))
     print(f"{out}: {_tally(decoder)}")
 
 
@@ -142,6 +142,15 @@ def emulate(
                 board.play(frames)
             time.sleep(period / 4)
         time.sleep(PTY_DRAIN_TIME_S)
+
+
+def _save_capture(out: Path, chunks: Iterator[bytes]) -> None:
+    """With no draft: what happened cannot be recorded again, and a cut capture can be read."""
+    remedy = "It keeps the frames that fitted. Make room, and record the rest to a new file."
+    with writing_to(out, remedy), out.open("xb") as file:
+        for data in chunks:
+            file.write(data)
+            file.flush()
 
 
 def _check_board(settings: LinkSettings, decoder: FrameDecoder, seconds: float) -> None:

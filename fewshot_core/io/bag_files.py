@@ -11,6 +11,7 @@ from tempfile import mkdtemp
 from fewshot_core.errors import InputError
 from fewshot_core.io.storage import Storage, mcap_file, ros1_file, sqlite_file
 from fewshot_core.io.storage.compression import ZSTD_MAGIC, decompress_file
+from fewshot_core.paths import writing_temporary_copy
 from fewshot_core.settings import read_yaml
 
 log = logging.getLogger(__name__)
@@ -55,11 +56,12 @@ def _open_copy(path: Path, is_compressed: bool) -> Storage:
     """The copy is deleted with the storage."""
     folder = Path(mkdtemp(prefix="fewshot-bag-"))
     try:
-        if is_compressed:
-            copy = folder / path.stem
-            decompress_file(path, copy)
-        else:
-            copy = sqlite_file.copy_with_journals_applied(path, folder)
+        with writing_temporary_copy():
+            if is_compressed:
+                copy = folder / path.stem
+                decompress_file(path, copy)
+            else:
+                copy = sqlite_file.copy_with_journals_applied(path, folder)
         storage = open_storage(copy)
     except BaseException:
         shutil.rmtree(folder)

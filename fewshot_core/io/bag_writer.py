@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Final
 
 import numpy as np
@@ -16,7 +15,7 @@ from fewshot_core.arrays import Array, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.stamps import NANOSECONDS_PER_SECOND
 from fewshot_core.io.pointcloud2 import describe_points
-from fewshot_core.paths import check_new
+from fewshot_core.paths import new_file
 
 BAG_VERSION: Final = 8  # the newest that Humble reads
 UNSET = interfaces.QosTime(0, 0)
@@ -85,7 +84,6 @@ def new_bag(path: Path) -> Iterator[BagWriter]:
 
     The bag appears whole, or not at all.
     """
-    check_new(path)
     suffix = path.suffix.lower()
     if suffix in (".bag", ".db3"):
         raise InputError(
@@ -93,12 +91,12 @@ def new_bag(path: Path) -> Iterator[BagWriter]:
         )
     is_one_file = suffix == ".mcap"
     storage = StoragePlugin.MCAP if is_one_file else StoragePlugin.SQLITE3
-    with TemporaryDirectory(dir=path.parent) as scratch:
-        folder = Path(scratch, path.name)
+    with new_file(path) as draft:
+        folder = draft.with_suffix(".folder") if is_one_file else draft
         with Writer(folder, version=BAG_VERSION, storage_plugin=storage) as writer:
             yield BagWriter(writer)
-        finished = next(folder.glob("*.mcap")) if is_one_file else folder
-        finished.rename(path)
+        if is_one_file:
+            next(folder.glob("*.mcap")).rename(draft)
 
 
 def _nanoseconds(time: float) -> int:

@@ -10,6 +10,7 @@ from fewshot_core.io.formats.las import read_las
 from fewshot_core.io.formats.pcd import read_pcd, write_pcd
 from fewshot_core.io.formats.ply import read_ply, write_ply
 from fewshot_core.io.units import in_metres
+from fewshot_core.paths import new_file
 
 READERS = {
     ".ply": read_ply,
@@ -51,4 +52,5 @@ def read_points(path: Path) -> Array:
 
 
 def write_points(path: Path, points: Array) -> None:
-    WRITERS[path.suffix.lower()](path, points)
+    with new_file(path) as draft:
+        WRITERS[path.suffix.lower()](draft, points)

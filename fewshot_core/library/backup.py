@@ -19,11 +19,9 @@ def back_up(library: Path, backup: Path) -> None:
         raise InputError(f"There is no library at {library} to back up. Name one with --library.")
     with new_file(backup) as draft, closing(Database(library, create=False)) as database:
         database.copy_to(draft)
-        try:
-            _read_every_example(draft)
-        except LibraryError as error:
-            cause = str(error).replace(str(draft.absolute()), str(library))
-            raise LibraryError(f"No backup was made. {cause}") from error
+        if _damage_in(draft):
+            bad_copy = f"The library is whole, but {backup} does not read back. Use another disk."
+            raise LibraryError(f"No backup was made. {_damage_in(library) or bad_copy}")
 
 
 def restore_backup(backup: Path, library: Path) -> Path | None:
@@ -64,14 +62,20 @@ def _check_backup(backup: Path, library: Path) -> None:
     check_source(backup, written_by="fewshot library backup")
     if library.exists() and backup.samefile(library):
         raise InputError(f"{backup} is the library itself. Give a backup of it.")
+    if damage := _damage_in(backup):
+        raise InputError(f"Nothing was restored. {damage}")
+
+
+def _damage_in(path: Path) -> str:
+    """Empty if the library is whole."""
     try:
-        _read_every_example(backup)
+        _read_every_example(path)
     except LibraryError as error:
-        raise InputError(f"Nothing was restored. {error}") from error
+        return str(error)
+    return ""
 
 
 def _read_every_example(path: Path) -> None:
-    """Raises on a damaged one."""
     for kind in KINDS:
         with closing(Library(kind, path, create=False)) as library:
             for taught in library.classes():

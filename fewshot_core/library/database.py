@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fewshot_core.errors import LibraryError
 from fewshot_core.library import schema
+from fewshot_core.paths import final_path, writing_to
 
 MIN_FILE_BYTES = 512  # one page; SQLite would take a shorter file for an empty database
 LOCK_TIMEOUT_SECONDS = 30
@@ -35,6 +36,7 @@ class Database:
 
     def __init__(self, path: Path | None, create: bool = True) -> None:
         self.path = path
+        self._name = path and final_path(path)
         self.generation = 0  # how often another file has taken this one's place
         self._lock = threading.Lock()
         with self._explaining_errors():
@@ -58,9 +60,10 @@ class Database:
     def copy_to(self, path: Path) -> None:
         """The whole file as it is at one moment, whoever writes meanwhile."""
         path.touch(OWNER_ONLY)
-        with self.reading() as connection, closing(sqlite3.connect(path)) as copy:
+        with self.reading() as connection:
             schema.pragma(connection, "page_count")  # takes the lock: backup() has no timeout
-            connection.backup(copy)
+            with writing_to(path), closing(sqlite3.connect(path)) as copy:
+                connection.backup(copy)
 
     def shrink(self) -> None:
         with self._explaining_errors(), self._lock:
@@ -99,10 +102,10 @@ class Database:
             yield
         except OSError as error:
             raise LibraryError(
-                f"Cannot use the library {self.path}: {error}. Give a path that you may write."
+                f"Cannot use the library {self._name}: {error}. Give a path that you may write."
             ) from error
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            cause = f"The library {self.path} cannot be used: {error}."
+            cause = f"The library {self._name} cannot be used: {error}."
             for words, remedy in REMEDIES.items():
                 if words in str(error):
                     raise LibraryError(f"{cause} Nothing was changed. {remedy}") from error

@@ -9,6 +9,7 @@ import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.errors import InputError
+from fewshot_core.paths import new_file
 from fewshot_core.radar.csv_columns import Column
 from fewshot_core.radar.csv_table import Table, read_table
 from fewshot_core.radar.decoder import RadarFrame
@@ -48,7 +49,7 @@ def read_csv(
 
 def write_csv(path: Path, frames: list[tuple[float, RadarFrame]]) -> None:
     """In TI's axes. An empty frame is a row without a point."""
-    with path.open("x", newline="") as file:
+    with new_file(path) as draft, draft.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(WRITTEN_HEADINGS)
         for time, frame in frames:

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from fewshot_core.cli.main import app
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.library.backup import back_up, restore_backup
+from fewshot_core.library.database import Database
 from fewshot_core.library.packing import packed
 from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.store import KINDS, Library, default_library
@@ -160,3 +161,16 @@ def test_examples_are_listed_by_number_removed_and_restored(kind, name):
     assert [line.split("\t")[1:] for line in left] == [line.split("\t")[1:] for line in listed[1:]]
     run(kind, "restore", name)
     assert run(kind, "examples", name).splitlines() == listed
+
+
+def test_a_copy_that_does_not_read_back_is_not_blamed_on_the_library(
+    library, tmp_path, monkeypatch
+):
+    def copy_to_a_bad_disk(_, path):
+        shutil.copy(library.path, path)
+        flip_a_bit_in_an_example(path)
+
+    monkeypatch.setattr(Database, "copy_to", copy_to_a_bad_disk)
+    with pytest.raises(FewshotError, match=r"library is whole, but .*backup\.db does not read"):
+        back_up(library.path, tmp_path / "backup.db")
+    assert not (tmp_path / "backup.db").exists()

@@ -17,6 +17,7 @@ from fewshot_core.io.formats import CloudFile
 from fewshot_core.io.formats.text import header_lines, tidy_lines, unit_in, whole_number
 from fewshot_core.io.limits import check_bytes, check_points
 from fewshot_core.io.precision import position_type
+from fewshot_core.paths import writing_temporary_copy
 
 FLOAT32_NAMES = ("float", "float32")
 
@@ -90,7 +91,7 @@ def _declare_property(header: PlyHeader, element: str, type_name: str, name: str
 def _read_vertices(body: BinaryIO, header: PlyHeader) -> Array:
     """The copy is a real file, as plyfile is quick only on one that it can map."""
     lines = ["ply", f"format {header.encoding} 1.0", *header.declarations, "end_header\n"]
-    with TemporaryFile() as copy:
+    with writing_temporary_copy(), TemporaryFile() as copy:
         copy.write("\n".join(lines).encode())
         if header.encoding == "ascii":
             copy.writelines(tidy_lines(body))
