@@ -1,6 +1,9 @@
-"""What commands write: nothing over an existing file, and nothing rounded."""
+"""What commands write: nothing over an existing file, nothing cut, and nothing rounded."""
 
 import json
+import re
+import resource
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -9,13 +12,17 @@ from support.radar import CALIBRATION, capture, made
 from typer.testing import CliRunner
 
 from fewshot_core import Segmenter
+from fewshot_core.cli.events import event_file
 from fewshot_core.cli.main import app
-from fewshot_core.errors import InputError
+from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.files import write_points
 from fewshot_core.io.recordings import Recording
-from fewshot_core.library.store import default_library
-from fewshot_core.paths import check_new
+from fewshot_core.library.store import Library, default_library
+from fewshot_core.paths import check_new, new_file
+from fewshot_core.radar.recordings import read_recording
+from fewshot_core.simulate.board import EmulatedBoard
+from fewshot_core.simulate.firmware import Firmware
 from fewshot_core.simulate.room import furnished_room
 
 LEVEL = f"--mount {CALIBRATION / 'level-mount.yaml'}"
@@ -61,6 +68,78 @@ def test_no_command_overwrites_a_file(tmp_path, command):
     with pytest.raises(InputError, match="exists already"):
         run(command)
     assert mine.read_text() == "my work"
+
+
+@contextmanager
+def disk_full_after(size):
+    """Bytes of each file."""
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+@pytest.mark.parametrize(
+    ("command", "room"),
+    [
+        ("scenes run room.pcd --out new.ply", 1000),
+        ("scenes run room.pcd --out new.pcd", 1000),
+        ("scenes run room.pcd --out new.mcap", 50_000),
+        ("scenes run room.pcd --out new", 1000),
+        ("scenes run room.pcd --out new", 50_000),
+        ("scenes run room.pcd --events new.csv", 10),
+        ("scenes run room.pcd --picture new.png", 1000),
+        ("gestures run hail.dat --picture new.gif", 1000),
+        ("gestures export new.db", 1000),
+        ("library backup new.db", 1000),
+        ("radar decode hail.dat --out new.csv", 1000),
+        ("radar decode hail.dat --out new", 1000),
+        ("calibrate room.pcd --out new.yaml", 10),
+    ],
+)
+def test_a_full_disk_is_named_and_leaves_no_cut_file(tmp_path, command, room):
+    (tmp_path / "hail.dat").write_bytes(capture(made("hail", 1)[:15]))
+    Library("scenes", default_library())
+    before = set(tmp_path.iterdir())
+    with disk_full_after(room), pytest.raises(FewshotError) as raised:
+        run(command)
+    said = str(raised.value).replace(f"{tmp_path}/", "")
+    assert re.match(rf"(Cannot write|The library) {command.split()[-1]}\b.*(room|space)", said)
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_a_capture_keeps_what_fitted_on_the_disk(tmp_path):
+    ports = tmp_path / "ports"
+    ports.mkdir()
+    with EmulatedBoard(ports, 0.01, False, Firmware(strict=False, streaming=True)) as board:
+        board.play(made("hail", 3))
+        command = f"radar record new.dat --command-port {board.command_port}"
+        with disk_full_after(3000), pytest.raises(InputError, match=r"new\.dat.*keeps the frames"):
+            run(f"{command} --data-port {board.data_port}")
+    assert len(read_recording(tmp_path / "new.dat")) > 1
+
+
+def test_a_run_that_stops_early_keeps_its_events(tmp_path):
+    with pytest.raises(KeyboardInterrupt), event_file(tmp_path / "a.jsonl", ["name"]) as write:
+        write({"name": "sofa"})
+        raise KeyboardInterrupt
+    assert json.loads((tmp_path / "a.jsonl").read_text()) == {"name": "sofa"}
+
+
+def test_a_full_temporary_folder_is_not_blamed_on_the_input(tmp_path):
+    write_points(tmp_path / "room.ply", cloud_fields(XYZ))
+    with disk_full_after(1000), pytest.raises(InputError, match="set TMPDIR"):
+        Recording(tmp_path / "room.ply").view()
+
+
+def test_what_a_killed_writer_left_is_cleared_by_the_next(tmp_path):
+    (tmp_path / ".bag.draft/bag").mkdir(parents=True)
+    (tmp_path / ".bag.draft/bag/bag.db3").write_text("cut")
+    with new_file(tmp_path / "bag") as draft:
+        draft.write_text("whole")
+    assert [path.read_text() for path in tmp_path.glob("*bag*")] == ["whole"]
 
 
 def test_a_link_to_nowhere_and_one_name_twice_are_refused(tmp_path):

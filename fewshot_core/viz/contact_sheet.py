@@ -11,6 +11,7 @@ from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import MaskKind, Statement, cloud_in, statement_of
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.patches import is_picture
+from fewshot_core.viz.lettering import legible
 
 TILE_INCHES = (3.2, 2.7)
 TILE_PIXELS = 320
@@ -38,7 +39,7 @@ def draw_contact_sheet(name: str, examples: Iterable[Example]) -> Figure:
         axes.imshow(tile)
         axes.set_title(f"{number}{caption}")
         axes.set_axis_off()
-    figure.suptitle(name, parse_math=False)
+    figure.suptitle(legible(name))
     return figure
 
 

@@ -1,16 +1,17 @@
 """Figures as a picture or an animation."""
 
 import io
-import warnings
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from PIL import Image
 
 from fewshot_core.errors import InputError
+from fewshot_core.paths import new_file
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif")
 MAX_FRAMES = 150  # of a GIF; callers skip frames to stay below
+HALF_PALETTE = 128  # of a GIF's colours
 
 
 class Film:
@@ -30,23 +31,33 @@ class Film:
         return len(self._frames)
 
     def add(self, figure: Figure) -> None:
-        if not self.moves:
-            self._frames.clear()
-        self._frames.append(_render(figure))
+        picture = _render(figure)
+        if self.moves:
+            self._frames.append(_in_gif_colours(picture))
+        else:
+            self._frames = [picture]
 
     def save(self, period: float = 0.2) -> None:
         """`period` is the seconds from one frame to the next."""
         first, *rest = self._frames
-        if not self.moves:
-            first.save(self._path)
-            return
         milliseconds = 1000 * period
-        first.save(self._path, save_all=True, append_images=rest, duration=milliseconds, loop=0)
+        with new_file(self._path) as draft:
+            if self.moves:
+                first.save(draft, save_all=True, append_images=rest, duration=milliseconds, loop=0)
+            else:
+                first.save(draft)
 
 
 def _render(figure: Figure) -> Image.Image:
     png = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name may have letters that the font lacks
-        figure.savefig(png, format="png")
+    figure.savefig(png, format="png")
     return Image.open(png).convert("RGB")
+
+
+def _in_gif_colours(picture: Image.Image) -> Image.Image:
+    """Half are the commonest colours. Half are far apart, which saves a legend's small swatches."""
+    common = picture.quantize(HALF_PALETTE, Image.Quantize.MEDIANCUT).getpalette() or []
+    far_apart = picture.quantize(HALF_PALETTE, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(common[: 3 * HALF_PALETTE] + far_apart[: 3 * HALF_PALETTE])
+    return picture.quantize(palette=palette, dither=Image.Dither.NONE)

@@ -12,7 +12,8 @@ from fewshot_core.mapping.goals import MAX_STEP, ROBOT_HEIGHT
 from fewshot_core.mapping.objects import MapObject
 from fewshot_core.mapping.semantic_map import SemanticMap
 from fewshot_core.mapping.surroundings import VOXEL_SIZE
-from fewshot_core.viz.painting import class_colour
+from fewshot_core.viz.lettering import Tag, draw_tags, legible
+from fewshot_core.viz.painting import class_rgb
 from fewshot_core.viz.scenes import DOTS_PER_INCH, FIGURE_INCHES, draw_legend
 
 MAX_CELLS_ACROSS = 800
@@ -34,14 +35,14 @@ def draw_map(world: SemanticMap, path: Sequence[Floats], title: str) -> Figure:
         lowest = float(np.percentile(points[:, 2], FLOOR_PERCENTILE))
         floors = [one.floor for one in objects] or [lowest]
         _draw_surfaces(axes, points - [0, 0, np.median(floors)], labels)
-    for number, one in enumerate(objects):
-        _draw_object(axes, one, is_named=number < MAX_NAMED_OBJECTS)
+    tags = [_draw_object(axes, one) for one in objects]
     if len(path):
         x, y, _ = np.transpose(path)
         axes.plot(x, y, color="black", linewidth=1, marker="o", markevery=[-1])
     draw_legend(axes, {taught.label: taught.name for taught in world.classes})
     axes.set(aspect="equal", xlabel="x (m)", ylabel="y (m)")
-    axes.set_title(title, parse_math=False)
+    axes.set_title(legible(title))
+    draw_tags(axes, tags[:MAX_NAMED_OBJECTS], [tag.outline for tag in tags])
     return figure
 
 
@@ -53,7 +54,7 @@ def _draw_surfaces(axes: Axes, points: Floats, labels: Ints) -> None:
 
     colours = np.where(points[:, 2:] > MAX_STEP, OBSTACLE_GREY, FLOOR_GREY).repeat(3, axis=1)
     for label in np.unique(labels[labels > 0]):
-        colours[labels == label] = 1 - CLASS_TINT * (1 - _rgb(label))
+        colours[labels == label] = 1 - CLASS_TINT * (1 - np.array(class_rgb(int(label))))
     shown = np.argsort(points[:, 2])
     shown = shown[points[shown, 2] < ROBOT_HEIGHT]
     image = np.ones((rows.max() + 1, columns.max() + 1, 3))
@@ -64,17 +65,8 @@ def _draw_surfaces(axes: Axes, points: Floats, labels: Ints) -> None:
     axes.use_sticky_edges = False
 
 
-def _draw_object(axes: Axes, one: MapObject, is_named: bool) -> None:
+def _draw_object(axes: Axes, one: MapObject) -> Tag:
     footprint = one.corners()[:4, :2]
-    colour = _rgb(one.label)
+    colour = class_rgb(one.label)
     axes.add_patch(Polygon(footprint, facecolor=(*colour, 0.6), edgecolor="black"))
-    if is_named:
-        tag = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-        x = one.position[0]
-        y = footprint[:, 1].max()
-        caption = f"{one.name} #{one.id}"
-        axes.text(x, y, caption, size=8, ha="center", va="bottom", bbox=tag, parse_math=False)
-
-
-def _rgb(label: int) -> Floats:
-    return np.array(class_colour(int(label))) / 255
+    return Tag(f"{one.name} #{one.id}", colour, footprint)

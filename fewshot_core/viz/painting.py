@@ -22,6 +22,12 @@ def class_colour(label: int) -> tuple[int, ...]:
     return tuple(round(255 * channel) for channel in colorsys.hsv_to_rgb(hue, saturation, 1.0))
 
 
+def class_rgb(label: int) -> tuple[float, float, float]:
+    """The same in 0..1."""
+    red, green, blue = class_colour(label)
+    return red / 255, green / 255, blue / 255
+
+
 def labelled_points(cloud: Floats, found: Segmentation) -> Array:
     """x, y, z, rgb, label, confidence and instance. The labels are the library's."""
     labels = np.array([0, *(taught.label for taught in found.classes)], np.uint16)

@@ -8,6 +8,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.events import GestureEvent
 from fewshot_core.viz.film import MAX_FRAMES, Film
+from fewshot_core.viz.lettering import legible
 from fewshot_core.viz.trail import Trail
 
 SHOWN_RANGE = 5.0  # metres
@@ -24,11 +25,11 @@ def draw_trail(trail: Trail, title: str) -> Figure:
     axes.plot(0, 0, "w^", markersize=14)
     if trail.event:
         x, y, _ = trail.event.position
-        label = _literal(f"{trail.event.name} {trail.event.confidence:.0%}")
+        label = legible(f"{trail.event.name} {trail.event.confidence:.0%}")
         axes.text(y, x + LABEL_OFFSET, label, color="white", size=15, ha="center")
     axes.set(xlim=(SHOWN_RANGE / 2, -SHOWN_RANGE / 2), xlabel="y (m)")
     axes.set(ylim=(0, SHOWN_RANGE), ylabel="x (m)")
-    axes.set(title=_literal(title), facecolor="black")
+    axes.set(title=legible(title), facecolor="black")
     return figure
 
 
@@ -76,8 +77,3 @@ class TrailFilm:
         if not len(self._film):
             self._film.add(draw_trail(self._last_gesture or self._trail, self._title))
         self._film.save(FILM_PERIOD)
-
-
-def _literal(text: str) -> str:
-    """Matplotlib would read what stands between two dollar signs as a formula."""
-    return text.replace("$", r"\$")

@@ -14,7 +14,8 @@ from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.patches import is_picture
 from fewshot_core.scenes.plan_view import PlanView, drawing_order, has_image
 from fewshot_core.scenes.segmentation import Segmentation
-from fewshot_core.viz.painting import DIMMED, class_colour, labelled_points
+from fewshot_core.viz.lettering import Tag, draw_tags, legible
+from fewshot_core.viz.painting import DIMMED, class_rgb, labelled_points
 
 FIGURE_INCHES = (8, 6)
 DOTS_PER_INCH = 100
@@ -44,20 +45,21 @@ def draw_view(
     The axes named column and row are those of a click.
     """
     figure = Figure(FIGURE_INCHES, DOTS_PER_INCH, constrained_layout=True)
-    named = objects[:MAX_NAMED_OBJECTS]
-    if is_picture(level):
-        axes = figure.subplots()
-        _draw_image(axes, points, named)
-    elif has_image(cloud_of(points)):
+    has_rings = not is_picture(level) and has_image(cloud_of(points))
+    if has_rings:
         axes, below = figure.subplots(2, gridspec_kw={"height_ratios": [1, 2]})
+    else:
+        axes = below = figure.subplots()
+    draw_legend(axes, names)
+    axes.set_title(legible(title))
+    if is_picture(level):
+        _draw_image(axes, points, objects[:MAX_NAMED_OBJECTS])
+    elif has_rings:
         _draw_image(axes, points, objects=[])
         axes.set_aspect("auto")
-        _draw_plan(below, points, level, named, is_clickable=False)
+        _draw_plan(below, points, level, objects, is_clickable=False)
     else:
-        axes = figure.subplots()
-        _draw_plan(axes, points, level, named, is_clickable=True)
-    draw_legend(axes, names)
-    axes.set_title(title, parse_math=False)
+        _draw_plan(axes, points, level, objects, is_clickable=True)
     return figure
 
 
@@ -72,7 +74,7 @@ def _draw_image(axes: Axes, points: Array, objects: Sequence[Object]) -> None:
     axes.set(xlabel="column", ylabel="row")
     for one in objects:
         rows, columns = np.divmod(one.members, points.shape[1])
-        _draw_object(axes, one, _rectangle_around(columns, rows), tag_side="top")
+        _draw_box(axes, one, _rectangle_around(columns, rows))
 
 
 def _draw_plan(
@@ -92,8 +94,18 @@ def _draw_plan(
         axes.set(xlabel=f"column ({caption})", ylabel="row")
     else:
         axes.set(xlabel=caption, xticks=[], yticks=[])
-    for one in objects:
-        _draw_object(axes, one, plan.to_pixels(one.corners()[:4]), tag_side="bottom")
+    _draw_footprints(axes, plan, objects)
+
+
+def _draw_footprints(axes: Axes, plan: PlanView, objects: Sequence[Object]) -> None:
+    """Seen from above, most things are smaller than their tags, and some than a white line."""
+    outlines = [plan.to_pixels(one.corners()[:4]) for one in objects]
+    tags = []
+    for one, outline in zip(objects, outlines, strict=True):
+        colour = class_rgb(one.label)
+        axes.add_artist(Polygon(outline, fill=False, edgecolor=colour))
+        tags.append(Tag(_caption(one), colour, outline))
+    draw_tags(axes, tags[:MAX_NAMED_OBJECTS], outlines)
 
 
 def _colours(points: Array, shading: Floats) -> Floats:
@@ -132,24 +144,20 @@ def _rectangle_around(columns: Array, rows: Array) -> Floats:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
 
-def _draw_object(axes: Axes, one: Object, outline: Floats, tag_side: str) -> None:
-    """The tag's `tag_side` touches the outline's top: seen from above, most things are tiny."""
+def _draw_box(axes: Axes, one: Object, outline: Floats) -> None:
     axes.add_artist(Polygon(outline, fill=False, edgecolor="white"))
-    tag = {"facecolor": _class_rgb(one.label), "edgecolor": "white", "pad": 2}
-    caption = f"{one.name} {one.confidence:.0%}"
+    tag = {"facecolor": class_rgb(one.label), "edgecolor": "white", "pad": 2}
     x, y = outline.min(0)
-    axes.text(x, y, caption, size=9, va=tag_side, bbox=tag, parse_math=False, clip_on=True)
+    axes.text(x, y, legible(_caption(one)), size=9, va="top", bbox=tag, clip_on=True)
+
+
+def _caption(one: Object) -> str:
+    return f"{one.name} {one.confidence:.0%}"
 
 
 def draw_legend(axes: Axes, names: Mapping[int, str]) -> None:
     if not names:
         return
-    swatches = [Patch(color=_class_rgb(label)) for label in names]
-    legend = axes.legend(swatches, names.values(), loc="upper left", bbox_to_anchor=(1, 1))
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-
-
-def _class_rgb(label: int) -> tuple[float, float, float]:
-    red, green, blue = class_colour(label)
-    return red / 255, green / 255, blue / 255
+    swatches = [Patch(color=class_rgb(label)) for label in names]
+    captions = [legible(name) for name in names.values()]
+    axes.legend(swatches, captions, loc="upper left", bbox_to_anchor=(1, 1))
