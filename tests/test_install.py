@@ -22,7 +22,7 @@ from fewshot_core.simulate.room import furnished_room
 ROOT = Path(__file__).parents[1]
 ROS_SOURCES = ROOT / "ros2_ws/src/fewshot_ros"
 OF_AN_INSTALLED_ROS = {"ament_index_python", "launch", "launch_ros", "yaml"}
-LOWER_BOUNDS = dict(re.findall(r'"([\w-]+)>=([\d.]+)"', (ROOT / "pyproject.toml").read_text()))
+LOWER_BOUNDS = dict(re.findall(r'"([\w-]+)>=([\d.]+)[",]', (ROOT / "pyproject.toml").read_text()))
 IN_WORKSPACE = ". fewshot/ros2_ws/install/setup.bash && "
 # The half of a launch that runs on the system's Python, without the launch packages.
 PLAN_A_LAUNCH = "python3 -c " + shlex.quote("""

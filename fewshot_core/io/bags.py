@@ -27,9 +27,13 @@ class BagMessage(NamedTuple):
     message: Any
 
     @property
+    def header(self) -> Any:
+        return self.message.header
+
+    @property
     def time(self) -> float:
         """Its stamp, or the time of recording where that is zero."""
-        return seconds(self.message.header.stamp) or self.at
+        return seconds(self.header.stamp) or self.at
 
 
 class Bag:

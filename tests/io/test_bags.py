@@ -2,11 +2,13 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from scipy.spatial.transform import Rotation
 from support.sensor_files import (
     HUMBLE,
     NOETIC,
@@ -18,8 +20,12 @@ from support.sensor_files import (
 )
 
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.poses import pose
+from fewshot_core.io.bag_writer import new_bag
+from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.message_types import DEFINITIONS
 from fewshot_core.io.recordings import Recording
+from fewshot_core.io.storage import ros1_file
 
 CLOUD = np.random.default_rng(0).uniform(1, 5, (2000, 3)).astype(np.float32)
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
@@ -195,3 +201,75 @@ def test_livoxs_own_message(tmp_path, has_definitions):
             database.execute("DROP TABLE message_definitions")
     assert times_in(folder) == [1]
     assert Recording(folder).view().cloud.shape == (len(CLOUD), 4)
+
+
+@pytest.mark.parametrize("compression", [None, "BZ2", "LZ4"])
+def test_damage_in_an_unclosed_ros1_bag_is_not_taken_for_its_end(tmp_path, caplog, compression):
+    path = cut(write_ros1_bag(tmp_path / "run.bag", clouds(types=NOETIC), compression), 0.75)
+    content = bytearray(path.read_bytes())
+    third_chunk = [found.start() for found in re.finditer(b"op=\x05", content)][2]
+    content[third_chunk - 8 : third_chunk + 200] = bytes(208)
+    path.write_bytes(content)
+    assert times_in(path) == TIMES[:2]
+    assert re.search(r"run\.bag is damaged near byte.*rosbag reindex", caplog.text)
+
+
+def test_a_failing_disk_is_not_taken_for_the_end_of_a_ros1_bag(tmp_path, monkeypatch):
+    path = cut(write_ros1_bag(tmp_path / "run.bag", clouds(types=NOETIC)), 0.75)
+    recording = Recording(path)
+    monkeypatch.setattr(ros1_file, "_records", Mock(side_effect=OSError(5, "Input/output error")))
+    with pytest.raises(InputError, match="Cannot read the bag"):
+        list(recording)
+
+
+@pytest.mark.parametrize("compression", ["BZ2", "LZ4"])
+def test_a_ros1_bag_may_end_in_zeros_or_in_an_unfinished_chunk(tmp_path, caplog, compression):
+    path = write_ros1_bag(tmp_path / "run.bag", clouds(types=NOETIC), compression)
+    content = bytearray(re.sub(b"(?s)index_pos=.{8}", b"index_pos=" + bytes(8), path.read_bytes()))
+    path.write_bytes(content)
+    assert times_in(cut(path, 0.75, zeros=100_000)) == TIMES[:4]
+
+    fifth_length = [found.end() for found in re.finditer(b"(?s)size=.{4}", content)][4]
+    content[fifth_length : fifth_length + 4] = bytes(4)
+    path.write_bytes(content)
+    assert times_in(cut(path, 0.75)) == TIMES[:4]
+    assert "damaged" not in caplog.text
+
+
+def odometry(stamp, x):
+    shift = make("geometry_msgs/Vector3", x=x, y=0, z=0)
+    turn = make("geometry_msgs/Quaternion", x=0, y=0, z=0, w=1)
+    stamped = make(
+        "geometry_msgs/TransformStamped",
+        header=header("odom", stamp),
+        child_frame_id="lidar",
+        transform=make("geometry_msgs/Transform", translation=shift, rotation=turn),
+    )
+    return make("tf2_msgs/TFMessage", transforms=[stamped])
+
+
+def places_in(path):
+    recording = Recording(path)
+    return [recording.transforms.lookup("odom", "lidar", view.time)[0, 3] for view in recording]
+
+
+def test_a_pause_in_a_bag_costs_no_view_its_pose(tmp_path):
+    times = np.r_[100:105:0.1, 177:182:0.1]
+    with new_bag(tmp_path / "run.mcap") as bag:
+        for time in times:
+            bag.add_cloud("/points", time, "lidar", cloud_fields(CLOUD))
+            bag.add_transform(time, "odom", "lidar", pose([time, 0, 0], Rotation.identity()), False)
+    assert places_in(tmp_path / "run.mcap") == pytest.approx(times)
+
+
+@pytest.mark.parametrize("stamps", [[1, 2, 3, 80, 81], [50, 51, 52, 1, 2], [20, 40, 60, 80]])
+def test_nor_does_a_clock_that_jumps_or_runs_fast(tmp_path, stamps):
+    messages = []
+    for stamp in stamps:
+        messages += [("/tf", odometry(stamp, x=stamp)), *clouds([stamp])]
+    assert places_in(write_ros2_bag(tmp_path / "run", messages)) == stamps
+
+
+def test_a_transform_that_is_recorded_after_its_view_is_found(tmp_path):
+    messages = [("/tf", odometry(1, x=0)), *clouds([2, 3, 4]), ("/tf", odometry(5, x=4))]
+    assert places_in(write_ros2_bag(tmp_path / "run", messages)) == [1, 2, 3]

@@ -1,6 +1,7 @@
 """ROS 1 bags. rosbags reads one that has its index; one that was never closed is scanned."""
 
 import io
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import partial
@@ -13,7 +14,9 @@ from rosbags.typesys.msg import normalize_msgtype
 
 from fewshot_core.errors import InputError
 from fewshot_core.io.storage import RawMessage, Topic
-from fewshot_core.io.storage.compression import UNCOMPRESSED, decompress
+from fewshot_core.io.storage.compression import PIECE_BYTES, UNCOMPRESSED, decompress
+
+log = logging.getLogger(__name__)
 
 MAGIC = b"#ROSBAG V2.0\n"
 
@@ -23,12 +26,21 @@ class Ros1File:
         self.topics: dict[str, Topic] = {}
         self.is_cut_off = False
         self._path = path
+        self._damaged_at = 0  # bytes into a file that is scanned
         self._topic_of_connection: dict[int, str] = {}
         try:
             self._list_from_index()
         except ReaderError:
             self.is_cut_off = True
             self._list_by_scanning()
+        if self._damaged_at:
+            log.warning(
+                "%s is damaged near byte %d of %d, and is read only up to there."
+                " Copy it again, or run 'rosbag reindex' on it.",
+                path,
+                self._damaged_at,
+                path.stat().st_size,
+            )
 
     def messages(self, topics: Collection[str]) -> Iterator[RawMessage]:
         if self.is_cut_off:
@@ -88,30 +100,55 @@ class Ros1File:
 
     def _scan(self) -> Iterator[tuple[Header, bytes]]:
         with self._path.open("rb") as file:
-            file.seek(len(MAGIC))
+            end = _end_of_messages(file)
             try:
-                yield from _records(file)
-            except InputError:
-                raise
-            except Exception:  # the cut shows in a header or in a decompressor
-                return
+                yield from _records(file, end)
+            except (ReaderError, UnicodeDecodeError):
+                if file.tell() < end:  # at the end, it is only the cut
+                    self._damaged_at = file.tell()
 
 
-def _records(file: BinaryIO) -> Iterator[tuple[Header, bytes]]:
+def _end_of_messages(file: BinaryIO) -> int:
+    """Reads the bag's header. They end at the index, if the file has got so far."""
+    written = _size_without_zero_fill(file)
+    file.seek(len(MAGIC))
+    header = Header.read(file, RecordType.BAGHEADER)
+    if header.get("encryptor"):
+        raise InputError("It is encrypted. Run 'rosbag decrypt' on it first.")
+    file.seek(read_uint32(file), io.SEEK_CUR)
+    return min(header.get_uint64("index_pos") or written, written)
+
+
+def _size_without_zero_fill(file: BinaryIO) -> int:
+    """A power loss may leave zeros at the end, which would pass for the rest of a message."""
+    for start in reversed(range(0, file.seek(0, io.SEEK_END), PIECE_BYTES)):
+        file.seek(start)
+        if piece := file.read(PIECE_BYTES).rstrip(b"\0"):
+            return start + len(piece)
+    return 0
+
+
+def _records(file: BinaryIO, end: int) -> Iterator[tuple[Header, bytes]]:
     """The whole records from here on, with those inside chunks."""
-    start = file.tell()
-    end = file.seek(0, io.SEEK_END)
-    file.seek(start)
     while file.tell() < end:
         header = Header.read(file)
         length = read_uint32(file)
         is_chunk = header.get_uint8("op") == RecordType.CHUNK
         if is_chunk and header.get_string("compression") in UNCOMPRESSED:
             continue  # its records follow, even where its length was never filled in
-        if file.tell() + length > end:
+        is_unfinished = is_chunk and not length
+        if is_unfinished or file.tell() + length > end:
             return
         data = file.read(length)
         if is_chunk:
-            yield from _records(io.BytesIO(decompress(data, header.get_string("compression"))))
+            chunk = _unpack(data, header.get_string("compression"))
+            yield from _records(io.BytesIO(chunk), len(chunk))
         else:
             yield header, data
+
+
+def _unpack(chunk: bytes, compression: str) -> bytes:
+    try:
+        return decompress(chunk, compression)
+    except (OSError, RuntimeError, EOFError) as error:  # from bz2, from lz4, and from either
+        raise ReaderError("A chunk is damaged.") from error
