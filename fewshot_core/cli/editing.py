@@ -14,6 +14,7 @@ from fewshot_core.cli.live import running_node
 from fewshot_core.gestures.example_kinds import sensor_of
 from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.library.editor import Editor
+from fewshot_core.library.names import shown_name
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library
 from fewshot_core.paths import default_library
@@ -64,7 +65,7 @@ def add_editing(app: typer.Typer, kind: str) -> None:
                     origin += f", gives way to {giving_way[name]}"
                 if name in sensors:
                     origin += f"\t{sensors[name]}"
-                print(f"{label}\t{name}\t{origin}")
+                print(f"{label}\t{shown_name(name)}\t{origin}")
 
     @app.command()
     def rename(

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
+from uuid import uuid4
 
 from fewshot_core.digests import code_digest, digest_of
 from fewshot_core.library.cache_files import OWN_FILES, delete_others
@@ -40,7 +40,7 @@ class DiskCache:
         if self._folder is None:
             raise KeyError(key)
         try:
-            return from_bytes((self._folder / key).read_bytes())
+            return from_bytes((self._folder / key).read_bytes(), f"{self._folder.name}/{key}")
         except Exception as error:  # damaged bytes raise errors of many kinds
             raise KeyError(key) from error
 
@@ -48,14 +48,11 @@ class DiskCache:
         """Other processes see the file whole or not at all."""
         if self._folder is None:
             return
-        data = to_bytes(value)
+        data = to_bytes(value, f"{self._folder.name}/{key}")
         try:
             for folder in (self._folder.parent.parent, self._folder.parent, self._folder):
                 folder.mkdir(OWNER_ONLY, exist_ok=True)
-            with NamedTemporaryFile(dir=self._folder, prefix=key, delete=False) as draft:
-                draft.write(data)
-            with suppress(FileNotFoundError):  # another process has tidied it away
-                Path(draft.name).replace(self._folder / key)
+            _write(self._folder / key, data)
         except OSError as error:
             self._warn_once(error)
 
@@ -74,3 +71,15 @@ class DiskCache:
         if not self._has_warned:
             log.warning("Embeddings cannot be kept, so each start computes them again: %s", error)
         self._has_warned = True
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Unlike `whole_file`, it has several writers at once, and does not wait for the disk."""
+    draft = path.with_name(path.name + uuid4().hex)
+    try:
+        draft.touch(0o600)
+        draft.write_bytes(data)
+        with suppress(FileNotFoundError):  # another process has tidied it away
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

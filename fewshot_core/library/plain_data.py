@@ -17,18 +17,21 @@ CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 OWN_MODULES = "fewshot_core."
 
 
-def to_bytes(value: object) -> bytes:
-    """A safetensors file with the arrays and a JSON tree that refers to them, then its CRC-32."""
+def to_bytes(value: object, key: str) -> bytes:
+    """A safetensors file with the arrays and a JSON tree that refers to them, then a CRC-32.
+
+    That covers the `key` too, so the bytes of one value cannot pass for another's.
+    """
     arrays: dict[str, Array] = {}
     tree = json.dumps(_tree(value, arrays)).encode()
     data = save(arrays | {"tree": np.frombuffer(tree, np.uint8)})
-    return data + _checksum(data)
+    return data + _checksum(data, key)
 
 
-def from_bytes(data: bytes) -> Any:
+def from_bytes(data: bytes, key: str) -> Any:
     """Any error means that the bytes are damaged."""
     body = data[:-CHECKSUM_BYTES]
-    if _checksum(body) != data[-CHECKSUM_BYTES:]:
+    if _checksum(body, key) != data[-CHECKSUM_BYTES:]:
         raise ValueError("its checksum is wrong")
     arrays = load(body)
     return _value(json.loads(arrays["tree"].tobytes()), arrays)
@@ -86,5 +89,5 @@ def _record_type(tag: str) -> Any:
     return kind
 
 
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(CHECKSUM_BYTES, "little")
+def _checksum(data: bytes, key: str) -> bytes:
+    return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(CHECKSUM_BYTES, "little")

@@ -1,7 +1,6 @@
 """The taught examples, in one file that nodes and the command line can share."""
 
 import shlex
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from fewshot_core.digests import digest_of
 from fewshot_core.errors import InputError, LibraryError
 from fewshot_core.library.cache_files import purge_cache
 from fewshot_core.library.database import Database
+from fewshot_core.library.names import MAX_NAME_LENGTH, checked_name, shown_name, stored_name
 from fewshot_core.library.schema import Example, pragma, upgrade
 from fewshot_core.paths import default_library
 
@@ -21,9 +21,6 @@ MAX_LIBRARY_BYTES = 10 * GIGABYTE
 MAX_CLASSES = 200  # of one kind
 MAX_EXAMPLES = 200  # of one class
 MAX_LABEL = 65_535  # labels are published as uint16
-MAX_NAME_LENGTH = 100  # characters
-MAX_RAW_NAME_LENGTH = 10 * MAX_NAME_LENGTH  # before it is normalised and stripped
-UNPRINTABLE_CATEGORIES = ("Cc", "Cs", "Zl", "Zp")  # controls, surrogates and line breaks
 
 
 @dataclass(frozen=True)
@@ -31,18 +28,6 @@ class TaughtClass:
     name: str
     label: int  # from 1; it never changes
     examples: tuple[int, ...]  # their ids in the file, oldest first; users number them from 1
-
-
-def checked_name(name: str) -> str:
-    cleaned = unicodedata.normalize("NFC", name[:MAX_RAW_NAME_LENGTH]).strip()
-    too_long = len(cleaned) > MAX_NAME_LENGTH or len(name) > MAX_RAW_NAME_LENGTH
-    unprintable = any(unicodedata.category(letter) in UNPRINTABLE_CATEGORIES for letter in cleaned)
-    if not cleaned or too_long or unprintable:
-        raise InputError(
-            f"{name[:MAX_NAME_LENGTH]!r} cannot be a name."
-            f" Use 1 to {MAX_NAME_LENGTH} characters on one line."
-        )
-    return cleaned
 
 
 def free_name(connection: Connection, kind: str, name: str) -> None:
@@ -123,7 +108,7 @@ class Library:
         for taught in self.classes():
             if example_id in taught.examples:
                 number = taught.examples.index(example_id) + 1
-                words = ["fewshot", self.kind, "remove", taught.name, str(number)]
+                words = ["fewshot", self.kind, "remove", shown_name(taught.name), str(number)]
         if self.path != default_library():
             words += ["--library", str(self.path)]
         return shlex.join(words)
@@ -141,7 +126,7 @@ class Library:
         added = 0
         with self._database.writing() as connection:
             for given_name, example in examples:
-                name = checked_name(given_name)
+                name = stored_name(given_name)
                 if name not in known:
                     known[name] = self._repacked_digests(connection, name)
                 data = _packed(example)
@@ -230,11 +215,12 @@ class Library:
         return classes
 
     def _find(self, connection: Connection, name: str, forgotten: bool = False) -> TaughtClass:
-        name = checked_name(name)
-        classes = self._classes(connection, forgotten)
+        name = stored_name(name)
+        taught = self._classes(connection, forgotten)
+        classes = {shown_name(one.name): one for one in taught.values()} | taught
         if name not in classes:
             state = "forgotten" if forgotten else "taught"
-            known = ", ".join(list(classes)[-MAX_CLASSES:]) or "nothing yet"
+            known = ", ".join(map(shown_name, list(taught)[-MAX_CLASSES:])) or "nothing yet"
             raise InputError(f"Nothing is {state} as {name!r}. {state.capitalize()}: {known}.")
         return classes[name]
 

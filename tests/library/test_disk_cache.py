@@ -137,14 +137,24 @@ def test_it_keeps_few_versions_and_nothing_of_what_is_purged(library):
     assert len(cache_files(library)) == disk_cache.MAX_VERSIONS * (4 + 2)
     library.forget("chair")
     library.purge()
-    assert {from_bytes(file.read_bytes()) for file in cache_files(library)} == {4}
+    keys = {file: f"{file.parent.name}/{file.name}" for file in cache_files(library)}
+    assert {from_bytes(file.read_bytes(), key) for file, key in keys.items()} == {4}
+
+
+def test_an_entry_under_another_examples_name_is_not_used(library):
+    embedded_at_start(library)
+    (table,) = library.find("table").examples
+    (of_table,) = library.cache_folder.glob(f"*/{library.digest(table)}")
+    for file in cache_files(library):
+        file.write_bytes(of_table.read_bytes())
+    assert embedded_at_start(library) == [1, 2, 3]
 
 
 def test_only_our_own_records_are_loaded():
     with pytest.raises(TypeError, match="not plain data"):
-        to_bytes(Path("sprung"))
+        to_bytes(Path("sprung"), "key")
     with pytest.raises(TypeError, match="not plain data"):
-        from_bytes(to_bytes(Foreign.MEMBER))
+        from_bytes(to_bytes(Foreign.MEMBER, "key"), "key")
 
 
 class Foreign(Enum):

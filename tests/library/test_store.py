@@ -1,4 +1,5 @@
 import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewshot_core.errors import InputError, LibraryError
+from fewshot_core.library.names import shown_name
 from fewshot_core.library.store import MAX_EXAMPLES, Library, checked_name
 
 EXAMPLE = {"values": np.arange(3.0)}
@@ -34,9 +36,9 @@ def test_a_label_is_never_changed_or_given_to_another_class():
 
 
 @given(
-    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=20).filter(
-        str.strip
-    )
+    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=20)
+    .filter(str.strip)
+    .filter(lambda name: shown_name(name) == name)
     | st.just("'; DROP TABLE classes; --")
 )
 def test_any_name_is_only_text(name):
@@ -51,6 +53,36 @@ def test_any_name_is_only_text(name):
 def test_unusable_names(name):
     with pytest.raises(InputError, match="cannot be a name"):
         Library("scenes").add(name, [EXAMPLE])
+
+
+@pytest.mark.parametrize("name", ["\u200b", "\ufeff \u200d", "\u3164", "\ufe0f", "\u2800"])
+def test_an_invisible_name_is_refused(name):
+    library = Library("scenes")
+    library.add("chair", [EXAMPLE])
+    with pytest.raises(InputError, match="invisible"):
+        library.add(name, [EXAMPLE])
+    with pytest.raises(InputError, match="invisible"):
+        library.rename("chair", name)
+
+
+@pytest.mark.parametrize("name", ["椅子", "?", "\N{WOMAN}\u200d\N{WRENCH}", "\u2764\ufe0f"])
+def test_a_name_needs_only_something_that_shows(name):
+    assert checked_name(name) == name
+
+
+def test_an_invisible_name_that_was_stored_can_be_seen_shared_and_changed(tmp_path, fewshot):
+    library = Library("scenes", tmp_path / "old.db")
+    library.add("chair", [EXAMPLE])
+    with closing(sqlite3.connect(library.path)) as connection, connection:
+        connection.execute("UPDATE classes SET name = ?", ["\u200b"])
+
+    assert fewshot("scenes", "list", "--library", "old.db") == "1\t\\u200b\t1 examples\n"
+    fewshot("scenes", "export", "out.db", "--library", "old.db")
+    assert labels(Library("scenes", tmp_path / "out.db")) == {"\u200b": 1}
+    library.forget("\u200b")
+    library.restore(r"\u200b")
+    library.rename(r"\u200b", "chair")
+    assert labels(library) == {"chair": 1}
 
 
 def test_a_refused_call_changes_nothing():
