@@ -10,6 +10,9 @@ MAX_STEP_BACK = 0.59  # seconds by which a frame may be out of order
 MAX_GAP = 3.0  # seconds without frames after which a motion is too old to report
 FILL_PERIOD = 0.1  # seconds between the empty frames that stand for missing ones
 FILL_DURATION = 1.0  # seconds of them, which end any motion
+MIN_SILENCE = 0.25  # seconds; a shorter one may be a frame that is late
+MAX_STALL = 2.0  # seconds of waiting for a driver that would send a frame even if it were empty
+MIN_EMPTY_FRAMES = 3  # with no silence between them, which show such a driver
 ROUNDING = 1e-3  # frames
 
 
@@ -19,6 +22,7 @@ class FrameClock:
         self.last_received = -math.inf
         self._allowance = float(MAX_BURST)  # frames that may come at once
         self._last_checked = 0.0
+        self._empty_frames = 0  # received since the last silence
 
     def check(self, time: float) -> None:
         """Refuse a frame that has no time, or that comes too soon."""
@@ -37,11 +41,19 @@ class FrameClock:
     def jumps_to(self, time: float) -> bool:
         return not self.now - MAX_STEP_BACK < time < self.now + MAX_GAP
 
-    def receive(self, time: float) -> float:
+    def receive(self, time: float, is_empty: bool) -> float:
         """The time at which a frame counts. It never goes back."""
+        if time - self.last_received > MIN_SILENCE:
+            self._empty_frames = 0
+        self._empty_frames += is_empty
         self.now = max(time, self.now)
         self.last_received = self.now
         return self.now
+
+    def means_stillness(self, silence: float) -> bool:
+        """Whether so many seconds without a frame stand for empty ones, and not for late ones."""
+        sends_empty_frames = self._empty_frames >= MIN_EMPTY_FRAMES
+        return silence >= (MAX_STALL if sends_empty_frames else MIN_SILENCE)
 
     def fill_until(self, time: float) -> list[float]:
         """The times of the frames that are missing before one at `time`.

@@ -29,7 +29,7 @@ def giving_way_in(library: Library) -> dict[str, str]:
 
     from fewshot_core.gestures.recognizer import GestureRecognizer  # slow to import
 
-    recognizer = GestureRecognizer(builtin=True, library=library.path)
+    recognizer = GestureRecognizer(builtin=True, library=library.path, backend="cpu")
     recognizer.switch_off_unreliable()
     giving_way = recognizer.matcher.giving_way(recognizer.gestures())
     # Labels and not names, as the note outlasts a class that is purged.

@@ -46,6 +46,7 @@ class Match:
     name: str
     confidence: float
     threshold: float  # the model's own, for this kind of gesture
+    taught_threshold: float  # the model's own for taught gestures
     evidence: Evidence
 
     @property
@@ -54,11 +55,19 @@ class Match:
 
     def is_sure(self, pause: float, motion_is_over: bool, threshold: float | None = None) -> bool:
         """A short pause may be part of a longer gesture, so it takes a surer match."""
-        threshold = threshold or self.threshold
+        threshold = self._least_confidence(threshold)
         if motion_is_over:
             return self.confidence >= threshold
         caution = BRIEF_PAUSE_CAUTION if pause < BRIEF_PAUSE else PAUSE_CAUTION
         return self.confidence >= threshold + caution * (1 - threshold)
+
+    def _least_confidence(self, chosen: float | None) -> float:
+        """A user's threshold is that of taught gestures. Others never move the opposite way."""
+        if not chosen or chosen == self.taught_threshold:
+            return self.threshold
+        if chosen < self.taught_threshold:
+            return min(chosen, self.threshold)
+        return max(chosen, self.threshold)
 
 
 class Matcher:
@@ -181,7 +190,9 @@ class Matcher:
                 "cohort_similarity": max(cohort_similarity - self.similarities.alike, 0.0),
             }
         evidence = evidence.model_copy(update=update)
-        return Match(place.name, model.confidence(evidence), model.threshold, evidence)
+        taught_threshold = self.confidence.taught.threshold
+        confidence = model.confidence(evidence)
+        return Match(place.name, confidence, model.threshold, taught_threshold, evidence)
 
     def _nearest_other(self, name: str, gesture: Gesture, cohort: Scores) -> float:
         """The highest similarity in the cohort, without the gesture itself or what it replaces."""

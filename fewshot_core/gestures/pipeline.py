@@ -20,7 +20,6 @@ from fewshot_core.gestures.spotting import Spotter
 MAX_STANDING_SPEED = 0.03  # m/s
 MAX_STANDING_TURN_RATE = 0.05  # rad/s
 ODOMETRY_HOLD = 0.7  # seconds for which a robot counts as driving after odometry said so
-MIN_SILENCE = 0.25  # seconds; a shorter one may be a frame that is late
 NO_POINTS = np.empty((0, 4))
 
 
@@ -47,14 +46,14 @@ class GesturePipeline:
         self.to_level: Floats | None = None  # from the axes of the latest frame
         self._people: Floats = NO_POINTS
         self._drove_at = -math.inf
-        self._sends_empty_frames = False
 
     def process(self, time: float, points: ArrayLike, frame: str = "") -> list[GestureEvent]:
         """Take the next frame, in the axes of the TF frame `frame`."""
-        level = self._level(points, frame)
+        level, self.to_level = self.front_end.level(points, self._aligner, frame)
         self._check_time(time)
         events = self._fill_in_missing_frames(time)
-        return events + self._step(self._clock.receive(time), level)
+        time = self._clock.receive(time, is_empty=not np.size(points))
+        return events + self._step(time, level)
 
     def _step(self, time: float, points: Floats) -> list[GestureEvent]:
         people, clutter = self.front_end.separate(time, points)
@@ -70,7 +69,7 @@ class GesturePipeline:
 
     def process_silence(self, seconds: float) -> list[GestureEvent]:
         """Live: no frame has come for so long. Some drivers send none while nothing moves."""
-        if self._sends_empty_frames or seconds < MIN_SILENCE:
+        if not self._clock.means_stillness(seconds):
             return []
         return self._fill_in_missing_frames(self._clock.last_received + seconds)
 
@@ -130,11 +129,6 @@ class GesturePipeline:
         self.front_end.reset()
         self._spotter.reset()
         self.detector.reset()
-
-    def _level(self, points: ArrayLike, frame: str) -> Floats:
-        level, self.to_level = self.front_end.level(points, self._aligner, frame)
-        self._sends_empty_frames |= not np.size(points)
-        return level
 
     def _check_time(self, time: float) -> None:
         self._clock.check(time)

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -8,6 +9,7 @@ from support.radar import made
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.lessons import teach_from_recording
+from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.simulate.radar import Stage
 from fewshot_core.simulate.show import GESTURES, performance
@@ -161,3 +163,47 @@ def test_frames_past_the_highest_rate_are_refused_and_the_rest_still_count():
     assert [recognizer.push(20 + number / 200, np.empty((0, 4))) for number in range(999)] == [
         []
     ] * 999
+
+
+def moving_part(name):
+    frames = made(name, seed=3)
+    moving = [number for number, points in enumerate(frames) if np.count_nonzero(points[:, 3]) >= 3]
+    return [points for points in frames[moving[0] : moving[-1] + 1] if len(points)]
+
+
+@pytest.mark.parametrize(("empty_frames", "silence"), [(0, 0.9), (1, 0.9), (20, 2.0)])
+def test_silence_ends_a_gesture_whatever_came_before(taught, empty_frames, silence):
+    events = play(taught, [NOTHING] * empty_frames + moving_part("hail"))
+    assert names(events) == []
+    assert names(taught.pipeline.process_silence(silence)) == ["hail"]
+
+
+def test_a_driver_that_stops_sending_empty_frames_is_not_waited_for(taught):
+    play(taught, [NOTHING] * 20)
+    for number, points in enumerate(moving_part("hail")):
+        taught.push(3 + number / 10, points)
+    assert names(taught.pipeline.process_silence(0.9)) == ["hail"]
+
+
+def test_late_frames_of_a_driver_that_sends_empty_ones_do_not_cut_a_gesture(taught):
+    frames = [NOTHING] * 10 + moving_part("hail") + [NOTHING] * 10
+    events = play(taught, frames[:15]) + taught.pipeline.process_silence(1.5)
+    for number, points in enumerate(frames[15:], 15):
+        events += taught.push(number / 10, points)
+    (undisturbed,) = play(taught, frames)
+    assert [(one.name, one.confidence) for one in events] == [("hail", undisturbed.confidence)]
+
+
+@pytest.mark.parametrize("sensor", ["radar", "depth"])
+def test_a_lower_threshold_never_rejects_more_nor_a_higher_one_less(sensor):
+    matcher = GestureRecognizer(sensor=sensor).matcher
+    gesture, *_ = matcher.ready_made.values()
+    clip = EncodedClip(gesture.prototypes[0], 5.0, gesture.duration)
+    default = matcher.confidence.taught.threshold
+    choices = [*np.linspace(0.01, default, 20), None, *np.linspace(default, 1, 20)]
+    for gestures in (matcher.ready_made, {"taught": Gesture.taught([clip])}):
+        match = matcher.best(clip, gestures)
+        matches = [replace(match, confidence=one) for one in np.linspace(0, 1, 101)]
+        accepted = [sum(one.is_sure(1.0, True, chosen) for one in matches) for chosen in choices]
+        assert accepted == sorted(accepted, reverse=True)
+        assert accepted[0] > accepted[20] > accepted[-1]
