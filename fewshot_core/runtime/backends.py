@@ -3,12 +3,12 @@
 import logging
 from dataclasses import replace
 from functools import cache
-from threading import Lock, Thread
+from threading import Lock, Thread, main_thread
 
 import numpy as np
 
 from fewshot_core.arrays import Array
-from fewshot_core.errors import BackendError, InputError
+from fewshot_core.errors import BackendError, InputError, NotInstalledError
 from fewshot_core.runtime import onnx_runtime, tensorrt
 from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import Backend, Engine, Network
@@ -76,11 +76,21 @@ class UpgradingEngine:
     def _upgrade(self, network: Network, faster: Backend, threads: int) -> None:
         try:
             with _building:
+                if _is_ending():
+                    return
                 self._engine = _open_verified(network, faster, threads)
         except Exception as error:  # nobody waits on this thread, so all must be told here
-            log.warning("%s stays on %s. Not %s: %s.", network.name, self.backend, faster, error)
+            if not _is_ending():  # which cancels a build
+                log.warning(
+                    "%s stays on %s. Not %s: %s.", network.name, self.backend, faster, error
+                )
         else:
             log.info("%s now runs on %s, the fastest.", network.name, faster)
+
+
+def _is_ending() -> bool:
+    """Python then waits for every upgrade. None is a daemon, as CUDA aborts if one is cut off."""
+    return not main_thread().is_alive()
 
 
 def _open_fastest(network: Network, threads: int) -> Engine:
@@ -94,10 +104,12 @@ def _open_fastest(network: Network, threads: int) -> Engine:
                 reasons.append(f"Meanwhile {backend} is being made ready.")
                 continue
             engine = _open_verified(network, backend, threads)
+        except NotInstalledError:  # no news; 'fewshot doctor' says what to install
+            continue
         except BackendError as error:
             reasons.append(f"Not {backend}: {error}.")
             continue
-        _say_once(f"The networks run on {backend}. {' '.join(reasons)}")
+        _say_once(" ".join([f"The networks run on {backend}.", *reasons]))
         if in_background:
             return UpgradingEngine(network, engine, in_background, threads)
         return engine

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Literal
 
 from fewshot_core.arrays import Array
-from fewshot_core.errors import BackendError
+from fewshot_core.errors import BackendError, NotInstalledError
 from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import BackendSpec, Network
 from fewshot_core.runtime.precision import for_cpu, for_gpu
@@ -71,7 +71,7 @@ def _library(device: Device) -> Any:
     import onnxruntime  # only now, as the import itself can abort
 
     if PROVIDERS[device] not in onnxruntime.get_available_providers():
-        raise BackendError(
+        raise NotInstalledError(
             "this ONNX Runtime has no CUDA provider (install onnxruntime-gpu in its place)"
         )
     return onnxruntime

@@ -12,7 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from fewshot_core.arrays import Array
-from fewshot_core.errors import BackendError
+from fewshot_core.errors import BackendError, NotInstalledError
 from fewshot_core.runtime.engine import BackendSpec, Network, Shape
 from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import load_engine, shared_logger
@@ -126,7 +126,8 @@ def gpu_libraries() -> tuple[Any, Any]:
         trt = importlib.import_module("tensorrt")
         cuda = importlib.import_module("pycuda.driver")
     except ImportError as error:
-        raise BackendError(
+        is_absent = isinstance(error, ModuleNotFoundError) and error.name == "tensorrt"
+        raise (NotInstalledError if is_absent else BackendError)(
             f"TensorRT and pycuda are not both installed ({error}; see docs/backends.md)"
         ) from error
     major_version = int(trt.__version__.split(".")[0])

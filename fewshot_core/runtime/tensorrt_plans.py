@@ -5,14 +5,14 @@
 
 import hashlib
 import logging
-import os
 import threading
 import time
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fewshot_core.errors import BackendError
+from fewshot_core.errors import BackendError, InputError
+from fewshot_core.paths import whole_file, writing_to
 from fewshot_core.runtime.engine import Network
 
 log = logging.getLogger(__name__)
@@ -47,14 +47,12 @@ def load_engine(trt: Any, runtime: Any, network: Network, gpu_model: str, folder
         if logger.first_error:
             raise BackendError(f"{error}: {logger.first_error}") from error
         raise
-    _write_atomically(path, plan)
+    _keep(path, plan)
     return engine
 
 
 def build_plan(trt: Any, logger: Any, network: Network) -> bytes:
     """Precision is the ONNX file's own, which works on TensorRT 10 and 11 alike."""
-    if not threading.main_thread().is_alive():
-        raise BackendError("its build was cancelled, as the program is ending")
     builder = trt.Builder(logger)
     definition = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(definition, logger)
@@ -107,11 +105,15 @@ def _cache_key(trt: Any, network: Network, gpu_model: str) -> str:
     return hashlib.sha256(network.onnx + repr(settings).encode()).hexdigest()[:24]
 
 
-def _write_atomically(path: Path, plan: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_suffix(f".{os.getpid()}.part")
-    part.write_bytes(plan)
-    part.replace(path)
+def _keep(path: Path, plan: bytes) -> None:
+    """The engine serves this run whether or not there is room for it."""
+    try:
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(path) as draft:
+            draft.write_bytes(plan)
+    except InputError as error:
+        log.warning("The next start may have to build this engine again. %s", error)
 
 
 def _progress_monitor(trt: Any, name: str) -> Any:

@@ -78,17 +78,39 @@ from support.fake_gpu import Cuda, TensorRt
 from fewshot_core import GestureRecognizer
 trt = sys.modules["tensorrt"] = TensorRt(Cuda())
 sys.modules["pycuda.driver"], trt.may_build.wait = trt.cuda, threading.main_thread().join
-GestureRecognizer()
+trt.cuda.init = lambda: print("set-up") or setattr(trt.cuda, "initialised", True)
+recognizers = [GestureRecognizer() for _ in range(3)]
 """
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-    subprocess.run(
+    done = subprocess.run(
         [sys.executable, "-c", program],
         cwd=Path(__file__).parents[1],
         env=environment,
         timeout=120,
         check=True,
+        capture_output=True,
+        text=True,
     )
     assert list(tmp_path.rglob("*.plan")) == []
+    assert done.stdout.count("set-up") <= 1  # the builds that waited their turn never began
+    assert "stays on" not in done.stderr
+
+
+def test_an_engine_serves_though_it_cannot_be_kept(trt, tmp_path, caplog):
+    (tmp_path / "fewshot").write_text("in the way of the cache")
+    assert open_engine(NETWORK, "tensorrt").backend == "tensorrt"
+    assert "build this engine again. Cannot write" in caplog.text
+
+
+@pytest.mark.parametrize(("missing", "is_named"), [("tensorrt", False), ("pycuda.driver", True)])
+def test_auto_speaks_only_of_back_ends_that_are_there(trt, monkeypatch, caplog, missing, is_named):
+    monkeypatch.setitem(sys.modules, missing, None)
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    backends._say_once.cache_clear()
+    with caplog.at_level(logging.INFO):
+        open_engine(NETWORK)
+    assert "The networks run on cpu." in caplog.text
+    assert ("Not tensorrt" in caplog.text, "Not cuda" in caplog.text) == (is_named, False)
 
 
 def test_engines_are_cached_by_version_and_rebuilt_when_refused(trt, tmp_path, monkeypatch):
