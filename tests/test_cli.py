@@ -251,3 +251,29 @@ def test_the_doctor_names_a_remedy_for_what_it_finds(tmp_path, monkeypatch):
     )
     assert [name for name, line in lines.items() if "FAILED" in line] == ["serial", "library"]
     assert ("dialout" in lines["serial"], "Restore a copy" in lines["library"]) == (True, True)
+
+
+def test_run_takes_a_threshold(command, tmp_path):
+    (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
+    command("gestures", "teach", "hail", "hail.dat")
+    assert command("gestures", "run", "hail.dat", "--threshold", 0.1).count("hail") == 3
+    assert command("gestures", "run", "hail.dat", "--threshold", 1) == ""
+
+    room = furnished_room(1)
+    sofa = (room.things == "sofa").astype(np.uint8)
+    write_points(tmp_path / "room.pcd", cloud_fields(room.cloud()[..., :3], label=sofa))
+    command("scenes", "teach", "sofa", "room.pcd", "--label", 1, *LEVEL)
+    lax, strict = (
+        json.loads(command("scenes", "run", "room.pcd", "--threshold", threshold, *LEVEL))
+        for threshold in (0.2, 1)
+    )
+    assert lax["points"] > strict["points"]
+
+
+def test_a_picture_to_click_in_needs_no_library_yet(command, tmp_path):
+    write_points(tmp_path / "room.pcd", cloud_fields(furnished_room(1).cloud()[..., :3]))
+    run = ("scenes", "run", "room.pcd", "--library", "new.db", "--picture", "first.png", *LEVEL)
+    command(*run, "--out", "labelled.ply", fails="There is no library at new.db")
+    command(*run)
+    assert Image.open(tmp_path / "first.png").size == (800, 600)
+    assert not (tmp_path / "new.db").exists()

@@ -29,8 +29,8 @@ def run_app(app: typer.Typer) -> None:
     except FewshotError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        cause = f"{error.filename}: {error.strerror}." if error.filename else error
-        sys.exit(f"Error: {cause}")
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}.")
     except MemoryError:
         sys.exit("Error: This machine's memory is used up. Close other programs, or cut the input.")
 
@@ -62,3 +62,12 @@ def existing(library: Path | None) -> Path:
             "Check the path, teach something into it first, or leave --library out."
         )
     return library or default_library()
+
+
+def library_to_run(library: Path | None, is_needed: bool) -> Path | None:
+    """Some runs are of use before the first lesson. They say so, and make no library."""
+    path = library or default_library()
+    if is_needed or path.exists():
+        return existing(library)
+    say(f"There is no library at {path}, so nothing that was taught is known.")
+    return None

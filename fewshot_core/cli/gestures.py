@@ -12,7 +12,7 @@ import typer
 
 from fewshot_core import GestureEvent, GestureRecognizer
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing, say, with_progress
+from fewshot_core.cli.common import library_to_run, say, with_progress
 from fewshot_core.cli.events import Event, event_file
 from fewshot_core.cli.live import running_node
 from fewshot_core.errors import InputError
@@ -92,6 +92,7 @@ def run(
     ready_made: ReadyMade = True,
     switch_on: SwitchOn = None,
     wake: Wake = "",
+    threshold: options.Threshold = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
     mount: Mount = None,
@@ -106,10 +107,10 @@ def run(
     """Print one JSON event a line."""
     check_new(events, picture)
     film = TrailFilm(Film(picture), file.name) if picture else None
-    library = _library_to_run(library, ready_made)
+    library = library_to_run(library, is_needed=not ready_made)
     reading = ReadOptions(profile, rate, axes, columns, topic)
     frames = GestureRecording(file, reading, sensor, mount, unit)
-    recognizer = GestureRecognizer(model, ready_made, library, backend, sensor=frames.sensor)
+    recognizer = GestureRecognizer(model, ready_made, library, backend, threshold, frames.sensor)
     if wake and wake not in recognizer.classes:
         raise InputError(f"The wake gesture {wake!r} is not known. Teach it, or correct --wake.")
     recognizer.wake = wake
@@ -147,14 +148,6 @@ def _prompt(name: str, repetitions: int, seen: int) -> None:
         say(f"Saw {seen} of {repetitions}. Rest, then again.")
     else:
         say(f"Saw {seen} of {repetitions}.")
-
-
-def _library_to_run(library: Path | None, ready_made: bool) -> Path | None:
-    path = library or default_library()
-    if ready_made and not path.exists():
-        say(f"There is no library at {path}: only ready-made gestures are known.")
-        return None
-    return existing(library)
 
 
 def _print_event(event: Event) -> None:

@@ -15,6 +15,10 @@ Model = Annotated[Path | None, Option(help="A model folder.", show_default="the 
 Backend = Annotated[
     str, Option(help="auto, tensorrt, cuda or cpu. auto takes the fastest that works.")
 ]
+Threshold = Annotated[
+    float | None,
+    Option(min=0, max=1, help="Least confidence that is reported.", show_default="the model's own"),
+]
 Topic = Annotated[str | None, Option(help="Of a bag that has several sensors.")]
 
 Profile = Annotated[Path | None, Option(help="The chirp profile (.cfg).")]

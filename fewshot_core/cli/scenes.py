@@ -14,7 +14,7 @@ from typer import Option
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing, say, with_progress
+from fewshot_core.cli.common import library_to_run, say, with_progress
 from fewshot_core.cli.live import running_node
 from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.cli.scene_outputs import SceneOutputs
@@ -129,6 +129,7 @@ def run(
     library: options.Library = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
+    threshold: options.Threshold = None,
     mount: options.Mount = None,
     fixed_frame: options.FixedFrame = "",
     up: options.Up = "",
@@ -141,7 +142,9 @@ def run(
     world = MapOutput(map_file, fixed_frame) if map_file else None
     check_new(out, events, picture, map_file, world.picture if world else None)
     recording = LevelRecording(file, topic, mount, fixed_frame, up, unit)
-    segmenter = Segmenter(model, existing(library), backend)
+    only_draws = bool(picture) and not (out or events or map_file)
+    library = library_to_run(library, is_needed=not only_draws)
+    segmenter = Segmenter(model, library, backend, threshold=threshold)
     if not segmenter.classes:
         say("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.")
     pipeline = ScenePipeline(segmenter, max_range=max_range, reuses_labels=True)
