@@ -139,6 +139,17 @@ def test_intensity_tells_paint_from_asphalt_on_any_scale_and_after_a_restart(tmp
         assert iou(labels > 0, is_paint) > 0.7
 
 
+def test_paint_is_found_with_other_sensors_curves_of_intensity():
+    segmenter = Segmenter(threads=1)
+    overlaps = []
+    for seed in range(0, 24, 2):
+        segmenter.teach("paint", *painted(street(seed), 1))
+        cloud, is_paint = painted(street(seed + 1), -1.5)
+        overlaps.append(iou(segmenter.segment(cloud).labels > 0, is_paint))
+        segmenter.forget("paint")
+    assert np.mean(overlaps) > 0.55  # some of these sensors are too noisy to show much
+
+
 def test_labels_hold_on_a_slope_on_another_storey_and_in_map_coordinates(segmenter):
     expected = segmenter.segment(SHOWN.cloud).labels
     moved = SHOWN.cloud.astype(float)
@@ -156,13 +167,15 @@ def test_heights_follow_a_ramp_under_a_box():
     np.testing.assert_allclose(heights, lift, atol=0.4)
 
 
-def test_a_correction_removes_a_false_detection():
+@pytest.mark.parametrize("seed", range(0, 12, 2))
+def test_a_correction_removes_a_false_detection(seed):
+    taught, shown = street(seed), street(seed + 1)
     segmenter = Segmenter(threads=1)
-    segmenter.teach("asphalt", TAUGHT.cloud, TAUGHT.mask("road"))
-    cloud, is_paint = painted(SHOWN, -1.5)
+    segmenter.teach("asphalt", taught.cloud, taught.mask("road"))
+    cloud, is_paint = painted(shown, -1.5)
     assert segmenter.segment(cloud).labels[is_paint].mean() > 0.8
     segmenter.teach_not("asphalt", cloud, is_paint)
-    assert iou(segmenter.segment(cloud).labels > 0, SHOWN.mask("road") & ~is_paint) > 0.8
+    assert iou(segmenter.segment(cloud).labels > 0, shown.mask("road") & ~is_paint) > 0.8
     assert segmenter.segment(cloud).labels[is_paint].mean() < 0.2
 
 

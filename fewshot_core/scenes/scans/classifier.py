@@ -11,14 +11,14 @@ from fewshot_core.scenes.examples import MaskKind, cloud_in, meaning_of
 from fewshot_core.scenes.grouping import Size
 from fewshot_core.scenes.scans.encoder import CellFeatures, Scan, ScanEncoder
 from fewshot_core.scenes.scans.instances import Extent, marked_extent, pooled_within_things
-from fewshot_core.scenes.scans.support import LinearClassifier, cell_shot
+from fewshot_core.scenes.scans.support import Correction, LinearClassifier, cell_shot
 from fewshot_core.scenes.support import Shot
 
 
 @dataclass(frozen=True)
 class ScanExample:
-    of_shape: Shot
-    with_intensity: Shot | None
+    of_shape: Shot | Correction
+    with_intensity: Shot | Correction | None
     extent: Extent
     is_correction: bool
 
@@ -55,14 +55,14 @@ class ScanClassifier:
 
     def learn(self, examples: Sequence[ScanExample]) -> ScanClass:
         """At least one of the examples must show the class."""
-        of_shape = LinearClassifier.fit([one.of_shape for one in examples])
+        of_shape = LinearClassifier.learn([one.of_shape for one in examples])
         has_intensity = [
             one.with_intensity is not None for one in examples if not one.is_correction
         ]
         with_intensity = None
         if 2 * sum(has_intensity) >= len(has_intensity):
             shots = [one.with_intensity for one in examples if one.with_intensity]
-            with_intensity = LinearClassifier.fit(shots)
+            with_intensity = LinearClassifier.learn(shots)
         sizes = [one.extent.size for one in examples if not one.is_correction]
         return ScanClass(of_shape, with_intensity, sizes)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.scenes.scans.encoder import Scan, ScanEncoder
 from fewshot_core.scenes.scans.instances import THING_GAP_M, cluster, components
 
@@ -49,9 +49,8 @@ class ScanCutter:
 
     def _surface(self, is_alike: Bools, clicked: int) -> Bools:
         """Those of the like cells that hang together with the clicked one."""
-        coarse: Ints = np.arange(len(is_alike))
-        for level in self._pyramid.levels[1 : SURFACE_LEVEL + 1]:
-            coarse = level.of_finer[coarse]
+        level = self._pyramid.levels[SURFACE_LEVEL]
+        coarse = self._pyramid.ancestors(SURFACE_LEVEL)
         holds_alike = np.bincount(coarse, is_alike) > 0
         rank, cell = np.nonzero(holds_alike & holds_alike[level.neighbours])
         part = components(cell, level.neighbours[rank, cell], len(level))[coarse]

@@ -12,9 +12,10 @@ from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.examples import NO_VALID_POINT
 from fewshot_core.scenes.inputs import has_return, valid_points
 from fewshot_core.scenes.scans.card import ScanCard
-from fewshot_core.scenes.scans.pyramid import Pyramid, build_pyramid
+from fewshot_core.scenes.scans.contrast import local_contrast
+from fewshot_core.scenes.scans.pyramid import INTENSITY, Pyramid, build_pyramid
 
-# The weights of a cell's features, beside 1 for its class signature.
+# The weights of a cell's features, beside 1 for its class signature and its contrast.
 NETWORK_GAIN = 1.5
 DESCRIPTOR_GAIN = 0.3
 
@@ -58,7 +59,9 @@ class ScanEncoder:
         outputs = self._engine.run(**inputs)
         logits = outputs["logits"]
         signatures = _unit(np.exp((logits - logits.max(1, keepdims=True)) / 2))
-        thingness = np.square(signatures) @ self._is_thing
+        kinds = np.square(signatures)
+        thingness = kinds @ self._is_thing
+        intensity = inputs["descriptors0"][:, INTENSITY.start]
         centres = inputs["positions0"].copy()
         centres[:, :2] += outputs["to_centre"]
         features = [
@@ -66,6 +69,7 @@ class ScanEncoder:
             NETWORK_GAIN * _unit(outputs["features"]),
             DESCRIPTOR_GAIN * inputs["descriptors0"],
             DESCRIPTOR_GAIN * inputs["descriptors1"][inputs["parents1"]],
+            local_contrast(scan.pyramid, intensity, kinds)[:, None],
         ]
         return CellFeatures(np.hstack(features), signatures, thingness, centres)
 

@@ -58,6 +58,13 @@ class Pyramid:
     def cells(self) -> Level:
         return self.levels[0]
 
+    def ancestors(self, level: int) -> Ints:
+        """The cell of that level in which each of the finest cells lies."""
+        ancestors: Ints = np.arange(len(self.cells))
+        for coarser in self.levels[1 : level + 1]:
+            ancestors = coarser.of_finer[ancestors]
+        return ancestors
+
     def network_inputs(self, with_intensity: bool = True) -> dict[str, Array]:
         inputs: dict[str, Array] = {}
         for number, level in enumerate(self.levels):
