@@ -31,7 +31,7 @@ def _labels(segmenter: Segmenter, cloud: Floats) -> Array:
     features = segmenter.classifier.extract_features(scene, classes)
     logits = segmenter.classifier.voxel_logits(features, classes)
     thresholds = segmenter.classifier.thresholds(scene, classes, None)
-    labels, _ = choose_labels(expit(logits), thresholds)
+    labels, _ = choose_labels(expit(logits), thresholds.own)
     return labels[scene.voxels.of_point]
 
 

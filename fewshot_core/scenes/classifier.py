@@ -20,6 +20,7 @@ from fewshot_core.scenes.partition import Partition
 from fewshot_core.scenes.patches import Picture
 from fewshot_core.scenes.scans.classifier import ScanClass
 from fewshot_core.scenes.support import unit_rows
+from fewshot_core.scenes.thresholds import Thresholds
 
 
 class Vote(NamedTuple):
@@ -108,10 +109,11 @@ class Classifier:
         }
         return ViewFeatures(scene, picture, refined)
 
-    def thresholds(self, scene: Scene, classes: LearnedClasses, chosen: float | None) -> Floats:
-        """[C] the least probability of each class's label: `chosen`, or else the model's."""
+    def thresholds(self, scene: Scene, classes: LearnedClasses, chosen: float | None) -> Thresholds:
         modalities = [learned.modality_for(scene) for learned in classes.values()]
-        return np.array([chosen or self._thresholds[one.name.lower()] for one in modalities])
+        return Thresholds(
+            np.array([self._thresholds[one.name.lower()] for one in modalities]), chosen
+        )
 
     def voxel_logits(self, view: ViewFeatures, classes: LearnedClasses) -> Floats:
         """[V, C] from DENet's head."""

@@ -1,5 +1,6 @@
 """From the supervoxels' logits to separate objects and labelled points."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -18,6 +19,7 @@ from fewshot_core.scenes.objects import Object, box_around
 from fewshot_core.scenes.partition import Partition, members_of
 from fewshot_core.scenes.recognition import Verdicts, particular_logits
 from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.thresholds import Labelling, Thresholds
 
 MOST_OBJECTS = 200  # in a view; the largest
 FEWEST_CELLS = 5  # of an object
@@ -27,8 +29,27 @@ BORDER_NEIGHBOURS = 5  # of its cell, among which a point on a border chooses
 
 
 def find_objects(
-    partition: Partition, verdicts: Verdicts, thresholds: Floats, classes: LearnedClasses
+    partition: Partition, verdicts: Verdicts, thresholds: Thresholds, classes: LearnedClasses
 ) -> Segmentation:
+    points = partition.points_in_supervoxel
+    found = thresholds.apply(partial(_label, partition, verdicts, classes), points)
+    instances = largest_first(found.instances, points)
+    return _to_points(partition, found.labels, found.confidence, instances, tuple(classes))
+
+
+def largest_first(instances: Ints, points: Floats) -> Ints:
+    """Renumbered from 1, with 0 for all but the MOST_OBJECTS largest."""
+    sizes = np.bincount(instances, points)
+    sizes[0] = 0
+    kept = np.argsort(-sizes, kind="stable")[: min(MOST_OBJECTS, np.count_nonzero(sizes))]
+    numbers = np.zeros(len(sizes), np.uint8)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    return numbers[instances]
+
+
+def _label(
+    partition: Partition, verdicts: Verdicts, classes: LearnedClasses, thresholds: Floats
+) -> Labelling:
     labels, confidence = choose_labels(expit(verdicts.logits), thresholds)
     small: list[Ints] = []
     large: list[Ints] = []
@@ -53,17 +74,10 @@ def find_objects(
     for body, group in zip(large, whole, strict=True):
         labels[group] = labels[body[0]]
         confidence[group[len(body) :]] = confidence[body].min()
-    instances = _numbered(partition, small + whole)
-    return _to_points(partition, labels, confidence, instances, tuple(classes))
-
-
-def _numbered(partition: Partition, groups: list[Ints]) -> Ints:
-    """Each supervoxel's object, from 1 for the largest; 0 for none."""
-    largest_first = sorted(groups, key=lambda group: -partition.points_in_supervoxel[group].sum())
-    instances = np.zeros(partition.links.groups, np.uint16)
-    for number, group in enumerate(largest_first[:MOST_OBJECTS], 1):
+    instances = np.zeros(len(labels), np.intp)
+    for number, group in enumerate(small + whole, 1):
         instances[group] = number
-    return instances
+    return Labelling(labels, confidence, instances)
 
 
 def _objects_of_class(

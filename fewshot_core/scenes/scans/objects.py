@@ -1,5 +1,7 @@
 """From the logits of a scan's cells to separate objects and labelled points."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit
 
@@ -8,15 +10,16 @@ from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.class_profile import Form
 from fewshot_core.scenes.classifier import LearnedClasses, choose_labels
 from fewshot_core.scenes.grouping import Size
-from fewshot_core.scenes.instances import MOST_OBJECTS
+from fewshot_core.scenes.instances import largest_first
 from fewshot_core.scenes.objects import Object, box_around
 from fewshot_core.scenes.partition import members_of
 from fewshot_core.scenes.scans.encoder import CellFeatures, Scan
 from fewshot_core.scenes.scans.instances import THING_GAP_M, cluster, size_of
 from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.thresholds import Labelling, Thresholds
 
 THRESHOLD = 0.4  # the least confidence of a label, unless the user says otherwise
-OBJECT_THRESHOLD = 0.55  # likewise of a whole object, on average
+OBJECT_MARGIN = 0.15  # by which a whole object must be surer than that, on average
 GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
 WIDEST_GAP_M = 1.0
 FEWEST_POINTS = 5  # of an object
@@ -34,7 +37,21 @@ def find_scan_objects(
     threshold: float | None,
     classes: LearnedClasses,
 ) -> Segmentation:
-    labels, confidence = choose_labels(expit(logits), np.full(len(classes), threshold or THRESHOLD))
+    points = scan.pyramid.cells.points
+    thresholds = Thresholds(np.full(len(classes), THRESHOLD), threshold)
+    found = thresholds.apply(partial(_label, scan, cells, expit(logits), classes), points)
+    instances = largest_first(found.instances, points)
+    return _to_points(scan, found.labels, found.confidence, instances, tuple(classes))
+
+
+def _label(
+    scan: Scan,
+    cells: CellFeatures,
+    probabilities: Floats,
+    classes: LearnedClasses,
+    thresholds: Floats,
+) -> Labelling:
+    labels, confidence = choose_labels(probabilities, thresholds)
     points = scan.pyramid.cells.points
     instances = np.zeros(len(labels), np.intp)
     for label, learned in enumerate(classes.values(), 1):
@@ -46,7 +63,7 @@ def find_scan_objects(
         sizes_in_points = np.bincount(piece, points[chosen])
         sureness = np.bincount(piece, (points * confidence)[chosen]) / sizes_in_points
         is_object = sizes_in_points >= FEWEST_POINTS
-        is_object &= sureness >= (threshold or OBJECT_THRESHOLD)
+        is_object &= sureness >= thresholds[label - 1] + OBJECT_MARGIN
         if learned.profile.is_stated_particular:
             sizes = [size_of(scan, chosen[members]) for members in members_of(piece)]
             is_object &= _are_the_one(sizes, learned.in_scans.sizes)
@@ -55,7 +72,7 @@ def find_scan_objects(
         dropped = chosen[~is_kept]
         labels[dropped] = 0
         confidence[dropped] = 1 - confidence[dropped]
-    return _to_points(scan, labels, confidence, _largest_first(instances, points), tuple(classes))
+    return Labelling(labels, confidence, instances)
 
 
 def _are_the_one(seen: list[Size], taught: list[Size]) -> Bools:
@@ -63,16 +80,6 @@ def _are_the_one(seen: list[Size], taught: list[Size]) -> Bools:
     seen_sides, taught_sides = (np.array(sizes)[:, :2] + SIDE_NOISE_M for sizes in (seen, taught))
     mismatch = abs(np.log(seen_sides[:, None] / taught_sides)).max(2).min(1)
     return mismatch < min(MAX_MISMATCH, mismatch.min() + RUNNER_UP_SLACK)
-
-
-def _largest_first(instances: Ints, points: Floats) -> Ints:
-    """Renumbered from 1, with 0 for all but the MOST_OBJECTS largest."""
-    sizes = np.bincount(instances, points)
-    sizes[0] = 0
-    kept = np.argsort(-sizes)[: min(MOST_OBJECTS, np.count_nonzero(sizes))]
-    numbers = np.zeros(len(sizes), np.uint8)
-    numbers[kept] = np.arange(1, len(kept) + 1)
-    return numbers[instances]
 
 
 def _to_points(
