@@ -62,7 +62,7 @@ def _split(positions: Floats, indices: Ints) -> list[Ints]:
         return [indices]
     along = positions[indices, np.ptp(positions[indices], axis=0).argmax()]
     cut = len(indices) * (parts // 2) // parts
-    order = indices[np.argpartition(along, cut)]
+    order = indices[np.argsort(along, kind="stable")]
     return _split(positions, order[:cut]) + _split(positions, order[cut:])
 
 
@@ -70,5 +70,5 @@ def _with_context(tree: KDTree, positions: Floats, core: Ints) -> Ints:
     _, around = tree.query(positions[core].mean(0), k=min(CONTEXT_CANDIDATES, len(positions)))
     others = np.setdiff1d(around, core)
     gap, _ = KDTree(positions[core]).query(positions[others])
-    members = np.r_[core, others[np.argsort(gap)[: LARGEST_BLOCK - len(core)]]]
+    members = np.r_[core, others[np.argsort(gap, kind="stable")[: LARGEST_BLOCK - len(core)]]]
     return members[spatial_order(positions[members])]

@@ -109,7 +109,7 @@ class ClickSelection:
 
     def _further_in(self, distances: Floats) -> int:
         """The middle of the points that are nearest to a click, given each point's distance."""
-        nearest = np.argsort(distances)[:FEW_POINTS]
+        nearest = np.argsort(distances, kind="stable")[:FEW_POINTS]
         xyz = self._points[nearest, :3]
         return int(nearest[np.linalg.norm(xyz - xyz.mean(0), axis=1).argmin()])
 

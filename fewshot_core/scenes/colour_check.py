@@ -102,7 +102,7 @@ def _is_colour_map(xyz: Floats, colours: Floats) -> bool:
     analysis finds the sum that the colour tells best.
     """
     groups = _groups(colours // COLOUR_STEP)
-    commonest = np.argsort(np.bincount(groups))[-CLIPPED_COLOURS:]
+    commonest = np.argsort(np.bincount(groups), kind="stable")[-CLIPPED_COLOURS:]
     kept = ~np.isin(groups, commonest)
     colour_count = groups.max() + 1 - CLIPPED_COLOURS
     if colour_count < MIN_MAP_COLOURS or kept.sum() - colour_count < MIN_POINTS / 2:

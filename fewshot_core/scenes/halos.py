@@ -28,7 +28,7 @@ def are_halos(partition: Partition, groups: list[Ints]) -> Bools:
     nearest_in_patch = np.full(patch_of_cell.max() + 1, np.inf)
 
     sizes = np.array([partition.points_in_supervoxel[group].sum() for group in groups])
-    for number in np.argsort(-sizes):
+    for number in np.argsort(-sizes, kind="stable"):
         cells = partition.cells_of(groups[number])
         patches = patch_of_cell[cells]
         is_shadowed = ranges[cells] > nearest_in_patch[patches] + MIN_DEPTH_STEP

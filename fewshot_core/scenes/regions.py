@@ -98,7 +98,7 @@ def _merge(
     candidates = np.flatnonzero(allowed)
     if not len(candidates):
         return group, links
-    order = candidates[np.argsort(strength[candidates])]
+    order = candidates[np.argsort(strength[candidates], kind="stable")]
     ends = np.column_stack([links.first[order], links.second[order]])
     groups = np.arange(links.groups)
     parent = groups.copy()

@@ -75,7 +75,7 @@ def _pixels(down: Floats, right: Floats, drawn: slice) -> tuple[Ints, Ints] | No
 
 def _draw(colours: Floats, depth: Floats, rows: Ints, columns: Ints) -> Floats | None:
     """Each pixel shows its nearest point, and a gap what is beside it."""
-    farthest_first = np.argsort(-depth)
+    farthest_first = np.argsort(-depth, kind="stable")
     shown = np.full((rows.max() + 1, columns.max() + 1), -1)
     shown[rows[farthest_first], columns[farthest_first]] = farthest_first  # the last one stays
     is_hidden = depth > HIDING_DEPTH_RATIO * depth[shown[rows, columns]]

@@ -51,7 +51,7 @@ def choose_supervoxels(shares: Floats, points: Floats) -> tuple[Ints, Floats, Fl
     sizes = np.sqrt(points)
     is_inside = shares >= 0.5
     filled = sizes[is_inside].sum() / sizes.sum()
-    largest_first = np.argsort(-sizes)
+    largest_first = np.argsort(-sizes, kind="stable")
     inside = largest_first[is_inside[largest_first]][:FOREGROUND_SUPERVOXELS]
     outside = largest_first[~is_inside[largest_first]][:BACKGROUND_SUPERVOXELS]
     weights = np.r_[

@@ -113,7 +113,7 @@ class DepthCamera:
         if self.faults.flying:
             gap = depth - np.roll(depth, 1, axis=2)
             flies = (gap > MIN_EDGE_GAP) & (chance > 1 - self.faults.flying) & (depth < MAX_DEPTH)
-            depth[flies] -= gap[flies] * rng.random(np.count_nonzero(flies))
+            depth -= flies * gap * rng.random(depth.shape, np.float32)
         has_return = (depth < MAX_DEPTH) & (chance > self.faults.holes)
         depth += self.faults.noise * np.square(depth) * _noise(depth.shape, rng)
         depth[~has_return] = np.nan

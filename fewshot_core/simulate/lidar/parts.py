@@ -21,6 +21,7 @@ BALL = (1.0, 1.0, 1.0)
 AZIMUTH_BINS = 720
 BIN_STRIDE = 4.0  # radians between the sort keys of two bins; elevations span less
 NEARLY_ZERO = 1e-9
+SCRAMBLING = (1e5, 1e6)  # factors so large that a product's fraction is as good as a new draw
 FOOTPRINT = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 
 
@@ -67,14 +68,25 @@ def first_hits(
     part, ray, enters, leaves = (values[crosses] for values in (part, ray, enters, leaves))
 
     _, _, gaps, free_path, _ = np.array([one.material for one in parts]).T
-    distance = enters + free_path[part] * rng.exponential(size=len(part))
-    stops = (distance <= leaves) & (rng.random(len(part)) >= gaps[part]) & (distance < limits[ray])
-    farthest_first = np.flatnonzero(stops)[np.argsort(-distance[stops])]
+    depth_luck = _luck(part, len(parts), ray, len(rays), rng)
+    gap_luck = _luck(part, len(parts), ray, len(rays), rng)
+    distance = enters - free_path[part] * np.log1p(-depth_luck)
+    stops = (distance <= leaves) & (gap_luck >= gaps[part]) & (distance < limits[ray])
+    farthest_first = np.flatnonzero(stops)[np.argsort(-distance[stops], kind="stable")]
     ranges = limits.copy()
     ranges[ray[farthest_first]] = distance[farthest_first]  # the last one written stays
     met = np.full(len(rays), -1)
     met[ray[farthest_first]] = part[farthest_first]
     return ranges, met
+
+
+def _luck(part: Ints, parts: int, ray: Ints, rays: int, rng: np.random.Generator) -> Floats:
+    """Uniform in 0..1 for each pair of a part and a ray, whichever other pairs there are.
+
+    Rounding decides whether a ray grazes a part. With a draw for each pair, one more of them would
+    shift all later draws, and a seed would give another scan on another CPU.
+    """
+    return rng.uniform(*SCRAMBLING, parts)[part] * rng.random(rays)[ray] % 1
 
 
 def _crossing(start: Floats, direction: Floats, shape: Floats) -> tuple[Floats, Floats]:
@@ -112,7 +124,7 @@ def _candidates(centres: Floats, halves: Floats, angles: Floats, rays: Floats) -
 
     ray_bin = _azimuth_bin(np.arctan2(rays[:, 1], rays[:, 0])) % AZIMUTH_BINS
     keys = BIN_STRIDE * ray_bin + np.arcsin(rays[:, 2])
-    order = np.argsort(keys)
+    order = np.argsort(keys, kind="stable")
     column_key = BIN_STRIDE * (column % AZIMUTH_BINS)
     first, last = np.searchsorted(keys[order], column_key + np.stack([lowest, highest])[:, part])
     pair, position = _ranges(first, last - first)

@@ -59,16 +59,14 @@ def simulate_scan(
 
 
 def scan_place(place: Place, rays: Rays, max_range: float, rng: Generator) -> LabelledScan:
+    """Noise is drawn for lost rays too, as rounding must not decide how many draws there are."""
     eye = np.array(place.eye)
-    limits = np.minimum(place.ground.meet(eye, rays.directions), max_range)
-    ranges, part = first_hits(place.parts, eye, rays.directions, limits, rng)
+    directions = rays.directions
+    limits = np.minimum(place.ground.meet(eye, directions), max_range)
+    ranges, part = first_hits(place.parts, eye, directions, limits, rng)
     materials = np.array([one.material for one in place.parts])
     loss = np.where(part >= 0, materials[part, 4], rng.uniform(0, 1.1) ** 2 * (ranges / 70) ** 2)
     returned = (ranges < max_range) & (rng.random(len(part)) > loss + rng.uniform(0, 0.06))
-    directions = rays.directions[returned]
-    ranges = ranges[returned]
-    part = part[returned]
-    laser = rays.laser[returned]
 
     x, y, _ = (eye + directions * ranges[:, None]).T.astype(np.float32)
     on_ground = part < 0
@@ -81,17 +79,19 @@ def scan_place(place: Place, rays: Rays, max_range: float, rng: Generator) -> La
 
     ranges = ranges + ~on_ground * materials[part, 1] * rng.normal(size=len(part))
     ranges -= (labels == TERRAIN) * _grass(x, y, rng) / abs(directions[:, 2]).clip(0.12)
-    xyz = _measured(directions, ranges, laser, rng)
+    xyz = _measured(directions, ranges, rays.laser, rng)
     if place.is_outdoors:
         xyz = _bent(xyz, rng)
     height = eye[2] - place.ground.height(eye[0], eye[1])
     patchiness = np.where(np.isin(labels, [TERRAIN, CLASSES.index("vegetation")]), 2.0, 1.0)
     reflectivity = reflectivity * np.exp(rng.uniform(0, 0.15) * patchiness * _field(x, y, 2, rng))
     grazes = np.isin(labels, SLENDER) & (rng.random(len(labels)) < rng.uniform(0, 0.3))
-    reflectivity[grazes] *= rng.random(grazes.sum()) ** 2
-    intensity = _intensity(reflectivity, patchiness, ranges, laser, rng)
+    reflectivity *= np.where(grazes, rng.random(len(labels)) ** 2, 1)
+    intensity = _intensity(reflectivity, patchiness, ranges, rays.laser, rng)
     cloud = np.column_stack([xyz + np.array([0, 0, height]), intensity]).astype(np.float32)
-    return LabelledScan(cloud, labels, things, np.array([0, 0, height]))
+    return LabelledScan(
+        cloud[returned], labels[returned], things[returned], np.array([0, 0, height])
+    )
 
 
 def _field(x: Floats, y: Floats, wavelength: float, rng: Generator) -> Floats:

@@ -92,7 +92,7 @@ class Crops:
         sample = self._sample(scene, variant)
         positions = sample.descriptors[:, POSITION]
         distance = np.linalg.norm((positions - rng.choice(positions))[:, :2], axis=1)
-        chosen = np.resize(np.argsort(distance), voxels)
+        chosen = np.resize(np.argsort(distance, kind="stable"), voxels)
         chosen = chosen[spatial_order(positions[chosen])]
 
         is_lidar = VARIANTS[variant] == "rings"
