@@ -20,7 +20,7 @@ from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.sensors import SENSORS, Clip
-from fewshot_core.library.prototype_cache import PrototypeCache
+from fewshot_core.library.prototype_cache import PrototypeCache, after_storing
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, checked_name
 from fewshot_core.runtime.backends import open_engine
@@ -96,7 +96,10 @@ class GestureRecognizer:
         if not clips:
             raise InputError("Give at least one clip that shows the gesture.")
         self.prototypes.add(name, [as_example(clip, self.sensor) for clip in clips])
-        return advise(checked_name(name), self.gestures(), self.matcher)
+        advice: list[str] = []
+        with after_storing(advice):
+            advice += advise(checked_name(name), self.gestures(), self.matcher)
+        return advice
 
     def forget(self, name: str) -> None:
         """Forget a taught gesture, or switch a ready-made one off for the life of this object."""

@@ -62,9 +62,12 @@ class Embeddings(Generic[Embedded]):
         if embedding is not None:
             self._disk.save(digest, embedding)
 
-    def release(self, ids: Sequence[int]) -> None:
+    def has_refused(self, digests: Sequence[str]) -> bool:
+        return not self._refusals.keys().isdisjoint(digests)
+
+    def release(self, digests: Sequence[str]) -> None:
         """Free the memory of those that can be loaded again."""
-        for digest in filter(self._disk.holds, map(self.digest, ids)):
+        for digest in filter(self._disk.holds, digests):
             self._in_memory.pop(digest, None)
 
     def keep_only(self, ids: Collection[int]) -> None:

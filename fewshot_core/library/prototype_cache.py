@@ -3,8 +3,8 @@
 import logging
 import math
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 from time import monotonic
@@ -51,6 +51,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
         self.in_background = False
         self.warning: str | None = None  # of stored examples that cannot be used
         self.progress: Progress | None = None  # while a class is still to be learned
+        self.classes: tuple[TaughtClass, ...] = ()  # in force, or still to be learned
         self._library = library
         self._embed = embed
         self._learn = learn
@@ -93,24 +94,36 @@ class PrototypeCache(Generic[Embedded, Learned]):
     ) -> None:
         """Store examples. Until they are learned, `recall` gives the classes as they were.
 
-        `check` gets the class's earlier examples and the new ones. If it raises, nothing is stored.
+        `check` gets the class's earlier examples and the new ones. If it or anything else raises,
+        nothing is stored.
         """
         name = checked_name(name)
         embedded = [self._embed(example) for example in examples]
         with self._updating:
+            digests, earlier = self._earlier_examples(name)
             if check:
-                check(self._earlier_embeddings(name), _usable(embedded))
+                check(_usable(earlier), _usable(embedded))
+            fit = self._fit_of(earlier + embedded)
             ids = self._library.add(name, examples)
-            taught = self._read_class(name)
-            for example_id, embedding in zip(ids, embedded, strict=True):
-                self._embeddings.keep(example_id, embedding)
-            if taught:
-                self._fit(taught)
-            if self._has_started:
-                self._catch_up(deadline=0)
+            with after_storing([]):
+                self._take_in(ids, embedded, digests, fit)
+
+    def _take_in(
+        self,
+        ids: list[int],
+        embedded: list[Embedded | None],
+        earlier_digests: tuple[str, ...],
+        fit: _Fit[Learned],
+    ) -> None:
+        self._read_classes()
+        for example_id, embedding in zip(ids, embedded, strict=True):
+            self._embeddings.keep(example_id, embedding)
+        self._keep(earlier_digests + tuple(map(self._embeddings.digest, ids)), fit)
+        if self._has_started:
+            self._catch_up(deadline=0)
 
     def _catch_up(self, deadline: float) -> None:
-        classes = self._read_classes()
+        classes = [self._with_digests(taught) for taught in self._read_classes()]
         if classes == self._finished:
             return
         pending = [taught for taught in classes if not self._known_fit(taught)]
@@ -130,24 +143,23 @@ class PrototypeCache(Generic[Embedded, Learned]):
         if self._generation != self._library.generation:  # its ids now name other examples
             self._generation = self._library.generation
             self._embeddings.forget_ids()
-            self._finished = None
         return classes
 
+    def _with_digests(self, taught: TaughtClass) -> TaughtClass:
+        return replace(taught, digests=tuple(map(self._embeddings.digest, taught.examples)))
+
     def _read_class(self, name: str) -> TaughtClass | None:
-        return next((taught for taught in self._read_classes() if taught.name == name), None)
+        named = (taught for taught in self._read_classes() if taught.name == name)
+        return next(map(self._with_digests, named), None)
 
-    def _earlier_embeddings(self, name: str) -> list[Embedded]:
+    def _earlier_examples(self, name: str) -> tuple[tuple[str, ...], list[Embedded | None]]:
+        """Their digests and their embeddings."""
         taught = self._read_class(name)
-        if taught is None:
-            return []
-        return _usable(self._embeddings.of(taught.examples) or [])
-
-    def _key(self, taught: TaughtClass) -> str:
-        digests = map(self._embeddings.digest, taught.examples)
-        return digest_of(" ".join(["class", *digests]).encode())
+        embedded = self._embeddings.of(taught.examples) if taught else None
+        return (taught.digests, embedded) if taught and embedded else ((), [])
 
     def _known_fit(self, taught: TaughtClass) -> _Fit[Learned] | None:
-        key = self._key(taught)
+        key = _key(taught.digests)
         if key not in self._fits:
             with suppress(KeyError):
                 self._fits[key] = self._disk.load(key)
@@ -161,36 +173,40 @@ class PrototypeCache(Generic[Embedded, Learned]):
         embedded = self._embeddings.of(taught.examples, deadline)
         if embedded is None:
             return None
+        fit = self._fit_of(embedded)
+        self._keep(taught.digests, fit)
+        return fit
+
+    def _fit_of(self, embedded: list[Embedded | None]) -> _Fit[Learned]:
         usable = _usable(embedded)
         learned = self._learn(usable) if usable else None
-        fit = _Fit([embedding is not None for embedding in embedded], learned)
+        return _Fit([embedding is not None for embedding in embedded], learned)
 
-        key = self._key(taught)
-        self._fits[key] = fit
-        has_refusals = any(map(self._embeddings.refusal, taught.examples))
-        if not has_refusals:  # each start must meet those again, to warn of them
-            self._disk.save(key, fit)
-        self._embeddings.release(taught.examples)
-        return fit
+    def _keep(self, digests: tuple[str, ...], fit: _Fit[Learned]) -> None:
+        self._fits[_key(digests)] = fit
+        if not self._embeddings.has_refused(digests):  # each start must meet those, to warn of them
+            self._disk.save(_key(digests), fit)
+        self._embeddings.release(digests)
 
     def _count_to_embed(self, taught: TaughtClass) -> int:
         return sum(not self._embeddings.is_ready(example_id) for example_id in taught.examples)
 
     def _publish(self, classes: list[TaughtClass]) -> None:
-        """A class that has only gained examples serves as it was, until those are learned."""
+        """A class whose examples have changed serves as it was, until it is learned again."""
         before = {taught.label: taught for taught in self._snapshot}
         snapshot = {}
         pending = []
         for taught in classes:
-            fit = self._fits.get(self._key(taught))
+            fit = self._fits.get(_key(taught.digests))
             earlier = before.get(taught.label)
             if fit is None:
                 pending.append(taught)
-                if earlier and set(earlier.examples) <= set(taught.examples):
+                if earlier and set(earlier.digests) & set(taught.digests):
                     snapshot[replace(earlier, name=taught.name)] = self._snapshot[earlier]
             elif any(fit.is_usable):
-                usable = tuple(compress(taught.examples, fit.is_usable))
-                snapshot[replace(taught, examples=usable)] = cast(Learned, fit.learned)
+                snapshot[_only(taught, fit.is_usable)] = cast(Learned, fit.learned)
+        serving = {one.label: one for one, learned in snapshot.items() if learned is not None}
+        self.classes = tuple(({one.label: one for one in pending} | serving).values())
         self._snapshot = snapshot
 
         examples = len(_ids(classes))
@@ -201,7 +217,8 @@ class PrototypeCache(Generic[Embedded, Learned]):
     def _keep_only(self, classes: list[TaughtClass]) -> None:
         """The embeddings of forgotten examples stay too, which makes a restore quick."""
         ids = _ids(classes) + _ids(self._library.classes(forgotten=True))
-        self._fits = {key: self._fits[key] for key in map(self._key, classes)}
+        keys = [_key(taught.digests) for taught in classes]
+        self._fits = {key: self._fits[key] for key in keys}
         self._embeddings.keep_only(ids)
         self._disk.keep_only({*self._fits, *map(self._embeddings.digest, ids)})
 
@@ -219,6 +236,25 @@ class PrototypeCache(Generic[Embedded, Learned]):
         if warning != self.warning:
             log.warning(warning)
         self.warning = warning
+
+
+@contextmanager
+def after_storing(sentences: list[str]) -> Iterator[None]:
+    """What fails in here adds to `sentences`. Told that an edit failed, one makes it twice."""
+    try:
+        yield
+    except Exception as error:
+        sentences.append(f"It is stored, but not in force yet, and will be tried again. {error}")
+        log.warning(sentences[-1])
+
+
+def _key(digests: tuple[str, ...]) -> str:
+    return digest_of(" ".join(["class", *digests]).encode())
+
+
+def _only(taught: TaughtClass, is_usable: list[bool]) -> TaughtClass:
+    examples = tuple(compress(taught.examples, is_usable))
+    return replace(taught, examples=examples, digests=tuple(compress(taught.digests, is_usable)))
 
 
 def _ids(classes: list[TaughtClass]) -> list[int]:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -28,6 +28,7 @@ class TaughtClass:
     name: str
     label: int  # from 1; it never changes
     examples: tuple[int, ...]  # their ids in the file, oldest first; users number them from 1
+    digests: tuple[str, ...] = field(default=(), repr=False)  # of them, once it is being learned
 
 
 def free_name(connection: Connection, kind: str, name: str) -> None:

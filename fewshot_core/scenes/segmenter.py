@@ -137,8 +137,9 @@ class Segmenter:
         check = None
         if kind is MaskKind.NOT:
             check = partial(self._check_correction, self.library.find(name))
+        advice = advise(example)
         self.prototypes.add(name, [example], check)
-        return advise(example)
+        return advice
 
     def cut_out(
         self, cloud: ArrayLike, *clicks: ArrayLike, eye: ArrayLike = USUAL_EYE

@@ -12,6 +12,7 @@ from fewshot_core.errors import InputError
 from fewshot_core.io.camera_info import same_proportions
 from fewshot_core.io.fields import labels_of
 from fewshot_core.io.views import View, sample_image
+from fewshot_core.library.prototype_cache import after_storing
 from fewshot_core.scenes.examples import MaskKind, verdict
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.plan_view import PlanView, has_image
@@ -52,7 +53,10 @@ class Selection:
         advice = segmenter.add_example(
             name, view.cloud, mask, kind, self.this_one, self.surface, view.eye
         )
-        return Taught(mask, [verdict(name, mask, kind), segmenter.summary(name), *advice])
+        sentences = [verdict(name, mask, kind)]
+        with after_storing(sentences):
+            sentences.append(segmenter.summary(name))
+        return Taught(mask, sentences + advice)
 
     def select(self, view: LevelView, segmenter: Segmenter) -> tuple[Bools, MaskKind]:
         if not self.clicks:

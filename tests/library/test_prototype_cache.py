@@ -1,5 +1,6 @@
 import shlex
 import sqlite3
+from itertools import count
 from threading import Event, Thread
 
 import numpy as np
@@ -8,7 +9,7 @@ from typer.testing import CliRunner
 
 from fewshot_core import Segmenter
 from fewshot_core.cli.main import app
-from fewshot_core.errors import InputError
+from fewshot_core.errors import BackendError, InputError
 from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.store import Library
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
@@ -63,6 +64,44 @@ def test_in_the_background_it_reads_no_file_until_it_catches_up(writer):
     importer.close()
     cache.catch_up()
     assert contents(cache) == {"chair": [1, 2]}
+
+
+def test_a_class_that_loses_an_example_serves_until_it_is_learned_again(writer):
+    served = []
+    cache = PrototypeCache(
+        Library("scenes", writer.path),
+        value_of,
+        lambda values: served.append((contents(cache), cache.classes)) or values,
+    )
+    cache.in_background = True
+    writer.add("chair", [example(1), example(2)])
+    cache.catch_up()
+    writer.undo()
+    cache.catch_up()
+    assert [snapshot for snapshot, _ in served] == [{}, {"chair": [1, 2]}]
+    assert [taught.name for _, classes in served for taught in classes] == ["chair", "chair"]
+    assert contents(cache) == {"chair": [1]}
+
+
+@pytest.mark.parametrize("failing_call", range(4))
+def test_a_lesson_fails_only_if_nothing_was_stored(writer, failing_call):
+    calls = count()
+
+    def unreliable(step):
+        def run(given):
+            if next(calls) == failing_call:
+                raise BackendError("The GPU is busy.")
+            return step(given)
+
+        return run
+
+    cache = PrototypeCache(Library("scenes", writer.path), unreliable(value_of), unreliable(list))
+    writer.add("table", [example(5)])  # by another process; it is learned after the lesson
+    try:
+        cache.add("chair", [example(1)])
+    except BackendError:
+        cache.add("chair", [example(1)])
+    assert contents(cache) == {"table": [5], "chair": [1]}
 
 
 def test_recall_does_not_wait_for_teaching():

@@ -16,9 +16,9 @@ from fewshot_msgs.srv import (
     Undo,
 )
 
-from fewshot_core.errors import BackendError, InputError
+from fewshot_core.errors import InputError
 from fewshot_core.library.editor import Editor
-from fewshot_core.library.prototype_cache import PrototypeCache
+from fewshot_core.library.prototype_cache import PrototypeCache, after_storing
 from fewshot_ros.common.messages import class_message
 from fewshot_ros.common.permissions import check_may_change, check_may_export
 from fewshot_ros.common.settings import RecognizerSettings
@@ -94,14 +94,12 @@ class LibraryServices:
         def handle(request: Any, _: Any) -> str:
             check_may_change(self._settings)
             is_behind = bool(self._prototypes.progress)
-            message = edit(request)
-            try:
+            sentences = [edit(request)]
+            with after_storing(sentences):
                 if not is_behind:  # so that the output obeys as soon as the caller has the answer
                     self._prototypes.catch_up()
                 self.refresh()
-            except BackendError as error:  # the edit is stored, and the next refresh learns it
-                return f"{message} It is not in force yet, and will be tried again. {error}"
-            return message
+            return " ".join(sentences)
 
         return handle
 
