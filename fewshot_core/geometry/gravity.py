@@ -1,7 +1,7 @@
 """Decides which way is up: by TF, a stated mount or the floor in view, never by a frame's name."""
 
 import threading
-from dataclasses import replace
+from copy import copy, deepcopy
 from pathlib import Path
 
 from fewshot_core.arrays import Floats
@@ -15,10 +15,13 @@ from fewshot_core.geometry.up.conventions import parse_axis
 from fewshot_core.geometry.view_levelling import BY_FLOOR, ViewLevelling
 
 FLOOR_FRAME = "fewshot_floor"  # the level frame's name in TF, where there is no fixed frame
+MAX_FRAMES = 8  # whose floors are remembered
+
+Levelling = tuple[StatedLevelling, ViewLevelling]
 
 
 class GravityAligner:
-    """Levels the clouds of one sensor. `source` and `warning` are those of the latest cloud.
+    """Levels the stream of one sensor. `source` and `warning` are those of its latest cloud.
 
     `timeout` is the seconds to wait for TF: a live cloud often arrives before its transform.
     `up` is the data's axis that is nearest to up, such as "+y", where the view leaves doubt.
@@ -39,9 +42,9 @@ class GravityAligner:
         self._mount = read_mount(mount) if mount else None
         self._timeout = timeout
         self._axis = parse_axis(up) if up else None
-        self._lock = threading.Lock()  # a node labels and teaches on two threads
-        self._start_afresh(frame="")
-        self.source = self._by_stated.name if self.is_stated else BY_FLOOR
+        self._lock = threading.Lock()  # another thread may ask for a copy
+        self._of_frame: dict[str, Levelling] = {}  # the most recent comes last
+        self.source = StatedLevelling(fixed_frame).name if self.is_stated else BY_FLOOR
         self.warning = ""
 
     @property
@@ -61,9 +64,11 @@ class GravityAligner:
         is_empty = not len(surfaces.points)
         stated = None if is_empty else self.stated(frame, time)
         with self._lock:
-            if frame != self._frame:
-                self._start_afresh(frame)
-            alignment = self._decide(cloud, surfaces, stated)
+            by_stated, by_view = self._levelling_of(frame)
+            if stated is None:
+                alignment = by_view.align(cloud, surfaces)
+            else:
+                alignment = by_stated.align(cloud, surfaces, stated)
             if not is_empty:
                 self.source = alignment.source
                 self.warning = alignment.warning
@@ -73,17 +78,18 @@ class GravityAligner:
         """The pose from the sensor's frame to one with z up from the floor."""
         return self.align(cloud, frame, time).pose
 
-    def _decide(self, cloud: Floats, surfaces: Surfaces, stated: Floats | None) -> Alignment:
-        if stated is None:
-            return self._by_view.align(cloud, surfaces)
-        alignment = self._by_stated.align(cloud, surfaces, stated)
-        if alignment is not None:
-            return alignment
-        alignment = self._by_view.align(cloud, surfaces)
-        return replace(alignment, warning=self._by_stated.disagreement, is_ambiguous=False)
+    def aside(self) -> "GravityAligner":
+        """For a cloud outside the stream: it knows the stream's floor, and cannot change it."""
+        with self._lock:
+            aside = copy(self)
+            aside._of_frame = deepcopy(self._of_frame)
+        aside._lock = threading.Lock()
+        return aside
 
-    def _start_afresh(self, frame: str) -> None:
+    def _levelling_of(self, frame: str) -> Levelling:
         """What is remembered of the floor holds for one sensor frame."""
-        self._frame = frame
-        self._by_stated = StatedLevelling(self.fixed_frame)
-        self._by_view = ViewLevelling(self._axis)
+        fresh = (StatedLevelling(self.fixed_frame), ViewLevelling(self._axis))
+        self._of_frame[frame] = self._of_frame.pop(frame, fresh)
+        if len(self._of_frame) > MAX_FRAMES:
+            del self._of_frame[next(iter(self._of_frame))]
+        return self._of_frame[frame]

@@ -1,5 +1,7 @@
 """Levelling by TF or a mount: gravity as stated, and the height from the floor seen nearby."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewshot_core.arrays import Floats
@@ -20,8 +22,7 @@ from fewshot_core.geometry.up.conventions import degrees_between
 from fewshot_core.geometry.up.estimate import Hint
 
 STATED_ODDS = 4.0  # natural logarithm; an upright sensor's usual axes have 0
-DOUBTED_ODDS = -2.0  # once the floor has contradicted it
-MAX_SLOPE_DEGREES = 12.0  # a floor that is steeper by the stated pose contradicts that pose
+MAX_SLOPE_DEGREES = 12.0  # a plane that is steeper by the stated pose gives no height
 NO_FLOOR_HEIGHT = (
     "No floor is in view, and it cannot be where {name} has it, so the lowest points are taken"
     " for the floor. For better labels, aim the sensor lower."
@@ -30,41 +31,56 @@ WRONG_HEIGHT = (
     "The floor in view is {metres:.1f} m {side} than the mount says, so the floor's height is"
     " used. Run 'fewshot calibrate'."
 )
-DISAGREEMENT = (
-    "{name} and the {seen} in view disagree by {degrees:.0f} degrees, so up is taken from the"
-    " view. {remedy}"
+SLOPE = (
+    "The floor in view slopes by {degrees:.0f} degrees according to {name}. If it is level, correct"
+    " the sensor's pose; 'fewshot calibrate' measures it."
 )
 SWAPPED_AXES = (
-    "The points are in {actual} axes, but their frame is {stated}. Give them the right frame"
-    " (in Gazebo: optical_frame_id for images, the body's frame for points), or the mount the"
-    " right axes."
+    "The points are in {actual} axes, but {{name}} has them in {stated} axes, which is allowed for."
+    " Give them the right frame (in Gazebo: optical_frame_id for images, the body's frame for"
+    " points), or the mount the right axes."
 )
-CHECK_POSE = "Correct the sensor's pose; 'fewshot calibrate' measures it."
+NOT_MAPPED = "Until a floor confirms this, nothing is mapped."
+
+
+class Axes(NamedTuple):
+    """What the points' axes may really be."""
+
+    to_stated: Floats
+    warning: str
+
+
+AS_STATED = Axes(np.eye(4), "")
+POSSIBLE_AXES = [
+    AS_STATED,
+    Axes(np.linalg.inv(OPTICAL_TO_BODY), SWAPPED_AXES.format(actual="body", stated="optical")),
+    Axes(OPTICAL_TO_BODY, SWAPPED_AXES.format(actual="optical", stated="body")),
+]
 
 
 class StatedLevelling:
-    """`fixed_frame` is empty for a mount. `disagreement` says why the pose is not believed."""
+    """The stated pose is trusted, but for a mix-up of axes. `fixed_frame` is empty for a mount."""
 
     def __init__(self, fixed_frame: str) -> None:
         self.name = f"TF to {fixed_frame}" if fixed_frame else "the mount"
-        self.disagreement = ""
         self._is_mount = not fixed_frame
         self._floor_z = 0.0  # in the stated frame: odometry may start at the sensor, or downstairs
         self._basis = Basis.EXPECTED
+        self._axes = AS_STATED
+        self._are_axes_sure = True
+        self._slope_degrees = 0.0
 
-    def align(self, cloud: Floats, surfaces: Surfaces, stated: Floats) -> Alignment | None:
-        """None while the floor contradicts the stated pose."""
+    def align(self, cloud: Floats, surfaces: Surfaces, stated: Floats) -> Alignment:
         if surfaces.is_too_few:
-            return None if self.disagreement else self._alignment(stated)
-        expected = Plane.under(lowered(stated, self._floor_z))
-        if not self.disagreement and confirms(surfaces, expected):
+            return self._alignment(stated)
+        expected = self._expected_floor(stated)
+        if self._are_axes_sure and confirms(surfaces, expected):
+            self._slope_degrees = 0.0
             return self._alignment(stated)
 
-        odds = DOUBTED_ODDS if self.disagreement else STATED_ODDS
-        sighting = FloorSighting.of(cloud, surfaces, Hint(expected.up, odds))
+        sighting = FloorSighting.of(cloud, surfaces, Hint(expected.up, STATED_ODDS))
         self._check_direction(sighting, stated)
-        if self.disagreement:
-            return None
+        expected = self._expected_floor(stated)
         if not self._may_be_floor(surfaces, sighting, expected):
             sighting = sighting._replace(plane=None)
 
@@ -78,6 +94,9 @@ class StatedLevelling:
             self._basis = basis
         return self._alignment(stated)
 
+    def _expected_floor(self, stated: Floats) -> Plane:
+        return Plane.under(lowered(stated @ self._axes.to_stated, self._floor_z))
+
     def _may_be_floor(self, surfaces: Surfaces, sighting: FloorSighting, expected: Plane) -> bool:
         seen = sighting.plane
         if seen is None or degrees_between(seen.up, expected.up) > MAX_SLOPE_DEGREES:
@@ -89,50 +108,43 @@ class StatedLevelling:
         return not (is_below and expected.patches_on(surfaces) > seen.patches_on(surfaces))
 
     def _check_direction(self, sighting: FloorSighting, stated: Floats) -> None:
-        """Only a floor decides, but for a mix-up of axes, which walls show well enough."""
+        """Walls show a mix-up of axes well enough to label by, but only a floor to map by."""
         if not sighting.estimate.is_clear:
             return
+
+        def error_of(axes: Axes) -> float:
+            return degrees_between(sighting.estimate.up, (stated @ axes.to_stated)[2, :3])
+
         shows_floor = sighting.shows_floor(SURE_FLOOR_CHANCE)
-        degrees = degrees_between(sighting.estimate.up, stated[2, :3])
-        if degrees <= MAX_SLOPE_DEGREES:
-            if shows_floor:
-                self.disagreement = ""
-            return
-        mix_up = _mix_up_of_axes(sighting.estimate.up, stated[2, :3])
-        if not self.disagreement and (shows_floor or mix_up):
-            self.disagreement = DISAGREEMENT.format(
-                name=self.name[0].upper() + self.name[1:],
-                seen="floor" if shows_floor else "walls",
-                degrees=degrees,
-                remedy=mix_up or CHECK_POSE,
-            )
+        best = min(POSSIBLE_AXES, key=error_of)
+        if error_of(best) < MAX_SLOPE_DEGREES:
+            if best.warning != self._axes.warning:
+                self._axes = best
+                self._are_axes_sure = best is AS_STATED
+            self._are_axes_sure |= shows_floor
+        if shows_floor:
+            self._slope_degrees = error_of(self._axes)
 
     def _alignment(self, stated: Floats) -> Alignment:
-        pose = lowered(stated, self._floor_z)
-        to_fixed = None if self._is_mount else stated
         if abs(self._floor_z) < STEP_METRES:
-            return Alignment(pose, self.name, to_fixed=to_fixed)
+            return self._with_floor_at(self._floor_z, stated, self.name)
         seen = "the floor" if self._basis is Basis.FLOOR else "the lowest surface"
         source = f"{self.name}, with the height of {seen} seen"
-        if not self._is_mount:
-            return Alignment(pose, source, to_fixed=to_fixed)
         side = "higher" if self._floor_z > 0 else "lower"
-        return Alignment(pose, source, WRONG_HEIGHT.format(metres=abs(self._floor_z), side=side))
+        warning = WRONG_HEIGHT.format(metres=abs(self._floor_z), side=side)
+        return self._with_floor_at(self._floor_z, stated, source, warning if self._is_mount else "")
 
     def _by_lowest_points(self, stated: Floats, lowest_z: float) -> Alignment:
-        return Alignment(
-            pose=lowered(stated, lowest_z),
-            source=f"{self.name}, with the height of the lowest points",
-            warning=NO_FLOOR_HEIGHT.format(name=self.name),
-            to_fixed=None if self._is_mount else stated,
-        )
+        source = f"{self.name}, with the height of the lowest points"
+        return self._with_floor_at(lowest_z, stated, source, NO_FLOOR_HEIGHT.format(name=self.name))
 
+    def _with_floor_at(self, z: float, stated: Floats, source: str, warning: str = "") -> Alignment:
+        pose = stated @ self._axes.to_stated
+        to_fixed = pose if self._are_axes_sure and not self._is_mount else None
+        return Alignment(lowered(pose, z), source, self._direction_warning() or warning, to_fixed)
 
-def _mix_up_of_axes(seen_up: Floats, stated_up: Floats) -> str:
-    """The remedy, if optical axes taken for a body's or the reverse explain it. Else empty."""
-    to_body = OPTICAL_TO_BODY[:3, :3]
-    if degrees_between(seen_up, to_body @ stated_up) < MAX_SLOPE_DEGREES:
-        return SWAPPED_AXES.format(actual="body", stated="an optical one")
-    if degrees_between(seen_up, np.transpose(to_body) @ stated_up) < MAX_SLOPE_DEGREES:
-        return SWAPPED_AXES.format(actual="optical", stated="a body's")
-    return ""
+    def _direction_warning(self) -> str:
+        if self._slope_degrees > MAX_SLOPE_DEGREES:
+            return SLOPE.format(name=self.name, degrees=self._slope_degrees)
+        warning = self._axes.warning.format(name=self.name)
+        return warning if self._are_axes_sure or self._is_mount else f"{warning} {NOT_MAPPED}"

@@ -19,7 +19,10 @@ class LevelView:
     frame moved up or down to the floor, so it stands still while the sensor moves.
     """
 
-    def __init__(self, raw: View, pose: Floats, to_fixed: Floats | None = None) -> None:
+    def __init__(
+        self, raw: View, pose: Floats, to_fixed: Floats | None = None, warning: str = ""
+    ) -> None:
+        self.warning = warning  # about its way up
         self.raw = raw
         self.pose = pose
         self.to_fixed = to_fixed
@@ -28,7 +31,7 @@ class LevelView:
     @classmethod
     def by(cls, aligner: GravityAligner, view: View) -> "LevelView":
         alignment = aligner.align(view.cloud, view.frame, view.time)
-        return cls(view, alignment.pose, alignment.to_fixed)
+        return cls(view, alignment.pose, alignment.to_fixed, alignment.warning)
 
     @property
     def eye(self) -> Floats:

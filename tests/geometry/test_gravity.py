@@ -211,33 +211,57 @@ def test_tf_at_the_sensors_height_without_a_floor_in_view_warns():
     ],
     ids=["points", "depth images"],
 )
-def test_gazebos_axes_are_named_and_the_floor_is_used(cloud, sensor, actual):
+def test_gazebos_axes_are_named_and_allowed_for(cloud, sensor, actual):
     aligner = with_tf(sensor)
+    walls = cloud[(ROOM.things == "wall") & (LEVEL[..., 2] > 0.5)]
     np.testing.assert_allclose(heights(aligner, cloud), HEIGHTS, atol=0.03)
-    assert "TF to odom and the floor in view disagree by" in aligner.warning
-    assert f"in {actual} axes" in aligner.warning
-    assert aligner.align(cloud[ROOM.things == "wall"], "sensor").to_fixed is None
+    assert f"The points are in {actual} axes, but TF to odom" in aligner.warning
+    to_fixed = aligner.align(walls, "sensor").to_fixed
+    np.testing.assert_allclose(transform(to_fixed, cloud), LEVEL, atol=1e-3)
+
+    publish(aligner.transforms, to_fixed)
+    np.testing.assert_allclose(heights(aligner, cloud), HEIGHTS, atol=0.03)
+    assert not aligner.warning
 
 
-def test_a_disagreement_ends_when_tf_is_corrected():
-    aligner = with_tf(MOUNT.to_level() @ turn("x", 25))
-    assert "disagree by 25 degrees" in aligner.align(OPTICAL, "sensor").warning
+def test_axes_that_only_walls_dispute_are_not_mapped_by():
+    body = transform(OPTICAL_TO_BODY, OPTICAL[LEVEL[..., 2] > 0.3])
+    alignment = with_tf(MOUNT.to_level()).align(body, "sensor")
+    assert alignment.to_fixed is None
+    assert "nothing is mapped" in alignment.warning
+
+
+@pytest.mark.parametrize("degrees", [-25, 13, 25])
+def test_tf_is_trusted_on_a_ramp_and_the_slope_is_named(degrees):
+    on_ramp = MOUNT.to_level() @ turn("x", degrees)
+    aligner = with_tf(on_ramp)
+    alignment = aligner.align(OPTICAL, "sensor")
+    np.testing.assert_allclose(alignment.to_fixed, on_ramp, atol=1e-9)
+    assert f"slopes by {abs(degrees)} degrees" in alignment.warning
     publish(aligner.transforms, MOUNT.to_level())
     assert not aligner.align(OPTICAL, "sensor").warning
 
 
-@pytest.mark.parametrize(
-    ("mistake", "warning"),
-    [
-        ({"pitch": -18.0}, "disagree by 36 degrees"),
-        ({"height": 0.8}, "0.5 m lower than the mount says"),
-        ({"height": 1.9}, "0.6 m higher than the mount says"),
-    ],
-)
-def test_a_wrong_mount_is_named_and_the_floor_is_used(tmp_path, mistake, warning):
-    aligner = with_mount(tmp_path, **mistake)
+def test_a_mount_with_a_wrong_tilt_is_named(tmp_path):
+    warning = with_mount(tmp_path, pitch=-18.0).align(OPTICAL).warning
+    assert "slopes by 36 degrees according to the mount" in warning
+
+
+@pytest.mark.parametrize(("height", "warning"), [(0.8, "0.5 m lower"), (1.9, "0.6 m higher")])
+def test_a_mount_with_a_wrong_height_is_named_and_the_floor_is_used(tmp_path, height, warning):
+    aligner = with_mount(tmp_path, height=height)
     np.testing.assert_allclose(heights(aligner, OPTICAL), HEIGHTS, atol=0.03)
-    assert warning in aligner.warning
+    assert f"{warning} than the mount says" in aligner.warning
+
+
+@pytest.mark.parametrize(("frame", "is_aside"), [("other", False), ("other", True), ("", True)])
+def test_a_cloud_from_elsewhere_leaves_the_streams_floor(frame, is_aside):
+    aligner = GravityAligner()
+    known = aligner.to_level(OPTICAL)
+    other = aligner.aside() if is_aside else aligner
+    other.align(transform(shift(0, 0.5, 0), OPTICAL), frame)
+    np.testing.assert_array_equal(aligner.to_level(ABOVE_THE_TABLE), known)
+    np.testing.assert_array_equal(aligner.aside().to_level(ABOVE_THE_TABLE), known)
 
 
 @pytest.mark.parametrize(

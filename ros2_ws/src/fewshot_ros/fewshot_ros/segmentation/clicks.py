@@ -94,7 +94,7 @@ class ClickTool:
             self.clear()
 
     def _freeze_newest_view(self) -> _FrozenView:
-        view = LevelView.by(self._aligner, self._views.newest().decode())
+        view = LevelView.by(self._aligner.aside(), self._views.newest().decode())
         return _FrozenView(view, self._segmenter.cut_out(view.cloud, eye=view.eye))
 
     def _select(self, frozen: _FrozenView, header: Header, point: Floats) -> str:

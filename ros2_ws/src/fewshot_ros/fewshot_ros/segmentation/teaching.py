@@ -45,7 +45,7 @@ class TeachService:
         taught = selection.teach(self._segmenter, request.name, view)
         if selection.points is not None:
             self._clicks.clear()
-        return " ".join([*taught.sentences, self._aligner.warning]).strip()
+        return " ".join([*taught.sentences, view.warning]).strip()
 
     def _selected(self, request: TeachObject.Request) -> tuple[LevelView, Selection]:
         """A message has no absent fields, so a part counts as given if it is not all zero."""
@@ -69,4 +69,4 @@ class TeachService:
         return view, Selection(points=clicked)
 
     def _level(self, arrival: Arrival) -> LevelView:
-        return LevelView.by(self._aligner, arrival.decode())
+        return LevelView.by(self._aligner.aside(), arrival.decode())
