@@ -7,7 +7,7 @@ CONFIRMING_SHARE = 0.5  # of the views of its place that must show it, for it to
 WITHDRAWING_SHARE = 0.35  # below which it is no longer reported
 REFUTING_SHARE = 0.1  # below which it is dropped
 MAX_WEIGHT = 40.0  # views; older ones fade
-DOUBTED_WEIGHT = 0.2  # views; the next one outweighs it
+DOUBTED_WEIGHT = 2.0  # views; the next few outweigh it, but not one alone
 
 
 @dataclass
@@ -49,8 +49,12 @@ class LandmarkEvidence:
             self.is_confirmed = False
 
     def doubt(self) -> None:
-        """Lets the next view decide."""
-        self._scale(DOUBTED_WEIGHT / (self.hits + self.misses))
+        """Lets the next few views decide."""
+        self._scale(min(1.0, DOUBTED_WEIGHT / (self.hits + self.misses)))
+
+    def join(self, kind: int, into: int) -> None:
+        if kind in self.votes:
+            self.votes[into] = self.votes.get(into, 0.0) + self.votes.pop(kind)
 
     @property
     def _share(self) -> float:

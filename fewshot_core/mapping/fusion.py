@@ -1,8 +1,11 @@
 """Keeps the landmarks up to date with each view: adds, reshapes, moves and removes them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from fewshot_core.mapping.association import Association
+from fewshot_core.mapping.classes import ClassChanges
 from fewshot_core.mapping.comparison import Comparison
 from fewshot_core.mapping.landmark import Landmark
 from fewshot_core.mapping.landmark_index import LandmarkIndex
@@ -24,8 +27,10 @@ MIN_FIRST_VIEW_CONFIDENCE = 0.5  # from which the map's first view is believed o
 
 
 class Fusion:
-    def __init__(self, last_id: int = 0) -> None:
+    def __init__(self, last_id: int = 0, landmarks: Iterable[Landmark] = ()) -> None:
         self.landmarks = LandmarkIndex()
+        for landmark in landmarks:
+            self.landmarks.put(landmark)
         self.last_id = last_id
         self._previous: NearestReturns | None = None
         self._missing: dict[Landmark, float] = {}  # when each was found to be gone
@@ -41,14 +46,15 @@ class Fusion:
             owners[sighting] = self._place(view, sighting, pairs)
         for landmark in pairs.unseen:
             self._note_absence(view, landmark, pairs)
-        for rank, landmark in enumerate(sorted(pairs.sighting_of, key=pairs.novelty, reverse=True)):
-            sighting = pairs.sighting_of[landmark]
-            if rank < MAX_RESHAPED or landmark in pairs.moved:
-                self._reshape(landmark, sighting, pairs)
-            else:
-                landmark.confirm(pairs.claims_on(landmark)[0])
+        for landmark in pairs.moved:
+            self._missing.pop(landmark, None)
+            landmark.move_to(pairs.sighting_of[landmark])
+        if not view.is_reused:
+            self._reshape_those_in_place(pairs)
+        for landmark, sighting in pairs.sighting_of.items():
             self._note_sighting(view, landmark, sighting)
         survivors = self._merge_duplicates(pairs)
+        self.landmarks.trim()
 
         self._previous = view.range_image
         return {
@@ -56,6 +62,13 @@ class Fusion:
             for sighting, landmark in owners.items()
             for instance in sighting.instances
         }
+
+    def follow(self, changes: ClassChanges) -> None:
+        taught = frozenset(changes.taught)
+        for landmark in [*self.landmarks, *self._missing]:
+            for kind, into in changes.joined.items():
+                landmark.evidence.join(kind, into)
+            landmark.note_teaching(taught)
 
     def _place(self, view: Observation, sighting: Sighting, pairs: Association) -> Landmark:
         """A sighting without a landmark is a new object, unless it is a part of a known one."""
@@ -67,11 +80,16 @@ class Fusion:
         self._note_sighting(view, landmark, sighting)
         return landmark
 
+    def _reshape_those_in_place(self, pairs: Association) -> None:
+        in_place = [one for one in pairs.sighting_of if one not in pairs.moved]
+        in_place.sort(key=pairs.novelty, reverse=True)
+        for landmark in in_place[:MAX_RESHAPED]:
+            self._reshape(landmark, pairs.sighting_of[landmark], pairs)
+        for landmark in in_place[MAX_RESHAPED:]:
+            landmark.confirm(pairs.claims_on(landmark)[0])
+
     def _reshape(self, landmark: Landmark, sighting: Sighting, pairs: Association) -> None:
-        if landmark in pairs.moved:
-            self._missing.pop(landmark, None)
-            landmark.move_to(sighting)
-        elif landmark.kind == sighting.kind:
+        if landmark.kind == sighting.kind:
             own, taken = pairs.claims_on(landmark)
             new_points = pairs.unclaimed_points(sighting)
             landmark.voxel_size = max(landmark.voxel_size, sighting.voxel_size)
@@ -114,6 +132,8 @@ class Fusion:
             self._note_empty_place(view.time, landmark, UNRECOGNISED_SECONDS)
         else:
             landmark.empty_since = None
+        if view.is_reused:
+            return
 
         landmark.note_miss(view, visible_share)
         if taken.any():
@@ -123,7 +143,7 @@ class Fusion:
             self._missing.pop(landmark, None)
 
     def _note_empty_place(self, time: float, landmark: Landmark, timeout: float) -> None:
-        if landmark.empty_since is None:
+        if landmark.empty_since is None or landmark.empty_since > time:
             landmark.empty_since = time
         if time - landmark.empty_since >= timeout:
             self.landmarks.discard(landmark)
@@ -132,7 +152,7 @@ class Fusion:
 
     def _give_up_missing(self, time: float) -> None:
         latest = list(self._missing.items())[-MAX_MISSING:]
-        self._missing = {one: since for one, since in latest if time - since < MISSING_SECONDS}
+        self._missing = {one: since for one, since in latest if abs(time - since) < MISSING_SECONDS}
 
 
 def _are_one(landmark: Landmark, other: Landmark, sighting: Sighting) -> bool:

@@ -21,7 +21,7 @@ CLEARANCE = VOXEL_SIZE  # metres beyond the radius, as a voxel is known by only 
 MAX_GAP = 1.5  # metres between the robot's edge and the object
 CANDIDATE_STEPS = 60  # across the square in which places are tried
 GAP_COST = 2.0  # of a metre's gap, in metres of driving
-TRIED_PLACES = 200  # the best ones, for a clear view of the object
+PLACES_AT_ONCE = 100  # that are tried for a clear view of the object, the best first
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,10 @@ def goal_for(
 
     costs = GAP_COST * gaps + np.linalg.norm((places - start)[:, :2], axis=1)
     walls = _walls(obstacles, box)
-    for place in places[is_free][np.argsort(costs[is_free])[:TRIED_PLACES]]:
-        if not _is_cut_off(place, box, walls):
+    best_first = places[is_free][np.argsort(costs[is_free], kind="stable")]
+    for first in range(0, len(best_first), PLACES_AT_ONCE):
+        tried = best_first[first : first + PLACES_AT_ONCE]
+        for place in tried[~_are_cut_off(tried, box, walls)]:
             x, y, _ = target.position - place
             return Goal(place, math.atan2(y, x))
     return None
@@ -80,12 +82,16 @@ def _walls(obstacles: Floats, box: Box) -> Floats:
     return obstacles[obstacles[:, 2] > min(top, ROBOT_HEIGHT) + VOXEL_SIZE]
 
 
-def _is_cut_off(place: Floats, box: Box, walls: Floats) -> bool:
-    steps = math.ceil(2 * np.linalg.norm(box.position - place) / VOXEL_SIZE)
-    line = np.linspace(place, box.position, steps)
-    outside = line[box.offsets(line)[:, :2].any(1)]
-    in_front = walls[(walls - box.position)[:, :2] @ (place - box.position)[:2] > 0]
-    return bool(_is_within(in_front, outside, VOXEL_SIZE).any())
+def _are_cut_off(places: Floats, box: Box, walls: Floats) -> Bools:
+    """Whether the line from each place to the object meets a wall on this side of the object."""
+    outwards = (places - box.position)[:, :2]
+    steps = math.ceil(2 * np.linalg.norm(outwards, axis=1).max() / VOXEL_SIZE)
+    lines = np.linspace(places, box.position, steps)
+    distances, nearest = KDTree(walls[:, :2]).query(lines[..., :2], distance_upper_bound=VOXEL_SIZE)
+    step, line = np.nonzero(np.isfinite(distances) & box.offsets(lines)[..., :2].any(-1))
+    to_wall = (walls[nearest[step, line]] - box.position)[:, :2]
+    is_in_front = (to_wall * outwards[line]).sum(1) > 0
+    return np.isin(np.arange(len(places)), line[is_in_front])
 
 
 def _is_within(places: Floats, points: Floats, reach: float) -> Bools:

@@ -1,5 +1,6 @@
 """What the map knows of one object: points of its surface, and the evidence that it is real."""
 
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -40,6 +41,7 @@ class Landmark:
 
     def __post_init__(self) -> None:
         self._erosion = 0.0
+        self._rivals: frozenset[int] = frozenset()  # kinds taught since it was last seen
         self._seen_from = NOWHERE
         self._judged_from = NOWHERE  # the last viewpoint that counted in full
         self._fit_box()
@@ -62,8 +64,9 @@ class Landmark:
         return self._is_same_viewpoint(sensor, self._seen_from)
 
     def note_sighting(self, view: Observation, sighting: Sighting, is_enough: bool) -> None:
-        confidence = sighting.confidence * (1 - sighting.fringe_share)
-        self.evidence.add_hit(sighting.kind, confidence, self._weight_of(view), is_enough)
+        """A view with reused labels says where it is, but no more of whether it is real."""
+        if not (view.is_reused and self.evidence.hits):
+            self._count_sighting(view, sighting, is_enough)
         self.last_seen = view.time
         self.floor = view.floor
         self.empty_since = None
@@ -72,10 +75,17 @@ class Landmark:
     def note_miss(self, view: Observation, visible_share: float) -> None:
         self.evidence.add_miss(visible_share * self._weight_of(view))
 
-    def doubt(self) -> None:
-        """Lets the next view decide whether it is real, and of which class."""
-        self.evidence.doubt()
-        self._judged_from = NOWHERE
+    def note_teaching(self, kinds: frozenset[int]) -> None:
+        """Teaching dates the views of its own class. Another class must first claim it."""
+        if self.kind in kinds:
+            self._doubt()
+        self._rivals = self._rivals | kinds
+
+    def snapshot(self) -> "Landmark":
+        """Its arrays are shared, as they are replaced and never changed."""
+        landmark = copy(self)
+        landmark.evidence = deepcopy(self.evidence)
+        return landmark
 
     def grow(self, visibility: Visibility, own: Bools, taken: Bools, new_points: Floats) -> None:
         """`own` are its points that its sighting has, and `taken` those that another one has."""
@@ -110,6 +120,17 @@ class Landmark:
         self._erosion = 0.0
         self.voxel_size = sighting.voxel_size
         self._reshape(sighting.points, np.ones(len(sighting.points)))
+
+    def _count_sighting(self, view: Observation, sighting: Sighting, is_enough: bool) -> None:
+        if sighting.kind in self._rivals:
+            self._doubt()
+        self._rivals = frozenset()
+        confidence = sighting.confidence * (1 - sighting.fringe_share)
+        self.evidence.add_hit(sighting.kind, confidence, self._weight_of(view), is_enough)
+
+    def _doubt(self) -> None:
+        self.evidence.doubt()
+        self._judged_from = NOWHERE
 
     def _weight_of(self, view: Observation) -> float:
         if self._is_same_viewpoint(view.sensor, self._judged_from):

@@ -9,14 +9,15 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.mapping.landmark import Landmark
 
-MAX_LANDMARKS = 2000
+MAX_LANDMARKS = 2000  # that are confirmed
+MAX_UNCONFIRMED = 500
 CELL_SIZE = 4.0  # metres
 
 Cell = tuple[int, ...]
 
 
 class LandmarkIndex:
-    """When it is full, unconfirmed landmarks go first, then those that were seen longest ago."""
+    """Unconfirmed landmarks have room of their own, so a full map still takes new objects in."""
 
     def __init__(self) -> None:
         self._cells = defaultdict[Cell, list[Landmark]](list)
@@ -31,9 +32,6 @@ class LandmarkIndex:
     def put(self, landmark: Landmark) -> None:
         """Adds a landmark that was just seen, or notes its new place."""
         self.discard(landmark)
-        if len(self._cell_of) >= MAX_LANDMARKS:
-            unconfirmed = (one for one in self if not one.evidence.is_confirmed)
-            self.discard(next(unconfirmed, next(iter(self))))
         cell = _cell_at(landmark.box.position)
         self._cell_of[landmark] = cell
         self._cells[cell].append(landmark)
@@ -45,6 +43,13 @@ class LandmarkIndex:
         self._cells[cell].remove(landmark)
         if not self._cells[cell]:
             del self._cells[cell]
+
+    def trim(self) -> None:
+        """Past the limits, those that were seen longest ago go."""
+        confirmed = [one for one in self if one.evidence.is_confirmed]
+        unconfirmed = [one for one in self if not one.evidence.is_confirmed]
+        for landmark in confirmed[:-MAX_LANDMARKS] + unconfirmed[:-MAX_UNCONFIRMED]:
+            self.discard(landmark)
 
     def within(self, low: Floats, high: Floats) -> list[Landmark]:
         """Those that may reach into the space between these corners, the oldest first."""

@@ -19,15 +19,17 @@ class MapObject(NamedBox):
 
     @classmethod
     def of(cls, landmark: Landmark, taught: TaughtClass) -> "MapObject":
+        points = landmark.core.view()
+        points.flags.writeable = False  # a copy of each object's would be too slow
         return cls(
             name=taught.name,
             label=taught.label,
             confidence=landmark.evidence.confidence,
-            position=landmark.box.position,
-            size=landmark.box.size,
+            position=landmark.box.position.copy(),
+            size=landmark.box.size.copy(),
             yaw=landmark.box.yaw,
             id=landmark.id,
             last_seen=landmark.last_seen,
-            points=landmark.core,
+            points=points,
             floor=landmark.floor,
         )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
+from fewshot_core.mapping.classes import BACKGROUND
 from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.mapping.sightings import Sighting, join_pieces
 from fewshot_core.mapping.voxels import thinned
@@ -31,6 +32,7 @@ class Observation:
     kinds: Ints  # [N] their classes, by the map's numbers
     range_image: NearestReturns
     sightings: list[Sighting]
+    is_reused: bool  # its labels are an earlier view's
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -74,8 +76,9 @@ def observe(
         is_other = sample_instances[in_front] != sighting.instances[0]
         fringe = set(behind[is_alike & is_other].tolist())
         sightings.append(replace(sighting, fringe_share=len(fringe) / len(sighting.points)))
+    sightings = join_pieces([one for one in sightings if one.kind != BACKGROUND])
     return Observation(
-        time, sensor, floor, points, sample_kinds, range_image, join_pieces(sightings)
+        time, sensor, floor, points, sample_kinds, range_image, sightings, found.is_reused
     )
 
 

@@ -1,8 +1,11 @@
 """The map: views in one fixed frame go in, and objects with lasting ids come out."""
 
+import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock, RLock
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +14,13 @@ from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
 from fewshot_core.library.store import TaughtClass, checked_name
 from fewshot_core.mapping.classes import ClassTable
+from fewshot_core.mapping.clock import Clock, Stamp
 from fewshot_core.mapping.fusion import Fusion
 from fewshot_core.mapping.goals import USUAL_ROBOT_RADIUS, Goal, goal_for
+from fewshot_core.mapping.map_file import MapFile
 from fewshot_core.mapping.objects import MapObject
-from fewshot_core.mapping.observation import checked_view, observe
-from fewshot_core.mapping.storage import StoredMap, read_map, write_map
+from fewshot_core.mapping.observation import Observation, checked_view, observe
+from fewshot_core.mapping.storage import StoredMap
 from fewshot_core.mapping.surroundings import UNSEEN, Surroundings
 from fewshot_core.paths import check_new
 from fewshot_core.scenes.examples import checked_point
@@ -23,36 +28,51 @@ from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.segmentation import Segmentation
 
-MAX_LATENESS = 0.5  # seconds by which one sensor's view may trail another's; more is a new start
+log = logging.getLogger(__name__)
 
 
 class SemanticMap:
     """Fuses the views of cameras and LiDARs that were labelled with the classes of one library.
 
-    `frame` names the fixed frame, so that a saved map is not loaded into another.
+    `frame` names the fixed frame, so that a saved map is not loaded into another. Any thread may
+    call any method.
     """
 
     def __init__(self, frame: str = "") -> None:
         self.frame = frame.lstrip("/")
         self.sensor: Floats = np.zeros(3)  # where the latest view was taken
+        self._library: Callable[[], Sequence[TaughtClass]] | None = None
+
+        self._lock = RLock()  # guards the next five
         self._classes = ClassTable()
         self._fusion = Fusion()
         self._surroundings = Surroundings()
-        self._time = -math.inf
+        self._clock = Clock()
+        self._last_saved_id: int | None = None  # None until it is loaded or saved
+
+        self._saving = Lock()  # guards the files; views do not wait for the disk
+        self._files: dict[Path, MapFile] = {}
 
     @property
     def classes(self) -> list[TaughtClass]:
-        return list(self._classes.in_force.values())
+        with self._up_to_date():
+            return list(self._classes.in_force.values())
 
     @property
     def objects(self) -> list[MapObject]:
         """By id."""
-        in_force = self._classes.in_force
-        landmarks = [one for one in self._fusion.landmarks if one.evidence.is_confirmed]
-        objects = [
-            MapObject.of(one, in_force[one.kind]) for one in landmarks if one.kind in in_force
-        ]
+        with self._up_to_date():
+            in_force = self._classes.in_force
+            landmarks = [one for one in self._fusion.landmarks if one.evidence.is_confirmed]
+            objects = [
+                MapObject.of(one, in_force[one.kind]) for one in landmarks if one.kind in in_force
+            ]
         return sorted(objects, key=lambda one: one.id)
+
+    @property
+    def stray_views(self) -> int:
+        """How many had a stamp that was out of order."""
+        return self._clock.strays
 
     def update(
         self, t: float, cloud: ArrayLike, found: Segmentation, sensor: ArrayLike, floor: float = 0.0
@@ -60,18 +80,17 @@ class SemanticMap:
         """Add a view. Returns the id of each of `found.objects`; 0 for one that is not mapped.
 
         `cloud` and `sensor`, its position, are in the fixed frame, which has z up. `floor` is the
-        z of the floor under the sensor. If `t` jumps back, the map starts afresh.
+        z of the floor under the sensor. A view whose `t` is late is left out.
         """
-        xyz, self.sensor = checked_view(t, cloud, found, sensor, floor)
-        if t < self._time - MAX_LATENESS:
-            self.clear()
-        self._time = max(self._time, t)
-        self.set_classes(found.classes)
-        view = observe(t, xyz, found, self._classes.kinds_of(found.classes), self.sensor, floor)
+        xyz, sensor = checked_view(t, cloud, found, sensor, floor)
         ids = {}
-        if len(view.points):
-            ids = self._fusion.update(view, set(self._classes.in_force))
-            self._surroundings.update(view)
+        with self._up_to_date():
+            if self._admits(t):
+                self.sensor = sensor.copy()
+                if self._library is None:
+                    self.set_classes(found.classes)
+                kinds = self._classes.kinds_of(found.classes)
+                ids = self._fuse(observe(t, xyz, found, kinds, sensor, floor), kinds)
         return [ids.get(instance, 0) for instance in range(1, len(found.objects) + 1)]
 
     def update_from(self, t: float, view: LevelView, found: Segmentation) -> list[int]:
@@ -83,21 +102,25 @@ class SemanticMap:
         rise = np.array([0, 0, floor], cloud.dtype)
         return self.update(t, cloud + rise if floor else cloud, found, view.eye + rise, floor)
 
+    def follow(self, library: Callable[[], Sequence[TaughtClass]]) -> None:
+        """Take the classes from here, and not from each view, which may lag behind or lack some."""
+        self._library = library
+
     def set_classes(self, classes: Iterable[TaughtClass]) -> None:
         """Apply what was taught, renamed or forgotten, without waiting for the next view."""
-        if not self._classes.follow(classes):
-            return
-        self._surroundings.doubt()
-        for landmark in list(self._fusion.landmarks):
-            landmark.doubt()
-            if self._classes.is_forgotten(landmark.kind):
-                self._fusion.landmarks.discard(landmark)
+        with self._lock:
+            changes = self._classes.follow(tuple(classes))
+            if any(changes):
+                self._fusion.follow(changes)
+                self._surroundings.follow(changes)
 
     def clear(self) -> None:
         """Ids go on from where they were."""
-        self._fusion = Fusion(self._fusion.last_id)
-        self._surroundings = Surroundings()
-        self._time = -math.inf
+        with self._lock:
+            self._fusion = Fusion(self._fusion.last_id)
+            self._surroundings = Surroundings()
+            self._clock.start_afresh()
+            self._last_saved_id = None
 
     def find(self, name: str = "", near: ArrayLike | None = None) -> list[MapObject]:
         """The objects of a class, or all; the nearest to a point, or to the sensor, first."""
@@ -110,7 +133,8 @@ class SemanticMap:
         self, target: MapObject, near: ArrayLike | None = None, radius: float = USUAL_ROBOT_RADIUS
     ) -> Goal | None:
         """Where a robot of this radius can face the object. None if no free floor was seen."""
-        return goal_for(target, self._surroundings, self._point_or_sensor(near), radius)
+        with self._lock:
+            return goal_for(target, self._surroundings, self._point_or_sensor(near), radius)
 
     def labels_at(self, cloud: ArrayLike, otherwise: ArrayLike = 0) -> Ints:
         """The library's label that most views gave to each point's place, or else `otherwise`."""
@@ -119,41 +143,92 @@ class SemanticMap:
             raise InputError(f"A cloud must have x, y and z. This is {list(points.shape)}.")
         is_valid = has_return(points)
         kinds = np.full(is_valid.shape, UNSEEN)
-        kinds[is_valid] = self._surroundings.kinds_at(points[is_valid][:, :3].astype(float))
-        return np.where(kinds == UNSEEN, otherwise, self._classes.labels_of(kinds))
+        with self._up_to_date():
+            kinds[is_valid] = self._surroundings.kinds_at(points[is_valid][:, :3].astype(float))
+            return np.where(kinds == UNSEEN, otherwise, self._classes.labels_of(kinds))
 
     def surface_points(self) -> Floats:
         """[N, 3] of all that was seen, taught or not, one for each 15 cm voxel."""
-        return self._surroundings.voxels()["point"]
+        with self._lock:
+            return self._surroundings.voxels()["point"]
 
     def save(self, path: str | Path, replace: bool = False) -> None:
-        """With `replace`, the file may be an earlier map of this frame. No other is overwritten."""
+        """With `replace`, the file may be one that this map was loaded from or saved to.
+
+        What it held is then kept as FILE.previous. No other file is overwritten.
+        """
         file = Path(path).expanduser()
-        if replace and file.exists():
-            self.load(file, self.frame)
-        else:
-            check_new(file)
-        classes = self._classes.unclaimed | self._classes.in_force
-        landmarks = list(self._fusion.landmarks)
-        stored = StoredMap(self.frame, self._fusion.last_id, classes, landmarks, self._surroundings)
-        write_map(file.resolve(), stored)
+        with self._saving:
+            if not (replace and file.exists()):
+                check_new(file)
+            stored = self._snapshot()
+            self._files.setdefault(file.resolve(), MapFile(file.resolve())).write(stored)
+            with self._lock:
+                self._last_saved_id = stored.last_id
 
     @classmethod
     def load(cls, path: str | Path, frame: str | None = None) -> "SemanticMap":
         """With a `frame`, a map that was made in another is refused."""
-        stored = read_map(Path(path).expanduser())
+        file = MapFile(Path(path).expanduser().resolve())
+        stored = file.read()
         if frame is not None and stored.frame != frame.lstrip("/"):
             raise InputError(
                 f"The map {path} was made in the frame {stored.frame!r}, not in {frame!r}."
                 " Use that as the fixed frame, or name another file."
             )
         world = cls(stored.frame)
-        world._classes = ClassTable(stored.classes)
-        world._surroundings = stored.surroundings
-        world._fusion = Fusion(stored.last_id)
-        for landmark in stored.landmarks:
-            world._fusion.landmarks.put(landmark)
+        world._classes = ClassTable(stored.classes, stored.forgotten)
+        world._fusion = Fusion(stored.last_id, stored.landmarks)
+        world._surroundings = Surroundings(stored.voxels)
+        world._last_saved_id = stored.last_id
+        world._files = {file.path: file}
         return world
+
+    @contextmanager
+    def _up_to_date(self) -> Iterator[None]:
+        with self._lock:
+            if self._library:
+                self.set_classes(self._library())
+            yield
+
+    def _admits(self, t: float) -> bool:
+        jump = self._clock.latest - t
+        stamp = self._clock.judge(t)
+        if stamp is Stamp.SET_BACK:
+            log.warning("The clock was set back by %.1f s. The map goes on as it is.", jump)
+        if stamp is Stamp.RESTARTED:
+            log.warning(
+                "The clock has restarted, %.1f s back, as when a bag loops. The map starts afresh,"
+                " with the objects that were loaded or saved.",
+                jump,
+            )
+            self._drop_what_is_unsaved()
+        return stamp is not Stamp.STRAY
+
+    def _drop_what_is_unsaved(self) -> None:
+        saved = [one for one in self._fusion.landmarks if one.id <= (self._last_saved_id or 0)]
+        self._fusion = Fusion(self._fusion.last_id, saved)
+        if self._last_saved_id is None:
+            self._surroundings = Surroundings()
+
+    def _fuse(self, view: Observation, kinds: Ints) -> dict[int, int]:
+        """A view speaks only of the `kinds` that it was searched for."""
+        if not len(view.points):
+            return {}
+        if not view.is_reused:
+            self._surroundings.update(view)
+        return self._fusion.update(view, set(kinds.tolist()))
+
+    def _snapshot(self) -> StoredMap:
+        with self._up_to_date():
+            return StoredMap(
+                frame=self.frame,
+                last_id=self._fusion.last_id,
+                classes=dict(self._classes.known),
+                forgotten=sorted(self._classes.forgotten),
+                landmarks=[one.snapshot() for one in self._fusion.landmarks],
+                voxels=self._surroundings.voxels(),
+            )
 
     def _point_or_sensor(self, point: ArrayLike | None) -> Floats:
         return self.sensor if point is None else checked_point(point, "The point")

@@ -1,10 +1,8 @@
-"""A map's file: a line that names the format, a SHA-256 of the rest, and plain arrays."""
+"""A map as bytes: a line that names the format, a SHA-256 of the rest, and plain arrays."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import safetensors.numpy
@@ -15,11 +13,11 @@ from fewshot_core.errors import InputError
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.mapping.evidence import LandmarkEvidence
 from fewshot_core.mapping.landmark import Landmark
-from fewshot_core.mapping.surroundings import Surroundings
+from fewshot_core.mapping.surroundings import VOXEL
 
 SIGNATURE = b"fewshot map, format 1\n"
 DIGEST_BYTES = 32
-MAX_FILE_BYTES = 200_000_000  # a full map takes 130 MB
+VOXEL_FIELDS = ("point", "kind", "votes")
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,9 @@ class StoredMap:
     frame: str
     last_id: int
     classes: dict[int, TaughtClass]  # by kind
+    forgotten: list[int]  # kinds
     landmarks: list[Landmark]
-    surroundings: Surroundings
+    voxels: Array  # of the surroundings
 
 
 class _LandmarkRecord(BaseModel):
@@ -45,70 +44,61 @@ class _Index(BaseModel):
     frame: str
     last_id: int = Field(ge=0)
     classes: dict[int, TaughtClass]
+    forgotten: list[int] = []
     landmarks: list[_LandmarkRecord]
 
 
-def write_map(path: Path, stored: StoredMap) -> None:
-    """The file appears whole or not at all."""
-    content = safetensors.numpy.save(_arrays_of(stored))
-    try:
-        with TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            with draft.open("wb") as file:
-                file.writelines([SIGNATURE, sha256(content).digest(), content])
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+def encode_map(stored: StoredMap) -> bytes:
+    body = safetensors.numpy.save(_arrays_of(stored))
+    return SIGNATURE + sha256(body).digest() + body
 
 
-def read_map(path: Path) -> StoredMap:
-    digest, content = _read_signed(path)
-    damaged = InputError(f"The map {path} is cut off or damaged. Copy it again, or make a new one.")
-    if sha256(content).digest() != digest:
+def decode_map(content: bytes, path: Path) -> StoredMap:
+    if not content.startswith(SIGNATURE):
+        raise InputError(
+            f"{path} is not a map that this version of fewshot saved. Name another file."
+        )
+    digest = content[len(SIGNATURE) : len(SIGNATURE) + DIGEST_BYTES]
+    body = content[len(SIGNATURE) + DIGEST_BYTES :]
+    damaged = InputError(
+        f"The map {path} is cut off or damaged. Copy it again, or use the save before it,"
+        f" {path.name}.previous."
+    )
+    if sha256(body).digest() != digest:
         raise damaged
     try:
-        return _map_of(safetensors.numpy.load(content))
+        return _map_of(safetensors.numpy.load(body))
     except (safetensors.SafetensorError, LookupError, ValueError) as error:
         raise damaged from error
-
-
-def _read_signed(path: Path) -> tuple[bytes, bytes]:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the map's path.")
-    try:
-        with path.open("rb") as file:
-            if file.read(len(SIGNATURE)) == SIGNATURE and path.stat().st_size <= MAX_FILE_BYTES:
-                return file.read(DIGEST_BYTES), file.read()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    raise InputError(f"{path} is not a map that this version of fewshot saved. Name another file.")
 
 
 def _arrays_of(stored: StoredMap) -> dict[str, Array]:
     index = _Index(
         frame=stored.frame,
         last_id=stored.last_id,
-        classes={
-            kind: TaughtClass(one.name, one.label, ()) for kind, one in stored.classes.items()
-        },
+        classes={kind: _without_ids(one) for kind, one in stored.classes.items()},
+        forgotten=stored.forgotten,
         landmarks=[_LandmarkRecord.model_validate(one) for one in stored.landmarks],
     )
     arrays = {"index": np.frombuffer(index.model_dump_json().encode(), np.uint8)}
     for one in stored.landmarks:
         arrays[f"object {one.id}"] = np.column_stack([one.points, one.support])
-    voxels = stored.surroundings.voxels()
-    arrays |= {name: voxels[name] for name in ("point", "kind", "votes")}
+    arrays |= {name: stored.voxels[name] for name in VOXEL_FIELDS}
     return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
 
 def _map_of(arrays: dict[str, Array]) -> StoredMap:
     index = _Index.model_validate_json(arrays["index"].tobytes())
     landmarks = [_landmark_of(one, arrays[f"object {one.id}"]) for one in index.landmarks]
-    surroundings = Surroundings()
-    surroundings.add(arrays["point"], arrays["kind"], arrays["votes"])
-    return StoredMap(index.frame, index.last_id, index.classes, landmarks, surroundings)
+    voxels = np.zeros(len(arrays["kind"]), VOXEL)
+    for name in VOXEL_FIELDS:
+        voxels[name] = arrays[name]
+    return StoredMap(index.frame, index.last_id, index.classes, index.forgotten, landmarks, voxels)
+
+
+def _without_ids(taught: TaughtClass) -> TaughtClass:
+    """An example's id means nothing outside its library."""
+    return replace(taught, examples=())
 
 
 def _landmark_of(record: _LandmarkRecord, rows: Floats) -> Landmark:

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.mapping.classes import BACKGROUND, ClassChanges
 from fewshot_core.mapping.observation import Observation
 from fewshot_core.mapping.voxels import voxels_of
 from fewshot_core.scenes.voxels import grid_keys
@@ -17,8 +18,10 @@ TILE_ORIGIN = np.array([0, 0, -TILE_SIZE / 4])  # so that the floor does not lie
 MAX_VOXELS = 1_000_000
 MAX_VOTES = 10  # so that a class that has changed is outvoted in as many views
 CLEARING_RANGE = 8.0  # metres from the sensor, within which what is seen through is removed
+HEIGHT_NOISE = 0.05  # metres
 
-# `point` is a recent return in the voxel. `votes` is the lead of its `kind` over all others.
+# `point` is the highest return in the voxel, so that the floor does not hide a low obstacle.
+# `votes` is the lead of its `kind` over all others.
 VOXEL = np.dtype([("key", "i8"), ("point", "f8", 3), ("kind", "i4"), ("votes", "i4")])
 UNSEEN = -1  # the kind where there is no voxel
 NO_VOXELS = np.empty(0, VOXEL)
@@ -29,9 +32,10 @@ TileIndex = tuple[int, ...]
 class Surroundings:
     """An update touches only the tiles in view. When it is full, those seen longest ago go."""
 
-    def __init__(self) -> None:
+    def __init__(self, voxels: Array = NO_VOXELS) -> None:
         self._tiles = OrderedDict[TileIndex, Array]()  # each is sorted by key
         self._count = 0
+        self.add(voxels["point"], voxels["kind"], voxels["votes"])
 
     def __len__(self) -> int:
         return self._count
@@ -41,7 +45,7 @@ class Surroundings:
             voxels = self._tiles[index]
             is_empty = view.range_image.visibility(voxels["point"]).is_empty
             self._put(index, voxels.compress(~is_empty))
-        _, chosen = voxels_of(view.points, VOXEL_SIZE)
+        chosen = _highest_of_each_voxel(view.points)
         self.add(view.points[chosen], view.kinds[chosen], np.ones(len(chosen), int))
 
     def add(self, points: Floats, kinds: Ints, votes: Ints) -> None:
@@ -57,10 +61,13 @@ class Surroundings:
         while self._count > MAX_VOXELS:
             self._count -= len(self._tiles.popitem(last=False)[1])
 
-    def doubt(self) -> None:
-        """Lets the next view of each voxel decide its class."""
+    def follow(self, changes: ClassChanges) -> None:
+        """The next view decides the voxels of a class that was taught, and those it may gain."""
+        doubted = [BACKGROUND, *changes.taught] if changes.taught else []
         for voxels in self._tiles.values():
-            voxels["votes"] = 0
+            for kind, into in changes.joined.items():
+                voxels["kind"][voxels["kind"] == kind] = into
+            voxels["votes"][np.isin(voxels["kind"], doubted)] = 0
 
     def kinds_at(self, points: Floats) -> Ints:
         kinds = np.full(len(points), UNSEEN)
@@ -90,6 +97,15 @@ class Surroundings:
         self._tiles[index] = voxels
         if not len(voxels):
             del self._tiles[index]
+
+
+def _highest_of_each_voxel(points: Floats) -> Ints:
+    voxel, highest = voxels_of(points, VOXEL_SIZE)
+    tops = np.full(len(highest), -np.inf)
+    np.maximum.at(tops, voxel, points[:, 2])
+    is_top = points[:, 2] == tops[voxel]
+    highest[voxel[is_top]] = np.flatnonzero(is_top)
+    return highest
 
 
 def _tile_of(point: Floats) -> TileIndex:
@@ -122,6 +138,8 @@ def _merged(voxels: Array, seen: Array) -> Array:
     again = seen.compress(is_known)
     before = voxels.take(places[is_known])
     lead = before["votes"] + np.where(before["kind"] == again["kind"], 1, -1)
+    was_higher = before["point"][:, 2] > again["point"][:, 2] + HEIGHT_NOISE
+    again["point"][was_higher] = before["point"][was_higher]  # it goes when it is seen through
     again["kind"] = np.where(lead > 0, before["kind"], again["kind"])
     again["votes"] = abs(lead).clip(0, MAX_VOTES)
     voxels.put(places[is_known], again)

@@ -1,5 +1,6 @@
 """On a camera's stream, a view that shows nothing new gets the labels of the last analysed one."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,7 +68,7 @@ class Keyframes:
         """An analysed view. One that showed a change is not reused, so that its labels settle."""
         self._latest = None
         if is_picture(cloud) and found.voxel_size and not self._has_changed:
-            own = replace(found, labels=found.labels.copy(), confidence=found.confidence.copy())
+            own = deepcopy(replace(found, is_reused=True))  # the caller may change its result
             self._latest = _Keyframe(time, settings, EarlierView(cloud, eye), own, MAX_REUSES)
         self._has_changed = False
 

@@ -27,6 +27,7 @@ class Segmentation:
     objects: tuple[Object, ...] = ()  # the largest first
     warning: str = ""  # why the view's colours were not used
     usual_sizes: dict[int, Size] = field(default_factory=dict)  # of large classes, by library label
+    is_reused: bool = False  # the labels are those of an earlier view, and no new decision
 
     @classmethod
     def background(cls, shape: tuple[int, ...], classes: tuple[TaughtClass, ...]) -> "Segmentation":
@@ -52,7 +53,7 @@ class Segmentation:
         members = members[np.argsort(instances[members], kind="stable")]
         counts = np.bincount(instances[members], minlength=len(self.objects) + 1)[1:]
         objects = tuple(
-            replace(one, members=own)
+            replace(one, position=one.position.copy(), size=one.size.copy(), members=own)
             for one, own in zip(self.objects, np.split(members, counts.cumsum()), strict=False)
             if len(own)
         )

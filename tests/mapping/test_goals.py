@@ -55,3 +55,17 @@ def test_there_is_no_goal_where_no_floor_was_seen():
     robot.drift = np.array([0, 0, 0.8])  # all of it is on a platform
     robot.see([TABLE])
     assert robot.world.goal_for(robot.world.objects[0]) is None
+
+
+@pytest.mark.parametrize("floor", [0, 0.02, 0.07])
+@pytest.mark.parametrize("x", np.arange(1.9, 2.5, 0.11))
+def test_a_goal_keeps_clear_of_a_low_rail_until_it_is_gone(x, floor):
+    robot = Robot()
+    robot.drift = np.array([0, 0, floor])
+    things = [Thing("chair", 3, 0), Thing("rail", x, 0)]
+    for y in (-0.5, 0, 0.5):
+        robot.see(things, at=(0, y))
+    (chair,) = robot.world.objects
+    assert abs(robot.world.goal_for(chair, near=[0, 0, 0]).position[0] - x) > 0.3 + 0.02
+    robot.see(things[:1])
+    assert robot.world.goal_for(chair, near=[0, 0, 0]).position[0] == pytest.approx(2.29, abs=0.1)

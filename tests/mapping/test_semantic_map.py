@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.worlds import CLASSES, LIDAR, Robot, Thing, look
+from support.worlds import LIDAR, Robot, Thing, look
 
 from fewshot_core import SemanticMap
 from fewshot_core.errors import InputError
-from fewshot_core.library.store import TaughtClass
 from fewshot_core.mapping import landmark_index, surroundings
 from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.scenes.grouping import Size
@@ -145,22 +144,38 @@ def test_a_lidar_and_a_camera_share_a_map_in_any_coordinates():
         assert nearest.yaw == pytest.approx(0, abs=0.05)
 
 
-def test_renaming_forgetting_and_correcting_apply_at_once(robot):
-    chair, table, _, mug, *others = CLASSES
-    robot.world.set_classes([replace(chair, name="seat"), table, *others])
-    assert robot.ids() == {1: "seat", 2: "seat", 3: "table", 5: "book"}
-
-    stool = TaughtClass("stool", 9, (9,))
-    robot.classes = [replace(chair, examples=(1, 8)), table, mug, *others, stool]
-    things = [CHAIR.taken_for(""), OTHER_CHAIR.taken_for("stool"), TABLE, BOOK]
-    assert robot.see(things, views=1) == {2: "stool", 3: "table", 5: "book"}
+def test_what_turns_up_again_after_it_was_missed_has_its_id():
+    robot = Robot()
+    robot.see([CHAIR, TABLE])
+    assert robot.see([TABLE], views=8) == {2: "table"}
+    assert robot.see([Thing("chair", 3.5, 1.2), TABLE], views=1) == {1: "chair", 2: "table"}
 
 
-def test_time_that_jumps_back_starts_afresh_with_new_ids(robot):
-    robot.time -= 0.4  # another sensor's view may be a little late
-    assert robot.see(ROOM, heading=180, views=1) == ALL_IDS
-    robot.time = 0
-    assert robot.see([CHAIR]) == {6: "chair"}
+def test_reused_labels_neither_confirm_nor_withdraw(robot):
+    ghost = Thing("sofa", 4, -1)
+    robot.see([*ROOM, ghost], views=1)
+    assert robot.see([*ROOM, ghost], views=5, is_reused=True) == ALL_IDS
+    assert robot.see([*ROOM, ghost], views=2) == ALL_IDS | {6: "sofa"}
+    assert 6 in robot.see([*ROOM, ghost.taken_for("")], views=30, is_reused=True)
+    assert by_id(robot, 1).last_seen == pytest.approx(robot.time)
+
+
+def test_changing_an_object_that_the_map_gave_leaves_the_map_alone(robot):
+    before = repr(robot.world.objects)
+    chair = by_id(robot, 1)
+    chair.position[:] = chair.size[:] = 0
+    with pytest.raises(ValueError, match="read-only"):
+        chair.points[:] = 0
+    assert repr(robot.world.objects) == before
+
+
+def test_a_full_map_takes_new_objects_in_and_gives_up_the_oldest(monkeypatch):
+    monkeypatch.setattr(landmark_index, "MAX_LANDMARKS", 5)
+    robot = Robot()
+    robot.see(ROOM)
+    chairs = [Thing("chair", -3, y) for y in (-1, 0, 1)]
+    for _ in range(3):
+        assert list(robot.see(chairs, heading=180)) == [4, 5, 6, 7, 8]
 
 
 def test_memory_is_bounded_and_an_update_touches_only_what_is_near(monkeypatch):

@@ -5,17 +5,17 @@ import pytest
 from PIL import Image as Picture
 from support.worlds import Robot, Thing
 
-from fewshot_core import SemanticMap
+from fewshot_core import Segmenter, SemanticMap
 from fewshot_core.geometry.stamps import seconds
-from fewshot_core.io.fields import cloud_of
+from fewshot_core.io.fields import cloud_fields, cloud_of
 from fewshot_core.io.pointcloud2 import decode_points
-from fewshot_core.simulate.room import DRIVE, furnished_room
+from fewshot_core.simulate.room import CAMERA, DRIVE, furnished_room
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
-from fewshot_msgs.msg import MapObjects
-from fewshot_msgs.srv import FindObjects, Forget, Rename
+from fewshot_msgs.msg import Classes, MapObjects
+from fewshot_msgs.srv import FindObjects, Forget, Rename, Restore, Undo
 from fewshot_ros.common.inputs import LATCHED
-from fewshot_ros.common.messages import xyz_of
+from fewshot_ros.common.messages import cloud_message, xyz_of
 from fewshot_ros.harness.robot import RobotHarness
 from fewshot_ros.harness.sensors import SceneHarness
 from geometry_msgs.msg import Point, PointStamped
@@ -60,6 +60,58 @@ def test_a_drive_adds_to_a_saved_map_that_programs_can_ask(harness):
     assert harness.call(Forget, "segmentation/forget", name="seat").success
     harness.wait("an empty map", lambda: not robot.maps[-1].objects)
     assert [one.id for one in SemanticMap.load(file).find("chair", near=[0, 0, 0])] == [2, 1]
+    assert harness.call(Restore, "segmentation/restore", name="seat").success
+    harness.wait("both seats", lambda: [one.id for one in robot.maps[-1].objects] == [1, 2])
+    check_saving_beside_another_nodes_map(harness, file)
+
+
+def test_a_loaded_map_is_whole_after_edits_and_a_late_stamp(harness, diagnosis):
+    file = harness.folder / "rooms.map"
+    earlier = Robot(SemanticMap("odom"))
+    for x in range(30, 70, 5):
+        earlier.see([Thing("chair", x + 2.5, 0)], at=(x, 0))
+    earlier.world.save(file)
+    teacher = Segmenter(library=harness.library)
+    for room in ROOMS[:3]:
+        teacher.teach("chair", room.cloud()[::4, ::4, :3], room.things[::4, ::4] == "chair")
+    scenes = SceneHarness(harness, fixed_frame="odom", map_file=file)
+    robot = RobotHarness(harness, scenes)
+
+    def ids():
+        return sorted(one.object.id for one in find(harness, max_objects=100).objects)[:8]
+
+    assert ids() == list(range(1, 9))
+    robot.look(ROOMS[-1])
+    classes = harness.collect(Classes, "segmentation/classes", LATCHED)
+    assert harness.call(Undo, "segmentation/undo").success
+    teacher.library.undo()  # as the command line does
+    harness.wait(
+        "one example", lambda: robot.look(ROOMS[-1]) and classes[-1].classes[0].examples == 1
+    )
+
+    late = scenes.header("camera")
+    stamps = []
+    while len(stamps) < 5 or stamps[-1] < seconds(late.stamp) + 0.6:
+        stamps.append(seconds(robot.look(ROOMS[-1]).header.stamp))
+    points = cloud_fields(CAMERA.unproject(ROOMS[-1].depth).astype(np.float32))
+    scenes.show(late, {"points": cloud_message(late, points)})
+    status = diagnosis("segmentation", "out of order")
+    assert int({one.key: one.value for one in status.values}["stray_views"]) >= 1
+    assert harness.call(Trigger, "segmentation/map/save").success
+    assert ids() == [one.id for one in SemanticMap.load(file).objects][:8] == list(range(1, 9))
+    assert all(len(one.objects) >= 8 for one in robot.maps)
+
+
+def check_saving_beside_another_nodes_map(harness, file):
+    other = SemanticMap.load(file)
+    other.clear()
+    other.save(file, replace=True)
+    for _ in range(2):
+        answer = harness.call(Trigger, "segmentation/map/save")
+        assert not answer.success
+        assert f"This one is saved as {file.with_name('rooms-2.map')}" in answer.message
+    assert SemanticMap.load(file).objects == []
+    assert len(SemanticMap.load(file.with_name("rooms-2.map")).objects) == 2
 
 
 def find(harness, **request):

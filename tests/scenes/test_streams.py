@@ -37,7 +37,8 @@ def push(segmenter):
 
 
 def is_reused(found):
-    return "features" not in found.seconds
+    assert found.is_reused == ("features" not in found.seconds)
+    return found.is_reused
 
 
 def overlap(first, second):
@@ -70,6 +71,16 @@ def test_a_still_view_is_reused_for_a_while(push):
     views = [push((CLOUD + one).clip(max=[9, 9, 9, 1, 1, 1])) for one in noise]
     assert [is_reused(found) for found in views] == [False, *[True] * 5, False]
     assert overlap(views[0].labels > 0, views[5].labels > 0) > 0.99
+
+
+def test_changing_a_result_leaves_the_next_one_alone(push):
+    found = push(CLOUD)
+    position = found.objects[0].position.copy()
+    for _ in range(2):
+        found.objects[0].position[:] = found.objects[0].members[:] = found.labels[:] = 0
+        found = push(CLOUD)
+        assert found.is_reused
+        assert found.objects[0].position == pytest.approx(position)
 
 
 def test_labels_and_objects_follow_a_camera_that_turns(push):

@@ -15,6 +15,7 @@ PARTS = FURNITURE | {
     "mug": [((0, 0, 0.05), (0.08, 0.08, 0.1))],
     "book": [((0, 0, 0.01), (0.15, 0.22, 0.02))],
     "car": [((0, 0, 0.75), (4.2, 1.8, 1.5))],
+    "rail": [((0, 0, 0.06), (0.04, 6, 0.12))],
     "wall": [((0, 0, 1.25), (0.1, 6, 2.5))],
     "floor": [((0, 0, -0.5), (200, 200, 1))],
 }
@@ -95,9 +96,10 @@ class Robot:
         self.time = 0.0
         self.drift = np.zeros(3)  # of its localisation
 
-    def see(self, things, at=(0, 0), heading=0, views=3, rays=CAMERA):
+    def see(self, things, at=(0, 0), heading=0, views=3, rays=CAMERA, is_reused=False):
         sensor = np.array([*at, 1.3])
         cloud, found = look(things, sensor, heading, rays, self.classes)
+        found = replace(found, is_reused=is_reused)
         for _ in range(views):
             self.time += 0.2
             self.world.update(self.time, cloud + self.drift, found, sensor + self.drift)

@@ -59,8 +59,12 @@ class Labeller:
         self._stopping.set()
         self._thread.join()
 
+    @property
+    def stray_views(self) -> int:
+        return self._map.stray_views
+
     def warnings(self) -> list[str]:
-        return [self._output_warning(), *self._view_warnings]
+        return [self._output_warning(), self._map.warning(), *self._view_warnings]
 
     def _label_views(self) -> None:
         while not self._stopping.is_set():

@@ -1,23 +1,28 @@
-"""The node's map, which one thread feeds while others read it."""
+"""The node's map, with its file and the stamp of its latest view."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import time
+from itertools import count
 from pathlib import Path
-from threading import Lock
 
 from std_msgs.msg import Header
 
 from fewshot_core import Segmentation, Segmenter, SemanticMap
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.stamps import seconds
-from fewshot_core.library.store import TaughtClass
+from fewshot_core.mapping.map_file import ForeignFileError
 from fewshot_core.mapping.tracker import Tracker
 from fewshot_core.paths import check_new
 from fewshot_core.scenes.level_view import LevelView
+from fewshot_ros.common.diagnostics import FAULT_DISPLAY_TIME
 from fewshot_ros.common.node import FewshotNode
 from fewshot_ros.common.settings import SegmentationSettings
 
 NO_FIXED_FRAME = "There is no map, as the node has no fixed_frame. Start it with fixed_frame:=odom."
+STRAY_VIEWS = (
+    "Views whose stamps are out of order are left out of the map."
+    " If this goes on, synchronise the clocks, and let only one source publish."
+)
 
 
 class LiveMap:
@@ -26,36 +31,57 @@ class LiveMap:
     def __init__(self, node: FewshotNode[SegmentationSettings], segmenter: Segmenter) -> None:
         settings = node.settings
         self.header = Header(frame_id=settings.fixed_frame.lstrip("/"))  # of the latest view
-        self.file = Path(settings.map_file).expanduser() if settings.map_file else None
+        self._file = Path(settings.map_file).expanduser() if settings.map_file else None
+        self._spare_file: Path | None = None  # once another node has written the file
         self._clock = node.get_clock()
-        self._segmenter = segmenter
         self._tracker = Tracker()
-        self._lock = Lock()
-        self._world = _open(self.file, settings.fixed_frame)
+        self._strayed_at = -math.inf
+        self._world = _open(self._file, settings.fixed_frame)
+        if self._world:
+            self._world.follow(lambda: segmenter.prototypes.classes)
+
+    @property
+    def world(self) -> SemanticMap:
+        if self._world is None:
+            raise InputError(NO_FIXED_FRAME)
+        return self._world
+
+    @property
+    def stray_views(self) -> int:
+        return self._world.stray_views if self._world else 0
+
+    def warning(self) -> str:
+        return STRAY_VIEWS if time.monotonic() - self._strayed_at < FAULT_DISPLAY_TIME else ""
 
     def add(self, header: Header, view: LevelView, found: Segmentation) -> list[int]:
         """Returns the lasting id of each of `found.objects`."""
         if self._world is None:
             return self._tracker.update(found.objects)
         stamp = header.stamp if seconds(header.stamp) else self._clock.now().to_msg()
-        with self.locked() as world:
-            if found.classes != self._classes():  # they changed while the view was being labelled
-                return [0] * len(found.objects)
-            ids = world.update_from(seconds(stamp), view, found)
-            self.header = Header(stamp=stamp, frame_id=world.frame)
+        strays = self.stray_views
+        ids = self._world.update_from(seconds(stamp), view, found)
+        if self.stray_views > strays:
+            self._strayed_at = time.monotonic()
+        else:
+            self.header = Header(stamp=stamp, frame_id=self._world.frame)
         return ids
 
-    @contextmanager
-    def locked(self) -> Iterator[SemanticMap]:
-        """The map, with the classes as they are now."""
-        if self._world is None:
-            raise InputError(NO_FIXED_FRAME)
-        with self._lock:
-            self._world.set_classes(self._classes())
-            yield self._world
+    def save(self) -> None:
+        """A call takes no path, so a map whose file is another's by now is saved beside it."""
+        world = self.world
+        if self._file is None:
+            raise InputError("The map has no file. Start the node with map_file:=FILE.")
+        try:
+            world.save(self._file, replace=True)
+        except ForeignFileError as error:
+            self._spare_file = self._spare_file or _unused_name_beside(self._file)
+            world.save(self._spare_file, replace=True)
+            raise InputError(f"{error} This one is saved as {self._spare_file}.") from error
 
-    def _classes(self) -> tuple[TaughtClass, ...]:
-        return tuple(self._segmenter.learned_classes())
+
+def _unused_name_beside(file: Path) -> Path:
+    names = (file.with_stem(f"{file.stem}-{number}") for number in count(2))
+    return next(name for name in names if not name.exists())
 
 
 def _open(file: Path | None, frame: str) -> SemanticMap | None:

@@ -29,9 +29,8 @@ class MapOutputs:
         """After a new view, a change of classes or objects, or for a new subscriber."""
         if time.monotonic() < self._pause_until:
             return
-        with self._map.locked() as world:
-            header = self._map.header
-            objects = world.objects
+        header = self._map.header  # first, so that the objects are at least as new
+        objects = self._map.world.objects
         wants_markers = self._markers.get_subscription_count()
         names = [(one.id, one.name) for one in objects]
         state = (header, names, wants_markers, self._detections.get_subscription_count())

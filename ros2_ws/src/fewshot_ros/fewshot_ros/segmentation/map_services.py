@@ -43,10 +43,9 @@ class MapServices:
         if request.max_objects > MAX_FOUND_OBJECTS:
             raise InputError(f"max_objects may be {MAX_FOUND_OBJECTS} at most.")
         near = self._in_fixed_frame(request.near)
-        with self._map.locked() as world:
-            objects = world.find(request.name, near)
-            if not objects:
-                raise InputError(_why_nothing(world, request.name))
+        objects = self._map.world.find(request.name, near)
+        if not objects:
+            raise InputError(_why_nothing(self._map.world, request.name))
         nearest = objects[: request.max_objects or USUAL_FOUND_OBJECTS]
         radius = request.robot_radius or USUAL_ROBOT_RADIUS
         response.objects = [self._describe(one, near, radius) for one in nearest]
@@ -61,9 +60,8 @@ class MapServices:
         return transform(pose, xyz_of(point.point))
 
     def _describe(self, target: MapObject, near: Floats | None, radius: float) -> FoundObject:
-        with self._map.locked() as world:
-            header = self._map.header
-            goal = world.goal_for(target, near, radius)
+        header = self._map.header
+        goal = self._map.world.goal_for(target, near, radius)
         points = cloud_message(header, cloud_fields(target.points.astype(np.float32)))
         found = FoundObject(object=map_object_message(target), points=points)
         if goal:
@@ -74,16 +72,12 @@ class MapServices:
 
     def _save(self, _: Trigger.Request, __: Trigger.Response) -> str:
         check_may_change(self._settings)
-        with self._map.locked() as world:
-            if self._map.file is None:
-                raise InputError("The map has no file. Start the node with map_file:=FILE.")
-            world.save(self._map.file, replace=True)
-            return f"Saved the map. Objects: {len(world.objects)}."
+        self._map.save()
+        return f"Saved the map. Objects: {len(self._map.world.objects)}."
 
     def _clear(self, _: Trigger.Request, __: Trigger.Response) -> str:
         check_may_change(self._settings)
-        with self._map.locked() as world:
-            world.clear()
+        self._map.world.clear()
         return "The map is empty. Its file is unchanged."
 
 

@@ -139,5 +139,6 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
             "views": self._labeller.view_count,
             "skipped": self._views.skipped,
             "lost": self._views.lost,
+            "stray_views": self._labeller.stray_views,
             "seconds_a_view": round(self._labeller.seconds_a_view, 3),
         }
