@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
-from fewshot_core.library.store import TaughtClass, checked_name
+from fewshot_core.library.names import stored_name
+from fewshot_core.library.store import TaughtClass
 from fewshot_core.mapping.classes import ClassTable
 from fewshot_core.mapping.clock import Clock, Stamp
 from fewshot_core.mapping.fusion import Fusion
@@ -125,7 +126,7 @@ class SemanticMap:
     def find(self, name: str = "", near: ArrayLike | None = None) -> list[MapObject]:
         """The objects of a class, or all; the nearest to a point, or to the sensor, first."""
         point = self._point_or_sensor(near)
-        wanted = checked_name(name) if name else ""
+        wanted = stored_name(name) if name else ""
         objects = [one for one in self.objects if wanted in ("", one.name)]
         return sorted(objects, key=lambda one: math.dist(one.position, point))
 

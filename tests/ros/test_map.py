@@ -90,9 +90,8 @@ def test_a_loaded_map_is_whole_after_edits_and_a_late_stamp(harness, diagnosis):
     )
 
     late = scenes.header("camera")
-    stamps = []
-    while len(stamps) < 5 or stamps[-1] < seconds(late.stamp) + 0.6:
-        stamps.append(seconds(robot.look(ROOMS[-1]).header.stamp))
+    for _ in range(5):
+        robot.look(ROOMS[-1])
     points = cloud_fields(CAMERA.unproject(ROOMS[-1].depth).astype(np.float32))
     scenes.show(late, {"points": cloud_message(late, points)})
     status = diagnosis("segmentation", "out of order")

@@ -123,7 +123,7 @@ def test_marker_text_has_only_letters_that_rviz2_can_draw(name, drawn):
 def test_a_wrong_mount_and_useless_colours_are_named(harness, diagnosis):
     Segmenter(library=harness.library).teach("floor", ROOM.cloud(), ROOM.things == "floor")
     mount = harness.folder / "mount.yaml"
-    mount.write_text(MOUNT.model_copy(update={"pitch": MOUNT.pitch + 30}).model_dump_json())
+    mount.write_text(MOUNT.model_copy(update={"height": MOUNT.height + 0.6}).model_dump_json())
     scenes = SceneHarness(harness, mount=mount)
     dark = np.random.default_rng(0).uniform(0, 0.02, ROOM.colours.shape)
     points = cloud_fields(np.dstack([CAMERA.unproject(ROOM.depth), dark]).astype(np.float32))
@@ -131,6 +131,6 @@ def test_a_wrong_mount_and_useless_colours_are_named(harness, diagnosis):
 
     status = diagnosis("segmentation", "only the shape is used")
     assert status.level == WARN
-    assert "disagree by" in diagnosis("segmentation", "disagree").message
+    assert "0.6 m higher" in diagnosis("segmentation", "than the mount says").message
     labels = scenes.show_cloud(points)["label"]
     assert ((labels == 1) == (ROOM.things == "floor")).mean() > 0.9

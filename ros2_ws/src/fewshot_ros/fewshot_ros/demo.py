@@ -12,6 +12,7 @@ import fewshot_core
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import FewshotError
 from fewshot_core.geometry.gravity import GravityAligner
+from fewshot_core.paths import new_file
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.simulate.board import EmulatedBoard
 from fewshot_core.simulate.depth import show as body_gestures
@@ -94,7 +95,8 @@ def label_new_room(scenes: SceneHarness, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     picture = unused_picture_path(folder)
     title = "/segmentation of a simulated room, taught by clicks in two others"
-    draw_result(points, objects, names, title, GravityAligner()).savefig(picture)
+    with new_file(picture) as draft:
+        draw_result(points, objects, names, title, GravityAligner()).savefig(draft)
     print(f"Its picture is {picture}.")
 
 

@@ -21,7 +21,7 @@ from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.io.masks import read_mask
 from fewshot_core.io.recordings import Recording
-from fewshot_core.paths import check_new
+from fewshot_core.paths import check_new, new_file
 from fewshot_core.radar.recordings import Axes, ReadOptions, read_recording
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.selection import Selection
@@ -96,7 +96,8 @@ def scenes(
         names = sensor.names()
 
     aligner = GravityAligner(mount=mount, up=up)
-    draw_result(points, objects, names, recording.name, aligner).savefig(picture)
+    with new_file(picture) as draft:
+        draw_result(points, objects, names, recording.name, aligner).savefig(draft)
     typer.echo(f"Its picture is {picture}.", err=True)
     counts = {name: int((points["label"] == number).sum()) for number, name in names.items()}
     print(json.dumps(counts))

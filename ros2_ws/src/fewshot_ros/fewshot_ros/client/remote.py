@@ -33,7 +33,7 @@ from fewshot_core.arrays import Array, Bools
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.geometry.stamps import seconds
 from fewshot_core.io.pointcloud2 import decode_points
-from fewshot_core.paths import check_new
+from fewshot_core.paths import check_new, new_file
 from fewshot_ros.client.client import Client
 from fewshot_ros.common.library_services import check_transfer
 from fewshot_ros.common.messages import image_message, point_message, vector_message
@@ -91,8 +91,9 @@ class Remote(Client):
     def export_to(self, path: Path, names: Sequence[str]) -> str:
         check_new(path)
         answer = self._ask(ExportClasses, "export", ExportClasses.Request(names=names))
-        path.touch(OWNER_ONLY, exist_ok=False)
-        path.write_bytes(answer.data)
+        with new_file(path) as draft:
+            draft.touch(OWNER_ONLY)
+            draft.write_bytes(answer.data)
         return answer.message
 
     def import_from(self, path: Path, names: Sequence[str]) -> str:

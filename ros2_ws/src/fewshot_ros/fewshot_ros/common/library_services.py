@@ -16,9 +16,10 @@ from fewshot_msgs.srv import (
     Undo,
 )
 
-from fewshot_core.errors import InputError
+from fewshot_core.errors import InputError, told_apart
 from fewshot_core.library.editor import Editor
 from fewshot_core.library.prototype_cache import PrototypeCache, after_storing
+from fewshot_core.paths import writing_temporary_copy
 from fewshot_ros.common.messages import class_message
 from fewshot_ros.common.permissions import check_may_change, check_may_export
 from fewshot_ros.common.settings import RecognizerSettings
@@ -130,7 +131,8 @@ class LibraryServices:
         check_transfer(len(request.data))
         with TemporaryDirectory() as folder:
             file = Path(folder, "import")
-            file.write_bytes(request.data)
+            with writing_temporary_copy():
+                file.write_bytes(request.data)
             try:
                 return self._editor.import_from(file, request.names)
             except InputError as error:
@@ -139,8 +141,9 @@ class LibraryServices:
 
 def check_transfer(size: int) -> None:
     if size > MAX_TRANSFER_BYTES:
+        megabytes = told_apart(size / MEGABYTE, MAX_TRANSFER_BYTES / MEGABYTE)
         raise InputError(
-            f"That is {size // MEGABYTE} MB, and a service carries"
+            f"That is {megabytes} MB, and a service carries"
             f" {MAX_TRANSFER_BYTES // MEGABYTE}. Run the command on the node's machine,"
             " without --node."
         )

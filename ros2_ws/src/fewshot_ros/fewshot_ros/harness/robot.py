@@ -1,5 +1,7 @@
 """A stand-in for a robot's TF: it carries the simulated camera and radar through a room."""
 
+import time
+
 import numpy as np
 from fewshot_msgs.msg import MapObjects
 from scipy.spatial.transform import Rotation
@@ -18,6 +20,7 @@ FIXED_FRAME = "odom"
 BASE_FRAME = "base_link"
 MOUNTS = {"camera": MOUNT.to_level(), "radar": pose([0, 0, 1], Rotation.identity())}
 TF_PERIOD = 0.1  # seconds
+DRIVING_TIME = 1.0  # seconds; views closer in time are blended, as the machine's speed allows
 
 
 class RobotHarness:
@@ -27,6 +30,7 @@ class RobotHarness:
         self._harness = harness
         self._scenes = scenes
         self._pose: Floats = np.eye(4)
+        self._looked_at = time.monotonic()
         self.maps = harness.collect(MapObjects, "segmentation/map", LATCHED)
 
         base = Header(frame_id=BASE_FRAME)
@@ -38,6 +42,8 @@ class RobotHarness:
 
     def look(self, room: RenderedRoom) -> MapObjects:
         """Moves to where the room was seen from. Returns the map once it has that view."""
+        self._harness.wait("the drive", lambda: time.monotonic() > self._looked_at + DRIVING_TIME)
+        self._looked_at = time.monotonic()
         self._pose = room.robot
         self._publish_pose()
         self._scenes.show_images(CAMERA, room.depth, room.colours)
