@@ -21,7 +21,7 @@ from torch import Tensor
 from fewshot_core.arrays import Floats
 from fewshot_core.networks.denet import ClassModels, DenetHead, RefinedBlocks, ridge_scores
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import Parts, SceneCard
+from fewshot_core.scenes.camera.card import Parts, SceneCard
 from fewshot_core.training.recipe import fingerprint
 from fewshot_core.training.scenes.encoded import EncodedScene, SceneEncoding
 from fewshot_core.training.scenes.episodes import (

@@ -25,3 +25,7 @@ def as_floats(values: ArrayLike, what: str) -> Floats:
 def as_columns(points: Array) -> Array:
     """[..., C] points as a [C, N] view. Our clouds are stored by column, where NumPy is fastest."""
     return points.reshape(-1, points.shape[-1]).T
+
+
+def unit_rows(features: Floats) -> Floats:
+    return features / (np.linalg.norm(features, axis=1, keepdims=True) + 1e-9)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fewshot_core.runtime import linear_layers, model_folder
-from fewshot_core.scenes.backbone import backbone_of, find_weights
+from fewshot_core.scenes.camera.backbone import backbone_of, find_weights
 
 ROOT = Path(__file__).parents[1]
 

@@ -17,7 +17,7 @@ from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
-from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.camera.card import SceneCard
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.pipeline import ScenePipeline
 from fewshot_core.scenes.segmentation import Segmentation

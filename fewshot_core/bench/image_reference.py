@@ -10,7 +10,7 @@ from fewshot_core.bench.timing import seconds_each
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.networks.backbones import pretrained
 from fewshot_core.networks.dinov2 import Dinov2
-from fewshot_core.scenes.patches import PATCHES, image_inputs, patch_grid
+from fewshot_core.scenes.camera.patches import PATCHES, image_inputs, patch_grid
 from fewshot_core.scenes.segmentation import Segmentation
 
 SHRINKAGE = 1.0  # of the ridge, on features of unit length

@@ -7,9 +7,9 @@ from fewshot_core import Segmenter
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.bench import workloads
 from fewshot_core.bench.scene_reference import PlainSegmenter
-from fewshot_core.scenes.cell_graph import USUAL_EYE
-from fewshot_core.scenes.classifier import choose_labels
-from fewshot_core.scenes.patches import STREAM_PATCHES
+from fewshot_core.scenes.camera.patches import STREAM_PATCHES
+from fewshot_core.scenes.inputs import USUAL_EYE
+from fewshot_core.scenes.thresholds import choose_labels
 
 
 def agreements(segmenter: Segmenter, plain: PlainSegmenter) -> dict[str, float]:

@@ -23,7 +23,7 @@ from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.io.views import View
 from fewshot_core.runtime.engine import Backend
-from fewshot_core.scenes.encoders import Modality
+from fewshot_core.scenes.camera.encoders import Modality
 from fewshot_core.scenes.pipeline import ScenePipeline
 
 log = logging.getLogger(__name__)

@@ -19,12 +19,13 @@ from fewshot_core.networks.denet import ClassModels, RefinedBlocks
 from fewshot_core.networks.dgcnn import EdgeConv, LightEdgeConv
 from fewshot_core.networks.graphs import NEIGHBOUR_SHARE, gather
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.blocks import cut_blocks
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.classifier import choose_labels
+from fewshot_core.scenes.camera.blocks import cut_blocks
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.camera.support import choose_voxels, support_inputs
+from fewshot_core.scenes.camera.voxels import Voxels, voxelise
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.support import Shot, choose_voxels, support_inputs
-from fewshot_core.scenes.voxels import Voxels, voxelise
+from fewshot_core.scenes.shots import Shot
+from fewshot_core.scenes.thresholds import choose_labels
 from fewshot_core.training.scenes.model import load_scene_model
 
 COLUMN_SIDE = 1.0  # metres

@@ -18,8 +18,8 @@ from fewshot_core.bench.timing import Frames, frame_seconds, median_seconds, rat
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.encoders import Modality
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.camera.encoders import Modality
 
 GESTURE_THREADS = 1  # as the gesture encoder has
 REFERENCE_REPEATS = 3

@@ -13,7 +13,7 @@ from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.runtime.engine import Backend
-from fewshot_core.scenes.encoders import Modality
+from fewshot_core.scenes.camera.encoders import Modality
 from fewshot_core.simulate.lidar.scanning import LabelledScan, simulate_scan
 from fewshot_core.simulate.person import random_movement
 from fewshot_core.simulate.radar import Stage, record

@@ -26,9 +26,9 @@ from fewshot_core.runtime.card import Card
 from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import Backend, Network
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
-from fewshot_core.scenes.backbone import backbone_of, find_weights
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.scenes.camera.backbone import backbone_of, find_weights
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.simulate.lidar.scanning import simulate_scan
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance

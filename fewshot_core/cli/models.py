@@ -13,7 +13,7 @@ from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.runtime.card import Kind
-from fewshot_core.scenes.backbone import backbone_of, fetch_weights, find_weights
+from fewshot_core.scenes.camera.backbone import backbone_of, fetch_weights, find_weights
 from fewshot_core.settings import read_settings
 from fewshot_core.training.gestures.evaluation import score_gestures
 from fewshot_core.training.gestures.recordings import read_recordings

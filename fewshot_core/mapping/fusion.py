@@ -12,7 +12,7 @@ from fewshot_core.mapping.landmark_index import LandmarkIndex
 from fewshot_core.mapping.nearest_returns import NearestReturns
 from fewshot_core.mapping.observation import Observation
 from fewshot_core.mapping.sightings import Sighting
-from fewshot_core.scenes.grouping import LARGEST_OBJECT
+from fewshot_core.scenes.objects import LARGEST_OBJECT
 
 EMPTY_SECONDS = 0.7  # for which a place must be seen empty; one bad view removes nothing
 UNRECOGNISED_SECONDS = 1.4  # likewise for a flat object, whose place never looks empty

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.mapping.voxels import thinned
-from fewshot_core.scenes.grouping import DIRECTIONS, LARGEST_OBJECT, Size
+from fewshot_core.scenes.objects import DIRECTIONS, LARGEST_OBJECT, Size
 
 MAX_FRINGE_SHARE = 0.6
 MAX_SHARED_HEIGHT = 0.5  # of the shorter of two pieces, for one to be above the other

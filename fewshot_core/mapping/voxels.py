@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.scenes.voxels import grid_keys, group_keys
+from fewshot_core.geometry.grid import grid_keys, group_keys
 
 VOXELS_ACROSS = 32  # an object's diagonal, at most
 FINEST_VOXEL = 0.01  # metres

@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from fewshot_core.errors import InputError
 from fewshot_core.networks.dinov2 import Dinov2
 from fewshot_core.networks.image_backbone import ImageBackbone
-from fewshot_core.scenes.backbone import fetch_weights
+from fewshot_core.scenes.camera.backbone import fetch_weights
 
 BACKBONES: list[type[ImageBackbone]] = [
     Dinov2,

@@ -6,7 +6,7 @@ Gains and offsets bring each input to about unit size. The shipped weights were 
 import torch
 from torch import Tensor
 
-from fewshot_core.scenes.cell_graph import (
+from fewshot_core.scenes.camera.cell_graph import (
     COLOUR,
     HAS_COLOUR,
     HEIGHT,

@@ -21,7 +21,7 @@ from fewshot_core.networks.click_inputs import (
     relation_inputs,
 )
 from fewshot_core.networks.graphs import pool, propagate
-from fewshot_core.scenes.cell_graph import NORMAL, OFFSET, SIZE
+from fewshot_core.scenes.camera.cell_graph import NORMAL, OFFSET, SIZE
 
 WIDTH = 40  # channels of a node
 EDGE_WIDTH = 24

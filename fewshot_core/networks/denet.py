@@ -24,8 +24,8 @@ from fewshot_core.networks.denet_decision import (
 )
 from fewshot_core.networks.feature_graph import FeatureGraph
 from fewshot_core.networks.graphs import propagate
-from fewshot_core.scenes.card import Parts
-from fewshot_core.scenes.support import METRIC
+from fewshot_core.scenes.camera.card import Parts
+from fewshot_core.scenes.camera.support import METRIC
 
 MIN_FOREGROUND_SHARE = 0.5  # of a support voxel's points
 GENERIC_VOXELS = 192  # drawn from the training scenes, as background for every class

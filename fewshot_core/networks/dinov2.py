@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fewshot_core.networks.image_backbone import ImageBackbone
-from fewshot_core.scenes.card import Backbone
+from fewshot_core.scenes.camera.card import Backbone
 
 WIDTH = 384  # features of a token
 MLP_WIDTH = 4 * WIDTH

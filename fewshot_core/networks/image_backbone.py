@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from fewshot_core.scenes.card import Backbone
+from fewshot_core.scenes.camera.card import Backbone
 
 
 class ImageBackbone(nn.Module, ABC):

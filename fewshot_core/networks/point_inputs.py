@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fewshot_core.networks.graphs import gather
-from fewshot_core.scenes.voxels import COLOUR, HAS_COLOUR, NORMAL, POSITION, SIZE, TEXTURE
+from fewshot_core.scenes.camera.voxels import COLOUR, HAS_COLOUR, NORMAL, POSITION, SIZE, TEXTURE
 
 NODE_INPUTS = 16
 EDGE_INPUTS = 9

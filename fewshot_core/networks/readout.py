@@ -12,7 +12,7 @@ from fewshot_core.networks.point_inputs import (
     fitted_normals,
     node_inputs,
 )
-from fewshot_core.scenes.voxels import POSITION
+from fewshot_core.scenes.camera.voxels import POSITION
 
 DETAIL_WIDTH = 32  # channels that are kept of the point network's local and context stages
 POINT_FEATURES = SEMANTIC_WIDTH + DETAIL_WIDTH + NODE_INPUTS

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_core.errors import InputError
 from fewshot_core.library.schema import Example
-from fewshot_core.scenes.classifier import LearnedClass
+from fewshot_core.scenes.camera.classifier import LearnedClass
 from fewshot_core.scenes.examples import MaskKind, meaning_of
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.segmentation import Segmentation

@@ -11,12 +11,11 @@ from fewshot_core.errors import InputError
 from fewshot_core.io.units import check_scale
 from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.library.schema import Example
-from fewshot_core.scenes.cell_graph import USUAL_EYE
+from fewshot_core.scenes.camera.voxels import voxelise
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
-from fewshot_core.scenes.inputs import checked_cloud, has_return
+from fewshot_core.scenes.inputs import USUAL_EYE, checked_cloud, has_return
 from fewshot_core.scenes.intensity import packed_intensity, relative_intensity, unpacked_intensity
-from fewshot_core.scenes.scans.routing import is_scan
-from fewshot_core.scenes.voxels import voxelise
+from fewshot_core.scenes.sensor_kind import is_scan
 
 FEW_POINTS = 100
 PART_RADIUS_M = 2.5

@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewshot_core.arrays import Bools, Floats, as_columns, as_floats
+from fewshot_core.arrays import Array, Bools, Floats, as_columns, as_floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.surfaces import MAX_COORDINATE_METRES
 from fewshot_core.io.limits import check_points
 from fewshot_core.io.units import check_scale
 
 MAX_COLOUR = 1.001  # a little over 1, for rounding
+MIN_PICTURE_SIDE = 48  # pixels
+MAX_ASPECT_RATIO = 5
+USUAL_EYE = (0.0, 0.0, 1.3)  # where the sensor is taken to be, if nothing says
 
 
 def checked_cloud(cloud: ArrayLike) -> Floats:
@@ -45,3 +48,11 @@ def valid_points(cloud: Floats, valid: Bools) -> Floats:
 
 def _exceeds_one(channel: Floats) -> bool:
     return bool(np.isfinite(channel[channel > MAX_COLOUR]).any())
+
+
+def is_picture(cloud: Array) -> bool:
+    """A LiDAR's cloud may be organised too, as a ribbon of a few rings."""
+    if cloud.ndim != 3:
+        return False
+    shorter, longer = sorted(cloud.shape[:2])
+    return shorter >= MIN_PICTURE_SIDE and longer <= MAX_ASPECT_RATIO * shorter

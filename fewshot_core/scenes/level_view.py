@@ -7,7 +7,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.views import View
-from fewshot_core.scenes.cell_graph import USUAL_EYE
+from fewshot_core.scenes.inputs import USUAL_EYE
 
 MIN_SENSOR_HEIGHT = 0.05  # metres; an origin below this is a frame on the floor, not a sensor
 

@@ -1,6 +1,7 @@
 """One object that was found, in an upright box."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -19,6 +20,10 @@ CORNERS = np.array([[x, y, z] for z in (-0.5, 0.5) for x, y in _SQUARE])
 _BOTTOM_EDGES = np.array([(0, 1), (1, 2), (2, 3), (3, 0)])
 _UPRIGHT_EDGES = np.array([(0, 4), (1, 5), (2, 6), (3, 7)])
 EDGES = np.vstack([_BOTTOM_EDGES, _BOTTOM_EDGES + 4, _UPRIGHT_EDGES])
+_YAWS = np.radians(np.arange(0, 180, 22.5))
+DIRECTIONS = np.vstack([np.column_stack([np.cos(_YAWS), np.sin(_YAWS), 0 * _YAWS]), [0, 0, 1]])
+LARGEST_OBJECT = 1.25  # times the examples' width and height
+MOST_OBJECTS = 200  # in a view; the largest
 
 
 @dataclass(frozen=True)
@@ -76,3 +81,19 @@ def _reach(values: Floats) -> tuple[Floats, Floats]:
     strays = int(STRAY_SHARE * values.shape[-1])
     ordered = np.sort(values, axis=-1)
     return ordered[..., strays], ordered[..., -1 - strays]
+
+
+class Size(NamedTuple):
+    width: float  # metres, in the horizontal direction in which it is widest
+    height: float  # metres
+    area: float  # square metres of the surface in view
+
+
+def largest_first(instances: Ints, points: Floats) -> Ints:
+    """Renumbered from 1, with 0 for all but the MOST_OBJECTS largest."""
+    sizes = np.bincount(instances, points)
+    sizes[0] = 0
+    kept = np.argsort(-sizes, kind="stable")[: min(MOST_OBJECTS, np.count_nonzero(sizes))]
+    numbers = np.zeros(len(sizes), np.uint8)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    return numbers[instances]

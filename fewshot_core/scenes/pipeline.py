@@ -13,20 +13,20 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.io.views import View
-from fewshot_core.scenes.class_profile import Form
-from fewshot_core.scenes.classifier import LearnedClasses
-from fewshot_core.scenes.grouping import Size
-from fewshot_core.scenes.instances import find_objects
-from fewshot_core.scenes.keyframes import Keyframes
+from fewshot_core.scenes.camera.class_profile import Form
+from fewshot_core.scenes.camera.classifier import LearnedClasses
+from fewshot_core.scenes.camera.instances import find_objects
+from fewshot_core.scenes.camera.keyframes import Keyframes
+from fewshot_core.scenes.camera.partition import Partition, cells_and_eye
+from fewshot_core.scenes.camera.patches import STREAM_PATCHES
+from fewshot_core.scenes.camera.recognition import judge_small_objects
+from fewshot_core.scenes.camera.subsampling import Subsample
 from fewshot_core.scenes.level_view import LevelView
-from fewshot_core.scenes.partition import Partition, cells_and_eye
-from fewshot_core.scenes.patches import STREAM_PATCHES
-from fewshot_core.scenes.recognition import judge_small_objects
-from fewshot_core.scenes.scans.encoder import Scan
-from fewshot_core.scenes.scans.objects import find_scan_objects
-from fewshot_core.scenes.scans.routing import is_scan
+from fewshot_core.scenes.lidar.encoder import Scan
+from fewshot_core.scenes.lidar.objects import find_scan_objects
+from fewshot_core.scenes.objects import Size
 from fewshot_core.scenes.segmentation import Segmentation
-from fewshot_core.scenes.subsampling import Subsample
+from fewshot_core.scenes.sensor_kind import is_scan
 from fewshot_core.scenes.temporal_filter import Spots, TemporalFilter
 from fewshot_core.stopwatch import Stopwatch
 

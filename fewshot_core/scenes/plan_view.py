@@ -4,7 +4,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.scenes.patches import is_picture
+from fewshot_core.scenes.inputs import is_picture
 
 LONGER_SIDE_PIXELS = 600
 STRAY_PERCENT = 0.5  # on each side: a few far returns would shrink the rest to a dot

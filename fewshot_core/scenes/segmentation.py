@@ -8,8 +8,7 @@ import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.library.store import TaughtClass
-from fewshot_core.scenes.grouping import Size
-from fewshot_core.scenes.objects import Object
+from fewshot_core.scenes.objects import Object, Size
 
 # Sources for `resampled` that are no point.
 NO_RETURN = -2

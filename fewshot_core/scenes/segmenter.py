@@ -13,12 +13,14 @@ from fewshot_core.library.store import Library, TaughtClass, checked_name
 from fewshot_core.runtime.engine import Backend, Engine
 from fewshot_core.runtime.model_folder import ModelFolder, kind_of
 from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.cell_graph import USUAL_EYE
-from fewshot_core.scenes.classifier import Classifier, LearnedClass, LearnedClasses
-from fewshot_core.scenes.click_selection import ClickSelection, Cutter, ViewCutter
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.camera.classifier import Classifier, LearnedClass, LearnedClasses
+from fewshot_core.scenes.camera.clicks import ViewCutter
+from fewshot_core.scenes.camera.encoders import Encoders
+from fewshot_core.scenes.camera.learning import EncodedExample, SupportEncoder
+from fewshot_core.scenes.camera.partition import Partitioner
+from fewshot_core.scenes.click_selection import ClickSelection, Cutter
 from fewshot_core.scenes.corrections import check_correction
-from fewshot_core.scenes.encoders import Encoders
 from fewshot_core.scenes.examples import (
     MaskKind,
     Statement,
@@ -27,16 +29,14 @@ from fewshot_core.scenes.examples import (
     checked_point,
     cloud_in,
 )
-from fewshot_core.scenes.inputs import checked_cloud
-from fewshot_core.scenes.partition import Partitioner
+from fewshot_core.scenes.inputs import USUAL_EYE, checked_cloud
+from fewshot_core.scenes.lidar.card import ScanCard
+from fewshot_core.scenes.lidar.classifier import ScanClassifier
+from fewshot_core.scenes.lidar.clicks import ScanCutter
+from fewshot_core.scenes.lidar.encoder import ScanEncoder
 from fewshot_core.scenes.pipeline import ScenePipeline
-from fewshot_core.scenes.scans.card import ScanCard
-from fewshot_core.scenes.scans.classifier import ScanClassifier
-from fewshot_core.scenes.scans.clicks import ScanCutter
-from fewshot_core.scenes.scans.encoder import ScanEncoder
-from fewshot_core.scenes.scans.routing import is_scan
 from fewshot_core.scenes.segmentation import Segmentation
-from fewshot_core.scenes.support_encoder import EncodedExample, SupportEncoder
+from fewshot_core.scenes.sensor_kind import is_scan
 
 
 class Segmenter:

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.scenes.cell_graph import OFFSET
-from fewshot_core.scenes.partition import Partition
-from fewshot_core.scenes.scans.pyramid import Pyramid
-from fewshot_core.scenes.voxels import averaging
+from fewshot_core.geometry.grid import averaging
+from fewshot_core.scenes.camera.cell_graph import OFFSET
+from fewshot_core.scenes.camera.partition import Partition
+from fewshot_core.scenes.lidar.pyramid import Pyramid
 
 TIME_CONSTANT = 0.35  # seconds in which old evidence fades to a third
 MAX_PAST_WEIGHT = 0.7

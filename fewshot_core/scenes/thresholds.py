@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.arrays import Array, Bools, Floats, Ints
 
 FAINTER_SHARES = (1 / 2, 1 / 4, 1 / 8)  # of the model's threshold, at which more is looked for
 
@@ -72,3 +72,12 @@ def _extended(found: Labelling, fainter: Labelling, is_added: Bools) -> Labellin
         np.where(is_added, fainter.confidence, found.confidence),
         np.where(is_added, numbers[fainter.instances], found.instances),
     )
+
+
+def choose_labels(probabilities: Floats, thresholds: Floats) -> tuple[Array, Floats]:
+    """From [N, C] probabilities: the likeliest class that passes, or 0; and its confidence."""
+    passing = np.where(probabilities >= thresholds, probabilities, 0)
+    labelled = passing.any(1)
+    labels = np.where(labelled, passing.argmax(1) + 1, 0)
+    confidence = np.where(labelled, passing.max(1), 1 - probabilities.max(1))
+    return labels, confidence

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import MaskKind, Statement, cloud_in, statement_of
-from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import is_picture
+from fewshot_core.scenes.inputs import has_return, is_picture
 from fewshot_core.viz.lettering import legible
 
 TILE_INCHES = (3.2, 2.7)

@@ -9,9 +9,9 @@ from matplotlib.patches import Patch, Polygon
 
 from fewshot_core.arrays import Array, Bools, Floats
 from fewshot_core.io.fields import cloud_of, field
+from fewshot_core.scenes.inputs import is_picture
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.objects import Object
-from fewshot_core.scenes.patches import is_picture
 from fewshot_core.scenes.plan_view import PlanView, drawing_order, has_image
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.viz.lettering import Tag, draw_tags, legible

@@ -18,7 +18,7 @@ from fewshot_core.runtime import backends, cores, tensorrt_plans
 from fewshot_core.runtime.backends import UpgradingEngine, open_engine
 from fewshot_core.runtime.engine import BackendSpec
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
-from fewshot_core.scenes import encoders
+from fewshot_core.scenes.camera import encoders
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.simulate.show import GESTURES, performance
 

@@ -15,7 +15,7 @@ def report(trt, monkeypatch, capsys):
     monkeypatch.setattr(gpu_report, "_new_child", partial(ThreadPoolExecutor, 1))
     monkeypatch.setattr(gpu_report, "TIMED_RUNS", 1)
     monkeypatch.setattr(gpu_report, "SCAN_COLUMNS", 48)
-    for module in ("fewshot_core.cli.gpu_report", "fewshot_core.scenes.encoders"):
+    for module in ("fewshot_core.cli.gpu_report", "fewshot_core.scenes.camera.encoders"):
         monkeypatch.setattr(f"{module}.find_weights", lambda *_: None)
 
     def run():

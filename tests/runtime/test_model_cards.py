@@ -11,8 +11,8 @@ from safetensors.numpy import load_file
 
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.training.recipe import CONFIGS
 from fewshot_core.training.scenes.datasets import NYU_40
 

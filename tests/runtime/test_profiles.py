@@ -9,7 +9,7 @@ from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.runtime import onnx_runtime
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.camera.card import SceneCard
 from fewshot_core.simulate.room import furnished_room
 
 MAX_UNUSED_SHARE = 0.15  # of the largest size of an axis
@@ -49,7 +49,7 @@ def test_the_gesture_profile_fits_the_shortest_and_the_longest_clip(fed):
 
 
 def test_the_point_profiles_fit_the_least_and_the_most_that_is_fed(fed, monkeypatch):
-    monkeypatch.setattr("fewshot_core.scenes.encoders.find_weights", lambda *_: None)
+    monkeypatch.setattr("fewshot_core.scenes.camera.encoders.find_weights", lambda *_: None)
     segmenter = Segmenter(backend="cpu")
     rng = np.random.default_rng(0)
     for name in "abcdefghi" + "a" * 19:  # more classes than one run takes; a full support set

@@ -17,10 +17,10 @@ from fewshot_core.runtime.engine import Network
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import build_plan
-from fewshot_core.scenes.backbone import backbone_of
-from fewshot_core.scenes.card import SceneCard
-from fewshot_core.scenes.patches import PATCHES, STREAM_PATCHES, image_inputs
-from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.scenes.camera.backbone import backbone_of
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.camera.patches import PATCHES, STREAM_PATCHES, image_inputs
+from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.simulate.room import furnished_room
 
 FOLD_MODELS = sorted((Path(__file__).parents[2] / "benchmarks/models").iterdir())

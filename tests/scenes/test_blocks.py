@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewshot_core.scenes.blocks import LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
-from fewshot_core.scenes.voxels import NORMAL, voxelise
+from fewshot_core.scenes.camera.blocks import LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
+from fewshot_core.scenes.camera.voxels import NORMAL, voxelise
 
 
 @settings(max_examples=40)

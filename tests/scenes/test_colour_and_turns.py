@@ -7,8 +7,8 @@ from PIL import Image
 
 from fewshot_core import Segmenter
 from fewshot_core.geometry.depth import Camera
+from fewshot_core.scenes.camera.patches import STREAM_PATCHES, turns_to_upright
 from fewshot_core.scenes.colour_check import colour_fault
-from fewshot_core.scenes.patches import STREAM_PATCHES, turns_to_upright
 from fewshot_core.simulate.room import furnished_room
 
 LESSON = furnished_room(0)

@@ -10,10 +10,10 @@ from fewshot_core.io.fields import with_fields
 from fewshot_core.io.views import view_of_points
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.examples import check_example
-from fewshot_core.scenes.scans.card import ScanCard
-from fewshot_core.scenes.scans.ground import local_heights
-from fewshot_core.scenes.scans.pyramid import build_pyramid
-from fewshot_core.scenes.scans.routing import is_scan
+from fewshot_core.scenes.lidar.card import ScanCard
+from fewshot_core.scenes.lidar.ground import local_heights
+from fewshot_core.scenes.lidar.pyramid import build_pyramid
+from fewshot_core.scenes.sensor_kind import is_scan
 from fewshot_core.simulate.lidar import fixtures, things
 from fewshot_core.simulate.lidar.ground import ROAD, level_ground
 from fewshot_core.simulate.lidar.places import Place
@@ -63,7 +63,7 @@ SHOWN = street(1)
 def without_dinov2():
     """Scans do not need it, and it is slow to load."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fewshot_core.scenes.encoders.find_weights", lambda *_: None)
+        patch.setattr("fewshot_core.scenes.camera.encoders.find_weights", lambda *_: None)
         yield
 
 

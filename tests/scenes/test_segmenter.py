@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from fewshot_core import Segmenter
 from fewshot_core.errors import InputError, ModelError
-from fewshot_core.scenes import encoders
+from fewshot_core.scenes.camera import encoders
 from fewshot_core.simulate.room import FURNITURE, furnished_room
 
 ROOM, NAMES = furnished_room(3), [*FURNITURE, "floor"]

@@ -8,8 +8,8 @@ from fewshot_core import Segmenter
 from fewshot_core.geometry.floor import FloorSighting
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import pose, transform
-from fewshot_core.scenes import subsampling
-from fewshot_core.scenes.subsampling import Subsample
+from fewshot_core.scenes.camera import subsampling
+from fewshot_core.scenes.camera.subsampling import Subsample
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 
 ROOM = furnished_room(3)

@@ -6,8 +6,8 @@ import pytest
 
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
-from fewshot_core.scenes.card import Parts, SceneCard
-from fewshot_core.scenes.support import METRIC
+from fewshot_core.scenes.camera.card import Parts, SceneCard
+from fewshot_core.scenes.camera.support import METRIC
 
 torch = pytest.importorskip("torch")
 from fewshot_core.networks import denet, feature_graph, graphs  # noqa: E402

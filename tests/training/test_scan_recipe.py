@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from fewshot_core import Segmenter
 from fewshot_core.cli.main import app
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.scans.card import ScanCard
+from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.simulate.lidar.parts import BALL, Material, Part, first_hits
 from fewshot_core.simulate.lidar.scanning import simulate_scan
 from fewshot_core.simulate.lidar.sensors import rays_of

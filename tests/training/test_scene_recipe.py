@@ -12,7 +12,7 @@ from fewshot_core import Segmenter
 from fewshot_core.cli.main import app
 from fewshot_core.errors import InputError
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import Parts, SceneCard
+from fewshot_core.scenes.camera.card import Parts, SceneCard
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
 from fewshot_core.training.recipe import CONFIGS
 

@@ -6,8 +6,8 @@ from typing import Any
 from torch import Tensor, nn
 
 from fewshot_core.networks.scan_network import ScanNetwork, ScanOutputs
-from fewshot_core.scenes.scans.card import ScanCard
-from fewshot_core.scenes.scans.pyramid import MOST_CELLS, build_pyramid
+from fewshot_core.scenes.lidar.card import ScanCard
+from fewshot_core.scenes.lidar.pyramid import MOST_CELLS, build_pyramid
 from fewshot_core.simulate.lidar.scanning import THINGS, simulate_scan
 from fewshot_core.training.export import Axis, Graph, write_model
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fewshot_core.networks.scan_network import ScanNetwork
-from fewshot_core.scenes.scans.pyramid import DESCRIPTOR_WIDTH, INTENSITY, NEIGHBOURS
+from fewshot_core.scenes.lidar.pyramid import DESCRIPTOR_WIDTH, INTENSITY, NEIGHBOURS
 from fewshot_core.training.loop import mixed_precision
 from fewshot_core.training.scans.samples import UNLABELLED
 

@@ -7,9 +7,9 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.geometry.grid import group_means
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.scans.pyramid import NEIGHBOURS, Pyramid, build_pyramid
-from fewshot_core.scenes.voxels import group_means
+from fewshot_core.scenes.lidar.pyramid import NEIGHBOURS, Pyramid, build_pyramid
 from fewshot_core.simulate.lidar.scanning import CLASSES, simulate_scan
 from fewshot_core.training.scenes.samples import Scenes, on_rings
 

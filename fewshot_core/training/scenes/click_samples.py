@@ -15,9 +15,9 @@ from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.networks.readout import PrincipalAxes
-from fewshot_core.scenes import cell_graph, click_graph
+from fewshot_core.scenes.camera import cell_graph, click_graph
+from fewshot_core.scenes.camera.patches import lifting
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import lifting
 from fewshot_core.scenes.selection import depth_within
 from fewshot_core.simulate.clutter import random_clutter
 from fewshot_core.simulate.furniture import SIZES, random_room

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
 from fewshot_core.networks.click_net import ClickNet
-from fewshot_core.scenes import cell_graph
+from fewshot_core.scenes.camera import cell_graph
 from fewshot_core.training.loop import Schedule, device, fit
 from fewshot_core.training.scenes.click_samples import SIMULATED_CLASSES
 

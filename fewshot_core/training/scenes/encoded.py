@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.networks.dgcnn import NEIGHBOURS
 from fewshot_core.networks.readout import PointEncoder, PrincipalAxes
-from fewshot_core.scenes.blocks import cut_blocks
-from fewshot_core.scenes.voxels import HAS_COLOUR, POSITION, colourless
+from fewshot_core.scenes.camera.blocks import cut_blocks
+from fewshot_core.scenes.camera.voxels import HAS_COLOUR, POSITION, colourless
 from fewshot_core.training.loop import device, rank
 from fewshot_core.training.scenes.image_features import ImageFeatures
 from fewshot_core.training.scenes.samples import Scenes, Sensing, draw_sample

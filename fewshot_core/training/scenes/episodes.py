@@ -12,8 +12,8 @@ from torch.nn import functional as F
 
 from fewshot_core.errors import InputError
 from fewshot_core.networks.denet import ClassModels, DenetHead, RefinedBlocks
-from fewshot_core.scenes.card import MAX_PURIFICATION_ROUNDS
-from fewshot_core.scenes.support import choose_voxels, prototype_groups
+from fewshot_core.scenes.camera.card import MAX_PURIFICATION_ROUNDS
+from fewshot_core.scenes.camera.support import choose_voxels, prototype_groups
 from fewshot_core.training.loop import Schedule, fit
 from fewshot_core.training.scenes.encoded import EncodedScene
 from fewshot_core.training.scenes.refined import SceneRefinement, float_tensor

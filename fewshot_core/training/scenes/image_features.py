@@ -11,7 +11,7 @@ import torch
 from fewshot_core.arrays import Floats
 from fewshot_core.networks.backbones import pretrained
 from fewshot_core.networks.image_backbone import ImageBackbone
-from fewshot_core.scenes.patches import image_inputs
+from fewshot_core.scenes.camera.patches import image_inputs
 from fewshot_core.training.loop import device, mixed_precision
 
 

@@ -16,7 +16,7 @@ from fewshot_core.networks.readout import (
 )
 from fewshot_core.networks.refiner import Refiner
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import Parts, SceneCard
+from fewshot_core.scenes.camera.card import Parts, SceneCard
 
 DETAIL_GAIN = 0.3  # of the point network's other channels, beside 1 for the semantic ones
 POINTS_IN_CAMERA_GAIN = 0.45  # of the point network's channels, beside 1 for the image's

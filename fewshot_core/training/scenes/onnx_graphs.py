@@ -10,11 +10,17 @@ from fewshot_core.networks.click_net import ClickNet
 from fewshot_core.networks.denet import ClassModels, DenetHead, RefinedBlocks
 from fewshot_core.networks.readout import IMAGE_FEATURES, POINT_FEATURES, ImageEncoder
 from fewshot_core.networks.refiner import Refiner
-from fewshot_core.scenes import cell_graph, click_graph, patches
-from fewshot_core.scenes.blocks import BLOCKS_AT_ONCE, LARGEST_BLOCK, SMALLEST_BLOCK, cut_blocks
-from fewshot_core.scenes.partition import MOST_NODES_AT_ONCE, USUAL_NODES_AT_ONCE
-from fewshot_core.scenes.support import LARGEST_SUPPORT, Shot, support_inputs
-from fewshot_core.scenes.voxels import WANTED_VOXELS, voxelise
+from fewshot_core.scenes.camera import cell_graph, click_graph, patches
+from fewshot_core.scenes.camera.blocks import (
+    BLOCKS_AT_ONCE,
+    LARGEST_BLOCK,
+    SMALLEST_BLOCK,
+    cut_blocks,
+)
+from fewshot_core.scenes.camera.partition import MOST_NODES_AT_ONCE, USUAL_NODES_AT_ONCE
+from fewshot_core.scenes.camera.support import LARGEST_SUPPORT, support_inputs
+from fewshot_core.scenes.camera.voxels import WANTED_VOXELS, voxelise
+from fewshot_core.scenes.shots import Shot
 from fewshot_core.training.export import Axis, Graph
 from fewshot_core.training.scenes.model import SceneModel
 

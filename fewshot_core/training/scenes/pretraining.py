@@ -13,8 +13,8 @@ from torch.nn import functional as F
 
 from fewshot_core.arrays import Floats
 from fewshot_core.networks.dgcnn import NEIGHBOURS, SEMANTIC_WIDTH, WIDTH, Dgcnn
-from fewshot_core.scenes.blocks import spatial_order
-from fewshot_core.scenes.voxels import POSITION, colourless
+from fewshot_core.scenes.camera.blocks import spatial_order
+from fewshot_core.scenes.camera.voxels import POSITION, colourless
 from fewshot_core.training.loop import Schedule, device, fit, mixed_precision
 from fewshot_core.training.scenes.image_features import ImageFeatures
 from fewshot_core.training.scenes.samples import Sample, Scenes, Sensing, draw_sample, relit

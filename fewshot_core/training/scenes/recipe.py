@@ -7,7 +7,7 @@ import torch
 from fewshot_core.errors import InputError
 from fewshot_core.networks.backbones import DEFAULT_BACKBONE
 from fewshot_core.networks.denet import DenetHead
-from fewshot_core.scenes.card import Parts, SceneCard
+from fewshot_core.scenes.camera.card import Parts, SceneCard
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint

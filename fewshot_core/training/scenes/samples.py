@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.geometry.poses import pose, transform
-from fewshot_core.scenes.blocks import SMALLEST_BLOCK
+from fewshot_core.scenes.camera.blocks import SMALLEST_BLOCK
+from fewshot_core.scenes.camera.patches import lifting
+from fewshot_core.scenes.camera.voxels import COLOUR, TEXTURE, voxelise
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.patches import lifting
-from fewshot_core.scenes.voxels import COLOUR, TEXTURE, voxelise
 
 Sensing = Literal["dense", "sparse", "rings", "column"]
 MIN_CLASS_SHARE = 0.015  # of a scene's points, at which the scene holds that class

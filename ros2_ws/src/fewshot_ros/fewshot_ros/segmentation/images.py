@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 from fewshot_core import Segmentation
 from fewshot_core.arrays import Array, Floats
-from fewshot_core.scenes.patches import is_picture
+from fewshot_core.scenes.inputs import is_picture
 from fewshot_core.viz.overlay import overlay
 from fewshot_ros.common.messages import image_message
 

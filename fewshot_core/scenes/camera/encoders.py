@@ -1,0 +1,156 @@
+"""A cloud's voxels and blocks, and their features in each modality that the cloud has."""
+
+import logging
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.runtime.backends import open_engine
+from fewshot_core.runtime.engine import Backend
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.camera.backbone import find_weights
+from fewshot_core.scenes.camera.blocks import Blocks, Features, cut_blocks, run_on_blocks
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.camera.patches import (
+    Picture,
+    image_inputs,
+    patch_of_pixel,
+    turns_to_upright,
+    window,
+)
+from fewshot_core.scenes.camera.reprojection import Reprojection, reproject
+from fewshot_core.scenes.camera.voxels import Voxels, colourless, voxelise
+from fewshot_core.scenes.colour_check import colour_fault, has_colours
+from fewshot_core.scenes.inputs import has_return, is_picture, valid_points
+
+log = logging.getLogger(__name__)
+NO_BACKBONE = (
+    "The weights of {name} are missing, so cameras get the weaker point model. Run 'fewshot fetch'."
+)
+
+
+class Modality(IntEnum):
+    """A cloud that can be read in one modality can be read in the poorer ones too."""
+
+    SHAPE = 0
+    COLOUR = 1
+    CAMERA = 2
+
+    @property
+    def head(self) -> str:
+        return "camera" if self is Modality.CAMERA else "points"
+
+
+@dataclass(frozen=True)
+class Scene:
+    cloud: Floats
+    valid: Bools
+    voxels: Voxels
+    blocks: Blocks
+    richest: Modality
+    patches: int  # into which its picture is cut
+    warning: str = ""  # why its colours are not used
+    subsampled_from: Floats | None = None  # the whole cloud, whose picture is sharper
+    reprojection: Reprojection | None = None  # the picture of a cloud that is unorganised
+
+
+def _upright_picture(scene: Scene) -> tuple[Floats, Ints]:
+    """The [H, W, 3] colours, and each point's patch in them."""
+    drawn = scene.reprojection
+    if drawn:
+        patch = patch_of_pixel(drawn.colours.shape, scene.patches)
+        return drawn.colours, patch[drawn.rows, drawn.columns]
+    shown = window(scene.valid)
+    valid = scene.valid[shown]
+    turns = turns_to_upright(scene.cloud[shown])
+    patch = patch_of_pixel(np.rot90(valid, turns).shape, scene.patches)
+    return np.rot90(_sharpest(scene, shown)[..., 3:], turns), np.rot90(patch, -turns)[valid]
+
+
+def _sharpest(scene: Scene, shown: tuple[slice, slice]) -> Floats:
+    """That part of the scene's picture, with all the pixels that it came with."""
+    whole = scene.subsampled_from
+    if whole is None:
+        return scene.cloud[shown]
+    stride = round(len(whole) / len(scene.cloud))
+    rows, columns = shown
+    top, bottom, _ = rows.indices(scene.valid.shape[0])
+    left, right, _ = columns.indices(scene.valid.shape[1])
+    return whole[stride * top : stride * bottom, stride * left : stride * right]
+
+
+class Encoders:
+    def __init__(
+        self, folder: ModelFolder[SceneCard], backend: Backend, threads: int, dinov2: Path | None
+    ) -> None:
+        self.engines = {"points": open_engine(folder.network("points"), backend, threads)}
+        self._backbone = folder.card.backbone
+        weights = find_weights(self._backbone, dinov2) if self._backbone else None
+        if weights:
+            self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
+        self.richest = Modality.CAMERA if weights else Modality.COLOUR
+        self.warning = None
+        if self._backbone and not weights:
+            self.warning = NO_BACKBONE.format(name=self._backbone.name)
+            log.warning(self.warning)
+
+    @property
+    def backend(self) -> str:
+        return " and ".join(sorted({engine.backend for engine in self.engines.values()}))
+
+    def prepare(self, cloud: Floats, eye: Floats, patches: int) -> Scene | None:
+        """None if the cloud has no point. `eye` is where the sensor is."""
+        if cloud.shape[-1] == 4:
+            cloud = cloud[..., :3]  # only the scan network reads intensity
+        valid = has_return(cloud)
+        if not valid.any():
+            return None
+        points = valid_points(cloud, valid)
+        is_coloured = has_colours(points)
+        warning = colour_fault(points) if is_coloured else ""
+        reprojection = None
+        if warning or not is_coloured:
+            points = points[:, :3]
+            modality = Modality.SHAPE
+        elif is_picture(cloud) or self.richest < Modality.CAMERA:
+            modality = self.richest
+        else:
+            reprojection = reproject(points, eye)
+            modality = Modality.CAMERA if reprojection else Modality.COLOUR
+        voxels = voxelise(points)
+        blocks = cut_blocks(voxels.positions)
+        return Scene(cloud, valid, voxels, blocks, modality, patches, warning, None, reprojection)
+
+    def picture(self, scene: Scene) -> Picture | None:
+        """The backbone's features, if the scene can be read as a camera's."""
+        if self._backbone is None or scene.richest is not Modality.CAMERA:
+            return None
+        colours, patch_of_point = _upright_picture(scene)
+        inputs = image_inputs(colours, self._backbone.patch_size, scene.patches)
+        return Picture(self.engines["image"].run(**inputs)["patches"], patch_of_point)
+
+    def encode(
+        self, scene: Scene, modalities: set[Modality], picture: Picture | None
+    ) -> dict[Modality, Features]:
+        """For each modality, the blocks' `encoded` [B, N, C] features and [B, N, k] `graph`.
+
+        `picture` is the scene's. Only the camera's modality needs it.
+        """
+        descriptors = scene.voxels.descriptors
+        found = {}
+        if Modality.SHAPE in modalities:
+            found[Modality.SHAPE] = self._encode_points(scene, colourless(descriptors))
+        if modalities - {Modality.SHAPE}:
+            found[Modality.COLOUR] = self._encode_points(scene, descriptors)
+        if Modality.CAMERA in modalities and picture is not None:
+            of_points = found[Modality.COLOUR]
+            of_image = picture.lifted(scene.voxels.of_point)[scene.blocks.members]
+            encoded = np.concatenate([of_image, of_points["encoded"]], 2)
+            found[Modality.CAMERA] = of_points | {"encoded": encoded}
+        return {modality: found[modality] for modality in modalities}
+
+    def _encode_points(self, scene: Scene, descriptors: Floats) -> Features:
+        return run_on_blocks(self.engines["points"], {"voxels": descriptors[scene.blocks.members]})

@@ -1,0 +1,104 @@
+"""From the logits of a scan's cells to separate objects and labelled points."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+
+from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.geometry.grid import members_of
+from fewshot_core.library.store import TaughtClass
+from fewshot_core.scenes.camera.class_profile import Form
+from fewshot_core.scenes.camera.classifier import LearnedClasses
+from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan
+from fewshot_core.scenes.lidar.instances import THING_GAP_M, cluster, size_of
+from fewshot_core.scenes.objects import Object, Size, box_around, largest_first
+from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
+
+THRESHOLD = 0.4  # the least confidence of a label, unless the user says otherwise
+OBJECT_MARGIN = 0.15  # by which a whole object must be surer than that, on average
+GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
+WIDEST_GAP_M = 1.0
+FEWEST_POINTS = 5  # of an object
+
+# A particular object is known by its size. A mismatch is the log ratio of the worse side.
+MAX_MISMATCH = 0.25
+RUNNER_UP_SLACK = 0.05
+SIDE_NOISE_M = 0.2
+
+
+def find_scan_objects(
+    scan: Scan,
+    cells: CellFeatures,
+    logits: Floats,
+    threshold: float | None,
+    classes: LearnedClasses,
+) -> Segmentation:
+    points = scan.pyramid.cells.points
+    thresholds = Thresholds(np.full(len(classes), THRESHOLD), threshold)
+    found = thresholds.apply(partial(_label, scan, cells, expit(logits), classes), points)
+    instances = largest_first(found.instances, points)
+    return _to_points(scan, found.labels, found.confidence, instances, tuple(classes))
+
+
+def _label(
+    scan: Scan,
+    cells: CellFeatures,
+    probabilities: Floats,
+    classes: LearnedClasses,
+    thresholds: Floats,
+) -> Labelling:
+    labels, confidence = choose_labels(probabilities, thresholds)
+    points = scan.pyramid.cells.points
+    instances = np.zeros(len(labels), np.intp)
+    for label, learned in enumerate(classes.values(), 1):
+        chosen = np.flatnonzero(labels == label)
+        if learned.profile.form is Form.SURFACE or not len(chosen):
+            continue
+        gap = np.clip(GAP_SHARE * learned.profile.size.width, THING_GAP_M, WIDEST_GAP_M)
+        piece = cluster(cells.centres[chosen], gap)
+        sizes_in_points = np.bincount(piece, points[chosen])
+        sureness = np.bincount(piece, (points * confidence)[chosen]) / sizes_in_points
+        is_object = sizes_in_points >= FEWEST_POINTS
+        is_object &= sureness >= thresholds[label - 1] + OBJECT_MARGIN
+        if learned.profile.is_stated_particular:
+            sizes = [size_of(scan, chosen[members]) for members in members_of(piece)]
+            is_object &= _are_the_one(sizes, learned.in_scans.sizes)
+        is_kept = is_object[piece]
+        instances[chosen[is_kept]] = instances.max() + 1 + piece[is_kept]
+        dropped = chosen[~is_kept]
+        labels[dropped] = 0
+        confidence[dropped] = 1 - confidence[dropped]
+    return Labelling(labels, confidence, instances)
+
+
+def _are_the_one(seen: list[Size], taught: list[Size]) -> Bools:
+    """Which objects are about as wide and high as an example, and hardly less so than any other."""
+    seen_sides, taught_sides = (np.array(sizes)[:, :2] + SIDE_NOISE_M for sizes in (seen, taught))
+    mismatch = abs(np.log(seen_sides[:, None] / taught_sides)).max(2).min(1)
+    return mismatch < min(MAX_MISMATCH, mismatch.min() + RUNNER_UP_SLACK)
+
+
+def _to_points(
+    scan: Scan, labels: Ints, confidence: Floats, instances: Ints, classes: tuple[TaughtClass, ...]
+) -> Segmentation:
+    """The arrays are the cells'."""
+    cell = scan.pyramid.cells.of_finer
+    point_labels = np.zeros(scan.valid.shape, np.uint16)
+    point_labels[scan.valid] = labels.astype(np.uint16)[cell]
+    point_confidence = np.zeros(scan.valid.shape, np.float32)
+    point_confidence[scan.valid] = confidence.astype(np.float32)[cell]
+
+    in_object = np.flatnonzero(instances[cell])
+    place_in_cloud = np.flatnonzero(scan.valid)
+    objects = []
+    for members in members_of(instances[cell[in_object]])[1:]:
+        points = in_object[members]
+        taught = classes[labels[cell[points[0]]] - 1]
+        box = box_around(scan.points[points, :3])
+        mean_confidence = float(confidence[cell[points]].mean())
+        found = Object(taught.name, taught.label, mean_confidence, *box, place_in_cloud[points])
+        objects.append(found)
+    size = float(np.median(scan.pyramid.sizes))
+    return Segmentation(point_labels, point_confidence, classes, size, objects=tuple(objects))
