@@ -71,8 +71,8 @@ def stream(folder: Path, first: int = 0, count: int = 250) -> None:
         segmenter.teach_click(lesson["name"], cloud, lesson["click"], eye=eye)
 
     pipelines = {
-        "every view analysed": ScenePipeline(segmenter, in_fixed_frame=True),
-        "labels reused": ScenePipeline(segmenter, in_fixed_frame=True, reuses_labels=True),
+        "every view analysed": ScenePipeline(segmenter.known, in_fixed_frame=True),
+        "labels reused": ScenePipeline(segmenter.known, in_fixed_frame=True, reuses_labels=True),
     }
     seconds: dict[str, list[float]] = {name: [] for name in pipelines}
     labels: dict[str, list[Floats]] = {name: [] for name in pipelines}

@@ -39,7 +39,7 @@ def split_time(segmenter: Segmenter, streams: Sequence[Sequence[Array]]) -> Spli
     """Each stream holds one sensor's points with named fields, in the sensor's own frame."""
     split = Split([], [])
     for stream in streams:
-        pipeline = ScenePipeline(segmenter, GravityAligner())
+        pipeline = ScenePipeline(segmenter.known, GravityAligner())
         for message in map(_message, stream):
             with _engine_seconds() as runs:
                 began = timing.perf_counter()

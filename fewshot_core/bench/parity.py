@@ -25,12 +25,12 @@ def agreements(segmenter: Segmenter, plain: PlainSegmenter) -> dict[str, float]:
 
 def _labels(segmenter: Segmenter, cloud: Floats) -> Array:
     """As DENet's head gives them. The reference has no later step that finds objects."""
-    classes = segmenter.learned_classes()
-    scene = segmenter.encoders.prepare(cloud, np.array(USUAL_EYE), STREAM_PATCHES)
+    classes = segmenter.known.learned()
+    scene = segmenter.known.model.encoders.prepare(cloud, np.array(USUAL_EYE), STREAM_PATCHES)
     assert scene is not None
-    features = segmenter.classifier.extract_features(scene, classes)
-    logits = segmenter.classifier.voxel_logits(features, classes)
-    thresholds = segmenter.classifier.thresholds(scene, classes, None)
+    features = segmenter.known.model.classifier.extract_features(scene, classes)
+    logits = segmenter.known.model.classifier.voxel_logits(features, classes)
+    thresholds = segmenter.known.model.classifier.thresholds(scene, classes, None)
     labels, _ = choose_labels(expit(logits), thresholds.own)
     return labels[scene.voxels.of_point]
 

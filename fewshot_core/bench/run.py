@@ -77,7 +77,7 @@ def _time_pipelines(recognizer: GestureRecognizer, segmenter: Segmenter, frames:
     }
     with workloads.point_model(segmenter):
         timings |= _time_views("point view", segmenter, workloads.point_views())
-    if segmenter.encoders.richest is Modality.CAMERA:
+    if segmenter.known.model.encoders.richest is Modality.CAMERA:
         timings |= _time_views("RGB-D view", segmenter, workloads.views())
         timings |= _time_views("unorganised view", segmenter, workloads.point_views())
     timings |= _time_messages("camera message", segmenter, workloads.camera_streams())
@@ -102,7 +102,7 @@ def _time_messages(name: str, segmenter: Segmenter, streams: list[list[Array]]) 
 
 def _time_views(name: str, segmenter: Segmenter, clouds: list[Floats]) -> Report:
     """Whole, and stage by stage."""
-    pipeline = ScenePipeline(segmenter)
+    pipeline = ScenePipeline(segmenter.known)
     views = [View(0.0, "", cloud) for cloud in clouds]
     pipeline.process(views[0])  # the first run allocates
     runs = []

@@ -39,7 +39,7 @@ def against_reference(
         report = compare("block", plain.segment_block, points[in_block], truth.ravel()[in_block])
         report |= compare("view", plain.segment_view, points, truth.ravel())
         report |= agreements(segmenter, plain)
-    if segmenter.encoders.richest is Modality.CAMERA:
+    if segmenter.known.model.encoders.richest is Modality.CAMERA:
         rival = _taught_rival()
         report |= compare(
             "rgbd", lambda one: rival.segment(one).labels, workloads.views()[0], truth

@@ -72,7 +72,7 @@ def point_views() -> list[Floats]:
 
 def point_model(segmenter: Segmenter) -> AbstractContextManager[object]:
     """Within it, no cloud goes through DINOv2, as none does in the plain reference."""
-    return patch.object(segmenter.encoders, "richest", Modality.COLOUR)
+    return patch.object(segmenter.known.model.encoders, "richest", Modality.COLOUR)
 
 
 def in_block() -> Bools:

@@ -171,7 +171,7 @@ def _tensorrt() -> str:
 
 def _models() -> str:
     gestures = GestureRecognizer(builtin=True, backend="cpu")
-    segmenter = Segmenter(backend="cpu")
+    segmenter = Segmenter(backend="cpu", sensor="camera")
     room = furnished_room(0)
     sofa = room.things == "sofa"
     segmenter.teach("sofa", room.cloud(), sofa)
@@ -180,8 +180,8 @@ def _models() -> str:
         raise FewshotError(
             "The scene model gives wrong labels. Reinstall fewshot and ONNX Runtime."
         )
-    if segmenter.encoders.warning:
-        raise Absent(segmenter.encoders.warning)
+    if segmenter.known.model.warning:
+        raise Absent(segmenter.known.model.warning)
     return f"both run, with DINOv2 and {len(gestures.classes)} ready-made gestures"
 
 

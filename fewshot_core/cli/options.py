@@ -12,6 +12,10 @@ Library = Annotated[
     Option(help="File of the taught examples.", show_default="the one that the nodes use"),
 ]
 Model = Annotated[Path | None, Option(help="A model folder.", show_default="the shipped one")]
+SceneSensor = Annotated[
+    str | None,
+    Option(help="camera or lidar.", show_default="as the first view shows; in doubt it asks"),
+]
 Backend = Annotated[
     str, Option(help="auto, tensorrt, cuda or cpu. auto takes the fastest that works.")
 ]

@@ -14,15 +14,16 @@ from typer import Option
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
-from fewshot_core.cli.common import library_to_run, say, with_progress
+from fewshot_core.cli.common import existing, library_to_run, say, with_progress
 from fewshot_core.cli.live import running_node
 from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.cli.scene_outputs import SceneOutputs
 from fewshot_core.errors import InputError
 from fewshot_core.io.masks import read_mask
-from fewshot_core.library.store import TaughtClass, checked_name, default_library
+from fewshot_core.library.store import Library, TaughtClass, checked_name, default_library
 from fewshot_core.paths import check_new
 from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.nature import set_this_one
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.scenes.pipeline import ScenePipeline
 from fewshot_core.scenes.selection import Selection
@@ -34,6 +35,9 @@ NotThis = Annotated[
 ]
 ThisOne = Annotated[
     bool, Option("--this-one", help="The class is this particular object, and not its kind.")
+]
+ThisOneOrKind = Annotated[
+    bool, Option("--this-one/--kind", help="This particular object, or anything of its kind.")
 ]
 Surface = Annotated[
     bool | None,
@@ -71,6 +75,7 @@ def teach(
     picture: SelectionPicture = None,
     node: options.Node = None,
     library: options.Library = None,
+    sensor: options.SceneSensor = None,
     model: options.Model = None,
     mount: options.Mount = None,
     fixed_frame: options.FixedFrame = "",
@@ -99,6 +104,7 @@ def teach(
             "label_field": label_field,
             "picture": picture,
             "library": library,
+            "sensor": sensor,
             "model": model,
             "mount": mount,
             "fixed_frame": fixed_frame,
@@ -111,13 +117,25 @@ def teach(
 
     film = Film(picture) if picture else None
     shown = LevelRecording(file, topic, mount, fixed_frame, up, unit).view(view)
-    segmenter = Segmenter(model, library or default_library())
+    segmenter = Segmenter(model, library or default_library(), sensor=sensor)
+    segmenter.known.asks_in_doubt = True
     taught = selection.teach(segmenter, name, shown)
     print(*taught.sentences, sep="\n")
     if film is not None:
         selected = _as_segmentation(taught.mask, segmenter.library.find(name))
         film.add(draw_segmentation(shown, selected, file.name))
         film.save()
+
+
+def set_nature(
+    name: str, this_one: ThisOneOrKind, library: options.Library = None, node: options.Node = None
+) -> None:
+    """Make a class one particular object, or a kind, without teaching it again."""
+    if node:
+        with running_node("scenes", node, library=library) as remote:
+            print(remote.set_this_one(name, this_one))
+    else:
+        print(set_this_one(Library("scenes", existing(library)), name, this_one))
 
 
 def run(
@@ -127,6 +145,7 @@ def run(
     picture: ResultPicture = None,
     map_file: MapFile = None,
     library: options.Library = None,
+    sensor: options.SceneSensor = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
     threshold: options.Threshold = None,
@@ -144,15 +163,16 @@ def run(
     recording = LevelRecording(file, topic, mount, fixed_frame, up, unit)
     only_draws = bool(picture) and not (out or events or map_file)
     library = library_to_run(library, is_needed=not only_draws)
-    segmenter = Segmenter(model, library, backend, threshold=threshold)
+    segmenter = Segmenter(model, library, backend, sensor=sensor)
+    segmenter.known.asks_in_doubt = bool(segmenter.classes)
     if not segmenter.classes:
         say("Nothing is taught yet, so every point is background. See 'fewshot scenes teach'.")
-    pipeline = ScenePipeline(segmenter, max_range=max_range, reuses_labels=True)
+    pipeline = ScenePipeline(segmenter.known, max_range=max_range, reuses_labels=True)
     point_counts = Counter[tuple[str, int]]()
     with ExitStack() as files:
         outputs = SceneOutputs(files, recording, out, events, picture, world)
         for shown in _views_to_label(recording, outputs, view):
-            level, found = pipeline.process(shown)
+            level, found = pipeline.process(shown, threshold)
             if found.warning:
                 recording.say_once(found.warning)
             outputs.add(level, found)

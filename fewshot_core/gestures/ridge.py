@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fewshot_core import fitting
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.matching import Gesture
 
@@ -24,5 +25,5 @@ def fit_ridge(other_motions: Sequence[Floats], *taught: Gesture) -> Floats:
     targets[np.arange(len(labels)), labels] = 1
     penalties = np.full(len(rows), OTHER_MOTION_PENALTY)
     penalties[: len(labels)] = PENALTY * np.repeat(counts, counts)
-    dual_weights = np.linalg.solve(rows @ rows.T + np.diag(penalties), targets)
+    dual_weights = fitting.fit_ridge(rows @ rows.T, targets, penalties)
     return (dual_weights.T @ rows).astype(np.float32)

@@ -32,6 +32,7 @@ class View:
     # [H, W, 2]: where each point lies in a separate colour camera's image, across and down, 0..1
     colour_uv: Floats | None = None
     warning: str = ""
+    is_depth_image: bool = False
 
     def levelled(self, pose: Floats) -> Floats:
         """What a separate colour camera does not see is left out, as its looks are unknown."""
@@ -75,7 +76,7 @@ def view_of_images(
     cloud = camera.unproject(depth)
     check_unit(cloud, unit)
     misfit = misfit_warning(images.info, depth.shape, "depth")
-    view = View(time, images.depth.header.frame_id, cloud, warning=misfit)
+    view = View(time, images.depth.header.frame_id, cloud, warning=misfit, is_depth_image=True)
     if images.colour is None:
         return view
     try:

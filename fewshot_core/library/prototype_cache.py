@@ -18,6 +18,7 @@ from fewshot_core.library.store import Library, TaughtClass, checked_name
 
 log = logging.getLogger(__name__)
 Learned = TypeVar("Learned")
+LEARNING_TURN = 1.0  # seconds of embedding, after which the calls that wait are answered
 
 
 class Progress(NamedTuple):
@@ -36,6 +37,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
 
     Both are kept on disk beside the library, if that is a file. `model` names all that decides
     them, besides the examples and the code. `embed` gives None for another recogniser's example.
+    With `model` None, nothing is learned until `start` names it.
 
     A node sets `in_background` and calls `catch_up` from another thread. Its output path then reads
     only the snapshot in memory, and waits for no file and no lock.
@@ -46,7 +48,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
         library: Library,
         embed: Callable[[Example], Embedded | None],
         learn: Callable[[list[Embedded]], Learned],
-        model: str = "",
+        model: str | None = "",
     ) -> None:
         self.in_background = False
         self.warning: str | None = None  # of stored examples that cannot be used
@@ -59,11 +61,20 @@ class PrototypeCache(Generic[Embedded, Learned]):
         self._has_started = not library.classes()  # whether the snapshot stands for the library
 
         self._updating = threading.Lock()  # guards all below
-        self._disk = DiskCache(library.cache_folder if model else None, model)
+        self._may_learn = False
+        self._disk = DiskCache()
         self._embeddings = Embeddings(library, embed, self._disk)
         self._fits: dict[str, _Fit[Learned]] = {}  # by `_key`
         self._generation = library.generation
         self._finished: list[TaughtClass] | None = None  # the classes, when nothing was left to do
+        if model is not None:
+            self.start(model)
+
+    def start(self, model: str) -> None:
+        with self._updating:
+            self._disk = DiskCache(self._library.cache_folder if model else None, model)
+            self._embeddings = Embeddings(self._library, self._embed, self._disk)
+            self._may_learn = True
 
     def recall(self) -> dict[TaughtClass, Learned]:
         """Every class, whichever process taught it. Only the first call waits for other threads."""
@@ -124,7 +135,9 @@ class PrototypeCache(Generic[Embedded, Learned]):
 
     def _catch_up(self, deadline: float) -> None:
         classes = [self._with_digests(taught) for taught in self._read_classes()]
-        if classes == self._finished:
+        if not self._may_learn:
+            self.classes = tuple(classes)
+        if not self._may_learn or classes == self._finished:
             return
         pending = [taught for taught in classes if not self._known_fit(taught)]
         self._publish(classes)

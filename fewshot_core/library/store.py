@@ -1,7 +1,7 @@
 """The taught examples, in one file that nodes and the command line can share."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -151,6 +151,34 @@ class Library:
                 "UPDATE classes SET name = ? WHERE kind = ? AND label = ?",
                 [new_name, self.kind, label],
             )
+
+    def rewrite(self, name: str, change: Callable[[Example], Example]) -> None:
+        """Change every example of a class, the forgotten ones too.
+
+        A running node knows an example by its id. So they get new ids, and all later ones
+        too, which keeps their order.
+        """
+        later = (
+            "SELECT id, label FROM examples WHERE kind = :kind AND id >="
+            " (SELECT min(id) FROM examples WHERE kind = :kind AND label = :label) ORDER BY id"
+        )
+        with self._database.writing() as connection:
+            upgrade(connection)
+            changed = self._find(connection, name).label
+            rows = connection.execute(later, {"kind": self.kind, "label": changed}).fetchall()
+            for old_id, label in rows:
+                query = "SELECT arrays FROM examples WHERE id = ?"
+                (data,) = connection.execute(query, [old_id]).fetchone()
+                connection.execute("DELETE FROM examples WHERE id = ?", [old_id])
+                new_id = connection.execute(
+                    "INSERT INTO examples (kind, label, arrays) VALUES (?, ?, ?)",
+                    [
+                        self.kind,
+                        label,
+                        _packed(change(_unpacked(data))) if label == changed else data,
+                    ],
+                ).lastrowid
+                connection.execute("UPDATE forgotten SET id = ? WHERE id = ?", [new_id, old_id])
 
     def forget(self, name: str) -> None:
         with self._database.writing() as connection:

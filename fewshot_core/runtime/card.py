@@ -1,17 +1,16 @@
 """What every model's `card.json` states. Each recogniser adds its own part."""
 
-from typing import Any, Final, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from fewshot_core.runtime.engine import ShapeRange
 
-FORMAT: Final = 2
 Kind = Literal["gestures", "scenes", "scans"]
 
 
 class Card(BaseModel):
-    format: int = FORMAT
+    format: int = 2  # each kind counts its own
     kind: Kind
     trained_classes: list[str]
     training_files: list[str]

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from fewshot_core.arrays import Array
 from fewshot_core.digests import digest_of
 from fewshot_core.errors import ModelError
-from fewshot_core.runtime.card import FORMAT, Card
+from fewshot_core.runtime.card import Card
 from fewshot_core.runtime.engine import Network
 
 SHIPPED = Path(__file__).parents[1] / "models"
@@ -40,23 +40,24 @@ class ModelFolder(Generic[AnyCard]):
 
     def __init__(self, card_type: type[AnyCard], path: str | Path | None = None) -> None:
         kind = card_type.model_fields["kind"].default
+        readable = card_type.model_fields["format"].default
         self.path = Path(path).expanduser() if path else SHIPPED / kind
         text = self._read("card.json")
         try:
-            self._check_heading(_Heading.model_validate_json(text), kind)
+            self._check_heading(_Heading.model_validate_json(text), kind, readable)
             self.card = card_type.model_validate_json(text)
         except ValidationError as error:
             raise ModelError(
                 f"{self.path} has a damaged card.json. Copy or train the model again. {error}"
             ) from error
 
-    def _check_heading(self, heading: _Heading, kind: str) -> None:
+    def _check_heading(self, heading: _Heading, kind: str, readable: int) -> None:
         if heading.kind != kind:
             raise ModelError(f"{self.path} is a model for {heading.kind}. Give one for {kind}.")
-        if heading.format != FORMAT:
+        if heading.format != readable:
             raise ModelError(
                 f"{self.path} is a model of format {heading.format}, and this version reads"
-                f" format {FORMAT}. Train it again: {heading.command}"
+                f" format {readable}. Train it again: {heading.command}"
             )
 
     def digest(self) -> str:
@@ -99,3 +100,7 @@ def _with_weights(graph: bytes, weights: Path) -> bytes:
             (published_name,) = (entry.value for entry in tensor.external_data)
             tensor.CopyFrom(onnx.numpy_helper.from_array(tensors[published_name], tensor.name))
     return model.SerializeToString()
+
+
+def write_card(folder: Path, card: Card) -> None:
+    (folder / "card.json").write_text(card.model_dump_json(indent=1) + "\n")

@@ -6,10 +6,10 @@ import numpy as np
 
 from fewshot_core.errors import InputError
 from fewshot_core.library.schema import Example
-from fewshot_core.scenes.camera.classifier import LearnedClass
 from fewshot_core.scenes.examples import MaskKind, meaning_of
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.sensor_model import LearnedClass
 
 KEPT_SHARE = 0.8  # of what was found of an example, that must still be found
 FOUND_SHARE = 0.1  # of an example; less than this was not found before either

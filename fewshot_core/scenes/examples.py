@@ -11,14 +11,11 @@ from fewshot_core.errors import InputError
 from fewshot_core.io.units import check_scale
 from fewshot_core.library.deltas import rounded_to_steps
 from fewshot_core.library.schema import Example
-from fewshot_core.scenes.camera.voxels import voxelise
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import USUAL_EYE, checked_cloud, has_return
 from fewshot_core.scenes.intensity import packed_intensity, relative_intensity, unpacked_intensity
-from fewshot_core.scenes.sensor_kind import is_scan
 
 FEW_POINTS = 100
-PART_RADIUS_M = 2.5
 NEARLY_ALL_SHARE = 0.98
 NO_VALID_POINT = "The cloud has no valid point. Check the sensor, and stand within its range."
 
@@ -34,14 +31,13 @@ class Statement:
     """What the user said with an example."""
 
     kind: MaskKind = MaskKind.ALL
-    this_one: bool = False  # the class is this particular object, and not its kind
+    this_one: bool | None = False  # one particular object, and no kind; None in older examples
     surface: bool | None = None  # the class gets no boxes; None leaves that to the examples
 
 
 def as_example(
     cloud: ArrayLike, mask: ArrayLike, statement: Statement, eye: ArrayLike = USUAL_EYE
 ) -> Example:
-    """What is as usual is left out, so an example is stored as it always was."""
     points = checked_cloud(cloud)
     xyz = _stored_positions(points)
     selected = _checked_mask(mask, xyz)
@@ -54,8 +50,8 @@ def as_example(
     example = {"xyz": xyz, "mask": selected} | _stored_looks(points)
     if statement.kind is not MaskKind.ALL:
         example["meaning"] = np.array(statement.kind, np.uint8)
-    if statement.this_one:
-        example["this_one"] = np.array(True)
+    if statement.this_one is not None:
+        example["this_one"] = np.array(statement.this_one, bool)
     if statement.surface is not None:
         example["surface"] = np.array(statement.surface, bool)
     sensor = checked_point(eye, "The eye")
@@ -120,8 +116,6 @@ def check_example(example: Example) -> None:
     for name, array in sound.items():
         if example[name].shape != array.shape or example[name].dtype != array.dtype:
             raise InputError("An example's arrays are not of the documented types.")
-    if not is_scan(cloud):
-        voxelise(cloud[has_return(cloud)])  # refuses a view that is too large to learn from
 
 
 def cloud_in(example: Example) -> Floats:
@@ -129,18 +123,6 @@ def cloud_in(example: Example) -> Floats:
         intensity = unpacked_intensity(example["intensity"])
         return np.concatenate([example["xyz"], intensity[..., None]], -1)
     return np.concatenate([example["xyz"], example["colours"] / np.float32(255)], -1)
-
-
-def room_sized_part(example: Example) -> Example:
-    """Of a scan: what a camera would see of the nearest thing that is marked."""
-    valid = has_return(example["xyz"])
-    xyz = example["xyz"][valid]
-    mask = example["mask"][valid]
-    marked = xyz[mask]
-    nearest = marked[np.linalg.norm(marked - eye_of(example), axis=1).argmin()]
-    in_part = np.linalg.norm(xyz - nearest, axis=1) < PART_RADIUS_M
-    part = {"xyz": xyz[in_part], "colours": xyz[in_part, :0], "mask": mask[in_part]}
-    return {name: array for name, array in example.items() if name != "intensity"} | part
 
 
 def eye_of(example: Example) -> Floats:
@@ -153,7 +135,8 @@ def meaning_of(example: Example) -> MaskKind:
 
 def statement_of(example: Example) -> Statement:
     surface = bool(example["surface"]) if "surface" in example else None
-    return Statement(meaning_of(example), bool(example.get("this_one", False)), surface)
+    this_one = bool(example["this_one"]) if "this_one" in example else None
+    return Statement(meaning_of(example), this_one, surface)
 
 
 def verdict(name: str, mask: Bools, kind: MaskKind) -> str:

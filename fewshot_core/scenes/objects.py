@@ -1,5 +1,6 @@
 """One object that was found, in an upright box."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from scipy.spatial.transform import Rotation
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.geometry.poses import pose, transform
 
+USUAL_PERCENTILE = 75  # of the examples' sizes, as most examples are partly hidden
+SMALLEST_WIDTH = 0.1  # metres
 BOX_POINTS = 1500  # that are sampled to fit a box
 STRAY_SHARE = 0.004  # of them, that may lie beyond each side
 YAWS = np.radians(np.arange(-45, 45, 2.5))
@@ -87,6 +90,11 @@ class Size(NamedTuple):
     width: float  # metres, in the horizontal direction in which it is widest
     height: float  # metres
     area: float  # square metres of the surface in view
+
+    @classmethod
+    def usual(cls, sizes: Sequence["Size"]) -> "Size":
+        width, height, area = np.percentile(sizes, USUAL_PERCENTILE, axis=0).tolist()
+        return cls(max(width, SMALLEST_WIDTH), height, area)
 
 
 def largest_first(instances: Ints, points: Floats) -> Ints:

@@ -1,25 +1,20 @@
 """Classes of things that are taught by example and labelled in point clouds."""
 
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from fewshot_core.errors import ModelError
+from fewshot_core.arrays import Floats
+from fewshot_core.errors import InputError
 from fewshot_core.io.views import View
-from fewshot_core.library.prototype_cache import PrototypeCache
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, checked_name
-from fewshot_core.runtime.engine import Backend, Engine
-from fewshot_core.runtime.model_folder import ModelFolder, kind_of
-from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
-from fewshot_core.scenes.camera.card import SceneCard
-from fewshot_core.scenes.camera.classifier import Classifier, LearnedClass, LearnedClasses
-from fewshot_core.scenes.camera.clicks import ViewCutter
-from fewshot_core.scenes.camera.encoders import Encoders
-from fewshot_core.scenes.camera.learning import EncodedExample, SupportEncoder
-from fewshot_core.scenes.camera.partition import Partitioner
-from fewshot_core.scenes.click_selection import ClickSelection, Cutter
+from fewshot_core.runtime.engine import Backend
+from fewshot_core.runtime.model_folder import kind_of
+from fewshot_core.scenes.camera.model import CameraModel
+from fewshot_core.scenes.click_selection import ClickSelection
 from fewshot_core.scenes.corrections import check_correction
 from fewshot_core.scenes.examples import (
     MaskKind,
@@ -30,20 +25,23 @@ from fewshot_core.scenes.examples import (
     cloud_in,
 )
 from fewshot_core.scenes.inputs import USUAL_EYE, checked_cloud
-from fewshot_core.scenes.lidar.card import ScanCard
-from fewshot_core.scenes.lidar.classifier import ScanClassifier
-from fewshot_core.scenes.lidar.clicks import ScanCutter
-from fewshot_core.scenes.lidar.encoder import ScanEncoder
+from fewshot_core.scenes.known_classes import KnownClasses, Lesson
+from fewshot_core.scenes.level_view import LevelView
+from fewshot_core.scenes.lidar.model import LidarModel
+from fewshot_core.scenes.nature import set_this_one
 from fewshot_core.scenes.pipeline import ScenePipeline
 from fewshot_core.scenes.segmentation import Segmentation
-from fewshot_core.scenes.sensor_kind import is_scan
+from fewshot_core.scenes.sensor_kind import SensorKind, checked_sensor
+from fewshot_core.scenes.sensor_model import LearnedClass, SensorModel
+from fewshot_core.stopwatch import Stopwatch
 
 
 class Segmenter:
     """Clouds are [N, C] or [H, W, C]: x, y, z, then r, g, b, an intensity or nothing.
 
-    They are level, with z up from the floor. `model` is a folder for scenes or one for scans.
-    `dinov2` is a folder with DINOv2-small's weights. `threshold` is a label's least confidence.
+    They are level, with z up from the floor. `sensor` is "camera" or "lidar". Left out, it is the
+    one that the `model` folder is for, or else the first cloud settles it. `dinov2` is a folder
+    with DINOv2-small's weights. `threshold` is a label's least confidence.
     """
 
     def __init__(
@@ -54,42 +52,29 @@ class Segmenter:
         dinov2: str | Path | None = None,
         threads: int = 0,
         threshold: float | None = None,
+        sensor: str | None = None,
     ) -> None:
         self.threshold = threshold
-        is_for_scans = kind_of(model) == "scans"
-        self._folder = ModelFolder(SceneCard, None if is_for_scans else model)
-        scan_folder = ModelFolder(ScanCard, model if is_for_scans else None)
-        self.threads = threads
-        weights_folder = Path(dinov2).expanduser() if dinov2 else None
-        self.encoders = Encoders(self._folder, backend, threads, weights_folder)
-        self.partitioner = Partitioner(self._folder, backend, threads)
-        self.classifier = Classifier(self._folder, self.encoders, backend, threads)
-        self.scans = ScanClassifier(ScanEncoder(scan_folder, backend, threads))
-        self._support = SupportEncoder(self.encoders, self.classifier, self.partitioner, self.scans)
         self.library = Library("scenes", library)
-        self.prototypes = PrototypeCache(
-            self.library,
-            self._support.embed,
-            self._support.learn,
-            model=f"{self._folder.digest()} {scan_folder.digest()} {self.encoders.richest.name}",
-        )
-        self._single_views = ScenePipeline(self)
-        self._stream = ScenePipeline(self, in_fixed_frame=True, reuses_labels=True)
+        self.known = KnownClasses(self.library, _models(sensor, model, backend, threads, dinov2))
+        self.prototypes = self.known.prototypes
+        self._single_views = ScenePipeline(self.known)
+        self._stream = ScenePipeline(self.known, in_fixed_frame=True, reuses_labels=True)
+
+    @property
+    def sensor(self) -> SensorKind | None:
+        return self.known.sensor
 
     @property
     def classes(self) -> list[str]:
-        return [taught.name for taught in self.learned_classes()]
-
-    def learned_classes(self) -> LearnedClasses:
-        """Those that have an example to show them; corrections alone make no class."""
-        return {taught: learned for taught, learned in self.prototypes.recall().items() if learned}
+        return [taught.name for taught in self.known.taught()]
 
     def summary(self, name: str) -> str:
         """A sentence on what the examples so far make of a class."""
+        if self.sensor is None:
+            raise InputError("That depends on the kind of sensor. Give sensor, or show a cloud.")
         learned = self.prototypes.recall_one(checked_name(name))
-        if learned is None:
-            return "No example shows it yet."
-        return learned.profile.summary
+        return learned.nature.value if learned else "No example shows it yet."
 
     def teach(
         self,
@@ -134,6 +119,7 @@ class Segmenter:
         eye: ArrayLike = USUAL_EYE,
     ) -> list[str]:
         example = as_example(cloud, mask, Statement(kind, this_one, surface), eye)
+        self.known.settle(_as_view(cloud_in(example)))
         check = None
         if kind is MaskKind.NOT:
             check = partial(self._check_correction, self.library.find(name))
@@ -146,49 +132,63 @@ class Segmenter:
     ) -> ClickSelection:
         """What the clicks select, without what it stands on. `eye` is where the sensor is."""
         points = checked_cloud(cloud)
-        sensor = checked_point(eye, "The eye")
-        cutter: Cutter
-        if is_scan(points):
-            cutter = ScanCutter(self.scans.encoder, points)
-        else:
-            cutter = ViewCutter(self._click_network, self.encoders, points, sensor)
-        selection = ClickSelection(cutter, points, sensor)
+        origin = checked_point(eye, "The eye")
+        self.known.settle(_as_view(points))
+        selection = ClickSelection(self.known.model.cutter(points, origin), points, origin)
         for click in clicks:
             selection.click(click)
         return selection
+
+    def set_this_one(self, name: str, this_one: bool) -> None:
+        """Make a class one particular object, or a kind, without teaching it again."""
+        set_this_one(self.library, name, this_one)
 
     def forget(self, name: str) -> None:
         self.library.forget(name)
 
     def segment(self, cloud: ArrayLike) -> Segmentation:
         """Label a cloud, and find its objects."""
-        _, found = self._single_views.process(View(0.0, "", checked_cloud(cloud)))
+        _, found = self._single_views.process(_as_view(checked_cloud(cloud)), self.threshold)
         return found
 
     def push(self, t: float, cloud: ArrayLike) -> Segmentation:
         """Like `segment`, for a stream in one fixed frame: labels are smoothed, and reused."""
-        _, found = self._stream.process(View(t, "", checked_cloud(cloud)))
+        _, found = self._stream.process(_as_view(checked_cloud(cloud), t), self.threshold)
         return found
 
-    @cached_property
-    def _click_network(self) -> Engine:
-        """On the CPU, as clicks are few and the first should not wait for TensorRT to build."""
-        if "cutter" not in self._folder.card.networks:
-            raise ModelError(
-                f"{self._folder.path} was trained without a cutter."
-                " Teach by a box or a mask instead."
-            )
-        return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self.threads)
-
     def _check_correction(
-        self, taught: TaughtClass, earlier: list[EncodedExample], new: list[EncodedExample]
+        self, taught: TaughtClass, earlier: list[Lesson], new: list[Lesson]
     ) -> None:
         def segment(example: Example, learned: LearnedClass) -> Segmentation:
-            view = View(0.0, "", cloud_in(example))
-            return self._single_views.process(view, {taught: learned})[1]
+            view = _as_view(cloud_in(example))
+            return self._single_views.label(view, {taught: learned}, self.threshold, Stopwatch())
 
-        before = self._support.learn(earlier)
-        after = self._support.learn(earlier + new)
+        before = self.known.learn(earlier)
+        after = self.known.learn(earlier + new)
         if before and after:
             examples = self.library.examples_of(taught.name)
             check_correction(taught.name, examples, before, after, segment)
+
+
+def _models(
+    sensor: str | None,
+    folder: str | Path | None,
+    backend: Backend,
+    threads: int,
+    dinov2: str | Path | None,
+) -> dict[SensorKind, SensorModel]:
+    """Both while the sensor is unknown, so that the first view need not wait for one."""
+    if folder and not sensor:
+        sensor = "lidar" if kind_of(folder) == "scans" else "camera"
+    stated = checked_sensor(sensor) if sensor else None
+    models: dict[SensorKind, SensorModel] = {}
+    if stated != "lidar":
+        weights = Path(dinov2).expanduser() if dinov2 else None
+        models["camera"] = CameraModel(folder, backend, threads, weights)
+    if stated != "camera":
+        models["lidar"] = LidarModel(folder, backend, threads)
+    return models
+
+
+def _as_view(cloud: Floats, time: float = 0.0) -> LevelView:
+    return LevelView(View(time, "", cloud), np.eye(4))

@@ -47,6 +47,7 @@ class Selection:
 
     def teach(self, segmenter: Segmenter, name: str, view: LevelView) -> Taught:
         """Add the selected part of the view as an example of the class."""
+        segmenter.known.settle(view)
         mask, kind = self.select(view, segmenter)
         if self.not_this:
             kind = MaskKind.NOT

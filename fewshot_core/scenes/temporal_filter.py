@@ -8,33 +8,17 @@ from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.geometry.grid import averaging
-from fewshot_core.scenes.camera.cell_graph import OFFSET
-from fewshot_core.scenes.camera.partition import Partition
-from fewshot_core.scenes.lidar.pyramid import Pyramid
 
 TIME_CONSTANT = 0.35  # seconds in which old evidence fades to a third
 MAX_PAST_WEIGHT = 0.7
 MAX_AGE = 0.9  # seconds
 MAX_LOGIT = 4.0  # however sure the past was, it is overturned quickly
-VIEW_REACH = 0.5  # voxels
-SCAN_REACH = 0.25  # metres
 
 
 class Spots(NamedTuple):
     positions: Floats  # [V, 3] in the fixed frame
     group: Ints  # [V] whose logits each one has
     reach: float  # metres, within which a spot is the same as an earlier one
-
-    @classmethod
-    def of_view(cls, partition: Partition) -> "Spots":
-        voxels = partition.scene.voxels
-        positions = partition.cells.nodes[:, OFFSET] + voxels.origin
-        return cls(positions, partition.supervoxel_of_cell, VIEW_REACH * voxels.size)
-
-    @classmethod
-    def of_scan(cls, pyramid: Pyramid) -> "Spots":
-        positions = pyramid.cells.positions + pyramid.origin
-        return cls(positions, np.arange(len(positions)), SCAN_REACH)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from torch import nn
 from fewshot_core.arrays import Array
 from fewshot_core.runtime.card import Card
 from fewshot_core.runtime.engine import ShapeRange
+from fewshot_core.runtime.model_folder import write_card
 
 OPSET = 17
 
@@ -67,10 +68,6 @@ def write_model(
     tensors = {name: value.contiguous() for name, value in weights.state_dict().items()}
     (folder / "weights.safetensors").write_bytes(save(tensors))
     write_card(folder, card_type(networks=networks, **card))
-
-
-def write_card(folder: Path, card: Card) -> None:
-    (folder / "card.json").write_text(card.model_dump_json(indent=1) + "\n")
 
 
 def _traced(graph: Graph) -> onnx.ModelProto:

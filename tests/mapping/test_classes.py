@@ -98,7 +98,7 @@ def test_real_libraries_are_told_apart_and_followed_through_every_edit(tmp_path)
     world.save(tmp_path / "room.map")
 
     def names(segmenter, world=world):
-        world.set_classes(segmenter.learned_classes())
+        world.set_classes(segmenter.known.learned())
         return [one.name for one in world.objects]
 
     assert names(segmenter) == ["sofa"]

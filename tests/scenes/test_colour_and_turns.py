@@ -80,8 +80,8 @@ def test_in_the_dark_the_labels_are_those_of_the_shape_and_a_warning_says_so(seg
 @pytest.mark.parametrize("turns", range(4))
 def test_a_turned_picture_is_stood_upright_and_each_pixel_keeps_its_patch(segmenter, dinov2, turns):
     def patches(cloud):
-        scene = segmenter.encoders.prepare(cloud, np.zeros(3), STREAM_PATCHES)
-        return segmenter.encoders.picture(scene).patch_of_point.reshape(cloud.shape[:2])
+        scene = segmenter.known.model.encoders.prepare(cloud, np.zeros(3), STREAM_PATCHES)
+        return segmenter.known.model.encoders.picture(scene).patch_of_point.reshape(cloud.shape[:2])
 
     turned = np.rot90(CLOUD, turns)
     assert (turns + turns_to_upright(turned)) % 4 == 0

@@ -136,7 +136,7 @@ def test_without_dinov2_the_point_model_runs_and_says_so(monkeypatch, caplog):
 
 
 def test_dinov2_from_a_users_folder_is_checked_by_hash(tmp_path, dinov2):
-    assert Segmenter(dinov2=dinov2.parent).encoders.richest is encoders.Modality.CAMERA
+    assert Segmenter(dinov2=dinov2.parent).known.model.encoders.richest is encoders.Modality.CAMERA
     (tmp_path / "model.safetensors").write_bytes(b"something else")
     with pytest.raises(ModelError, match="hash differs"):
         Segmenter(dinov2=tmp_path)

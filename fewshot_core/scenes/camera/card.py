@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
+from fewshot_core.arrays import Floats
 from fewshot_core.runtime.card import Card, Kind
 from fewshot_core.settings import Settings
 
@@ -39,10 +40,31 @@ class Parts(Settings):
         return self
 
 
+class Vote(BaseModel):
+    """The weights of the evidence for a class, whose sum is a supervoxel's logit."""
+
+    head: float  # the logit of DENet's mean probability
+    ridge: float  # the kernel ridge's score
+    region: float  # that score in its whole region, which keeps a leg with its chair
+    peak: float  # that score where the class is likeliest, as its neighbours borrow from it
+    examples: float  # the log of their number, as more examples match more
+    rival: float  # the score of the likeliest other kind
+    kinds: float  # the log of their number, as each adds its own mistakes
+    bias: float
+    threshold: float  # the least confidence of a label, unless the user sets another
+
+    def logits(self, evidence: Floats) -> Floats:
+        *weights, bias, _ = vars(self).values()
+        return evidence @ weights + bias
+
+
 class SceneCard(Card):
+    format: int = 3
     kind: Kind = "scenes"
     backbone: Backbone | None  # None if the model reads no images
-    thresholds: dict[str, float]  # for each modality, the least confidence of a label
+    # These are fitted last, for each modality.
+    votes: dict[str, Vote] = Field(default_factory=dict)
+    surfaces: dict[str, list[float]] = Field(default_factory=dict)  # logistic, on the features
 
     @property
     def parts(self) -> Parts:

@@ -1,4 +1,4 @@
-"""What a class's examples say about its objects: their size, and whether they are all one thing."""
+"""What a class's examples say about its objects: their size and their looks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from fewshot_core.scenes.camera.appearance import (
     Appearance,
     best_match,
     describe,
-    match_logits,
     white_balance,
 )
 from fewshot_core.scenes.camera.cell_graph import HEIGHT, NORMAL, OFFSET
@@ -21,9 +20,9 @@ from fewshot_core.scenes.camera.encoders import Modality
 from fewshot_core.scenes.camera.grouping import group_of, largest_object, pieces_of
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.small_objects import LONGEST_SIDE, find_small_objects
-from fewshot_core.scenes.camera.surfaces import is_surface
 from fewshot_core.scenes.examples import MaskKind, Statement
 from fewshot_core.scenes.inputs import is_picture
+from fewshot_core.scenes.nature import Nature
 from fewshot_core.scenes.objects import DIRECTIONS, Size
 
 MARKED_SHARE = 0.6  # of a small object's points, from which it is marked
@@ -33,12 +32,6 @@ MINOR_SHARE = 0.2  # of the largest marked object's points, below which one is o
 MOST_OBJECTS = 12  # kept of an example, of the marked ones and of the others each
 MOST_KNOWN = 300  # kept of a class, likewise
 SAME_OBJECT_LOGIT = 0.0
-PARTICULAR_NEAREST_LOGIT = -1.8  # examples that match each other better show one particular object
-PARTICULAR_MEAN_LOGIT = -4.2
-MIXED_EXAMPLES_SHARE = 0.4  # fewer may show one object that was cut in two
-SURFACE_VOTE_SHARE = 0.4  # of the examples, as furniture often hides much of a wall
-SIZE_PERCENTILE = 75  # of the examples' sizes, as most examples are partly hidden
-SMALLEST_WIDTH = 0.1  # metres
 MIN_CUT_OFF_SIDE = 0.35  # metres; a shorter thing is small even if the picture's edge cuts it
 CROP_MARGIN = 0.02  # metres
 
@@ -51,7 +44,6 @@ class Form(Enum):
 
 @dataclass(frozen=True)
 class ExampleObjects:
-    statement: Statement
     form: Form
     size: Size  # of its largest object
     marked: list[Appearance]
@@ -61,8 +53,7 @@ class ExampleObjects:
 @dataclass(frozen=True)
 class ClassProfile:
     form: Form
-    is_particular: bool  # "this cereal box", and not "any box"
-    is_stated_particular: bool  # by the user
+    nature: Nature
     size: Size
     least_area: float  # square metres in view, of the smallest example
     examples: list[Appearance]
@@ -70,16 +61,8 @@ class ClassProfile:
     corrections: list[Appearance]
 
     @property
-    def summary(self) -> str:
-        if self.form is Form.SURFACE:
-            return "It is taken as a surface, so it gets no boxes; --object changes that."
-        if self.is_stated_particular:
-            return "It is taken as this particular object."
-        if self.is_particular:
-            return (
-                "It is taken as this particular object. For any of its kind, teach a different one."
-            )
-        return "It is taken as a kind of object; --this-one would find this one alone."
+    def is_particular(self) -> bool:
+        return self.nature is Nature.PARTICULAR
 
 
 def example_objects(partition: Partition, marked: Bools, statement: Statement) -> ExampleObjects:
@@ -100,27 +83,19 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
         size = group_of(partition, np.flatnonzero(chosen)).size
 
     small = _SmallObjectsInMask.of(partition, marked_points)
-    shows_surface = is_surface(cells.nodes, is_marked, pieces[0].size)
     is_cut_off = whole.sides[0] > MIN_CUT_OFF_SIDE and _leaves_picture_downwards(partition, marked)
-    if is_cut_off and statement.kind is MaskKind.SOME and not shows_surface:
+    if is_cut_off and statement.kind is MaskKind.SOME:
         # It may reach to the floor, and be as deep as it is wide.
         size = Size(np.sqrt(2) * size.width, float(nodes[:, HEIGHT].max()), size.area)
-        return ExampleObjects(statement, Form.LARGE, size, [whole], small.unmarked)
+        return ExampleObjects(Form.LARGE, size, [whole], small.unmarked)
     if not statement.this_one and _reaches_the_crop(partition, is_marked):
-        form = Form.SURFACE if shows_surface else Form.LARGE
-        return ExampleObjects(statement, form, size, [whole], small.unmarked)
-    fits_a_hand = whole.sides[0] <= LONGEST_SIDE
-    is_one_small_object = fits_a_hand and (statement.this_one or small.touched > COVERED_SHARE)
+        return ExampleObjects(Form.LARGE, size, [whole], small.unmarked)
     is_one_in_pieces = statement.this_one and len(small.marked) > 1
-    if small.covered > COVERED_SHARE and not is_one_in_pieces and not shows_surface:
-        return ExampleObjects(statement, Form.SMALL, size, small.marked, small.unmarked)
-    if is_one_small_object:
-        form = Form.SMALL
-    elif shows_surface:
-        form = Form.SURFACE
-    else:
-        form = Form.LARGE
-    return ExampleObjects(statement, form, size, [whole], small.unmarked)
+    if small.covered > COVERED_SHARE and not is_one_in_pieces:
+        return ExampleObjects(Form.SMALL, size, small.marked, small.unmarked)
+    is_one_object = statement.this_one or small.touched > COVERED_SHARE
+    form = Form.SMALL if is_one_object and whole.sides[0] <= LONGEST_SIDE else Form.LARGE
+    return ExampleObjects(form, size, [whole], small.unmarked)
 
 
 def _leaves_picture_downwards(partition: Partition, marked: Bools) -> bool:
@@ -167,24 +142,21 @@ class _SmallObjectsInMask(NamedTuple):
         )
 
 
-def class_profile(examples: Sequence[ExampleObjects]) -> ClassProfile:
-    """At least one of the examples must show the class."""
-    showing = [one for one in examples if one.statement.kind is not MaskKind.NOT]
-    correcting = [one for one in examples if one.statement.kind is MaskKind.NOT]
-    form = _form(showing)
+def class_profile(
+    showing: Sequence[ExampleObjects], corrections: Sequence[ExampleObjects], nature: Nature
+) -> ClassProfile:
+    form = _form(showing, nature)
     known = _newest([one.marked for one in showing])
-    width, height, area = np.percentile([one.size for one in showing], SIZE_PERCENTILE, axis=0)
     bystanders = _newest([one.unmarked for one in showing]) if form is Form.SMALL else []
     is_twin = best_match(bystanders, known) > SAME_OBJECT_LOGIT
     return ClassProfile(
         form,
-        _is_particular(showing, form),
-        any(one.statement.this_one for one in showing),
-        Size(max(width, SMALLEST_WIDTH), height, area),
+        nature,
+        Size.usual([one.size for one in showing]),
         min(one.size.area for one in showing),
         known,
         list(compress(bystanders, ~is_twin)),
-        _newest([one.marked for one in correcting]),
+        _newest([one.marked for one in corrections]),
     )
 
 
@@ -192,38 +164,8 @@ def _newest(lists: list[list[Appearance]]) -> list[Appearance]:
     return [one for some in lists for one in some][-MOST_KNOWN:]
 
 
-def _form(examples: Sequence[ExampleObjects]) -> Form:
-    """The user's last word, or else the examples' vote."""
-    stated = [one.statement.surface for one in examples if one.statement.surface is not None]
-    forms = [one.form for one in examples]
-    looks_like_surface = forms.count(Form.SURFACE) >= SURFACE_VOTE_SHARE * len(forms)
-    is_a_surface = stated[-1] if stated else looks_like_surface
-    if is_a_surface:
+def _form(examples: Sequence[ExampleObjects], nature: Nature) -> Form:
+    if nature is Nature.SURFACE:
         return Form.SURFACE
-    return Form.SMALL if 2 * forms.count(Form.SMALL) > len(forms) else Form.LARGE
-
-
-def _is_particular(examples: Sequence[ExampleObjects], form: Form) -> bool:
-    """Small objects are, until the examples differ. Large ones only if the user says so."""
-    if form is Form.SURFACE:
-        return False
-    if any(one.statement.this_one for one in examples):
-        return True
-    objects = _newest([one.marked for one in examples])
-    if form is Form.LARGE or any(one.colours is None for one in objects):
-        return False
-    # Two objects in one view are not the same one. Unless they look it, the class is a kind.
-    shows_two = [_mutual_matches(one.marked)[0] < SAME_OBJECT_LOGIT for one in examples]
-    if np.mean(shows_two) >= MIXED_EXAMPLES_SHARE:
-        return False
-    to_nearest, to_all = _mutual_matches(objects)
-    return to_nearest > PARTICULAR_NEAREST_LOGIT and to_all > PARTICULAR_MEAN_LOGIT
-
-
-def _mutual_matches(objects: list[Appearance]) -> tuple[float, float]:
-    """The median logit that an object is the same as its best match, and the mean of all pairs."""
-    if len(objects) == 1:
-        return np.inf, np.inf
-    others = ~np.eye(len(objects), dtype=bool)
-    logits = match_logits(objects, objects)[others].reshape(len(objects), -1)
-    return float(np.median(logits.max(1))), float(logits.mean())
+    small = sum(one.form is Form.SMALL for one in examples)
+    return Form.SMALL if 2 * small > len(examples) else Form.LARGE

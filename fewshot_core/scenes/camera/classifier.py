@@ -1,51 +1,31 @@
 """Scores every supervoxel of a view for every taught class."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from fewshot_core.arrays import Array, Floats, unit_rows
+from fewshot_core.arrays import Array, Bools, Floats, Ints
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.camera.blocks import Features
-from fewshot_core.scenes.camera.card import SceneCard
-from fewshot_core.scenes.camera.class_profile import ClassProfile
+from fewshot_core.scenes.camera.card import SceneCard, Vote
+from fewshot_core.scenes.camera.class_profile import ClassProfile, Form
 from fewshot_core.scenes.camera.encoders import Encoders, Modality, Scene
 from fewshot_core.scenes.camera.heads import HeadEngines, Prototypes
 from fewshot_core.scenes.camera.kernel_ridge import KernelRidge
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.patches import Picture
-from fewshot_core.scenes.lidar.classifier import ScanClass
+from fewshot_core.scenes.nature import Nature
+from fewshot_core.scenes.objects import Size
 from fewshot_core.scenes.thresholds import Thresholds
 
-
-class Vote(NamedTuple):
-    """The weights of the sum that is a supervoxel's logit."""
-
-    head: float  # of the logit of DENet's mean probability
-    ridge: float  # of the kernel ridge's score
-    bias: float
-    per_examples: float  # for each factor of e in their number, as more examples match more
-
-
-VOTES = {  # by head; they were chosen on NYU's validation views
-    "camera": Vote(head=0.4, ridge=3.4, bias=-1.15, per_examples=-0.5),
-    "points": Vote(head=0.8, ridge=0.8, bias=-0.2, per_examples=0.0),
-}
 SUREST_HEAD = 0.999
-REGION_SHARE = 0.2  # of a logit that comes from its whole region, which keeps a leg with its chair
-
-# Where a class is plainly in view, its neighbours borrow from it; more so the fewer its examples.
-PEAK_WEIGHT = 0.35  # of the view's peak logit, over the number of examples
-PEAK_SHARPNESS = 2.0  # of the softmax that finds the peak
-HIGHEST_PEAK = 3.0
-
-RIVAL_WEIGHT = 0.4  # of the softplus of the likeliest other kind's logit
-BIAS_PER_KINDS = -0.25  # for each factor of e in their number, as each adds its own mistakes
-MOST_RIVALS = 10  # kinds, beyond which that bias stays the same
+PEAK_SHARPNESS = 6.0  # of the softmax that finds the peak
+MOST_RIVALS = 10  # kinds, beyond which their number says no more
 CORRECTION_WEIGHT = 3.0  # for each factor of e by which a correction is nearer than any example
 NEAREST_DISTANCE = 0.01  # one minus the cosine
 
@@ -59,19 +39,34 @@ class ClassModel:
     corrections: Floats  # [M, D] features of the supervoxels that were said not to be of the class
     examples: int
 
+    def score(self, features: Floats) -> tuple[Floats, Floats]:
+        """The ridge's scores, and the log of how much nearer a correction is than any example."""
+        scores, nearest = self.ridge.score(features)
+        to_example = 1 - nearest
+        to_correction = 1 - (features @ self.corrections.T).max(1, initial=-1)
+        ratio = to_example.clip(NEAREST_DISTANCE) / to_correction.clip(NEAREST_DISTANCE)
+        return scores, np.log(ratio).clip(0)
+
 
 @dataclass(frozen=True)
-class LearnedClass:
+class CameraClass:
     models: dict[Modality, ClassModel]
     profile: ClassProfile
-    in_scans: ScanClass
+
+    @property
+    def nature(self) -> Nature:
+        return self.profile.nature
+
+    @property
+    def usual_size(self) -> Size | None:
+        return self.profile.size if self.profile.form is Form.LARGE else None
 
     def modality_for(self, scene: Scene) -> Modality:
         """The richest that both the scene and the class's examples have."""
         return min(scene.richest, max(self.models))
 
 
-LearnedClasses = dict[TaughtClass, LearnedClass]
+CameraClasses = Mapping[TaughtClass, CameraClass]
 
 
 @dataclass(frozen=True)
@@ -84,17 +79,38 @@ class ViewFeatures:
         return self.scene.blocks.merge(self.of_blocks[modality]["features"])
 
 
+class Matches(NamedTuple):
+    """How each supervoxel matches each class, all [S, C]. `Vote` says what they are."""
+
+    head: Floats
+    ridge: Floats
+    region: Floats
+    peak: Floats
+    examples: Floats
+    correction: Floats
+
+    def of(self, columns: Ints) -> "Matches":
+        return Matches(*(array[:, columns] for array in self))
+
+    def evidence(self, is_kind: Bools) -> Floats:
+        """[S, C, E], in the order of `Vote`."""
+        rival = _best_of_others(self.ridge, is_kind).clip(0)
+        kinds = np.full_like(rival, np.log(np.clip(is_kind.sum(), 1, MOST_RIVALS)))
+        return np.dstack(
+            [self.head, self.ridge, self.region, self.peak, self.examples, rival, kinds]
+        )
+
+
 class Classifier:
     def __init__(
         self, folder: ModelFolder[SceneCard], encoders: Encoders, backend: Backend, threads: int
     ) -> None:
         self._encoders = encoders
-        self._thresholds = folder.card.thresholds
-        self._with_ridge = folder.card.parts.ridge
+        self._card = folder.card
         names = {modality.head for modality in Modality if modality <= encoders.richest}
         self.heads = {name: HeadEngines(folder, name, backend, threads) for name in sorted(names)}
 
-    def extract_features(self, scene: Scene, classes: LearnedClasses) -> ViewFeatures:
+    def extract_features(self, scene: Scene, classes: CameraClasses) -> ViewFeatures:
         """Only in the modalities that some class needs."""
         modalities = {learned.modality_for(scene) for learned in classes.values()}
         return self.features_in(scene, modalities)
@@ -108,13 +124,17 @@ class Classifier:
         }
         return ViewFeatures(scene, picture, refined)
 
-    def thresholds(self, scene: Scene, classes: LearnedClasses, chosen: float | None) -> Thresholds:
-        modalities = [learned.modality_for(scene) for learned in classes.values()]
+    def thresholds(self, scene: Scene, classes: CameraClasses, chosen: float | None) -> Thresholds:
         return Thresholds(
-            np.array([self._thresholds[one.name.lower()] for one in modalities]), chosen
+            np.array([vote.threshold for vote in self._votes(scene, classes)]), chosen
         )
 
-    def voxel_logits(self, view: ViewFeatures, classes: LearnedClasses) -> Floats:
+    def surface_chances(self, features: Floats, modality: Modality) -> Floats:
+        """For [S, D] unit features: that they are of a surface, and of no separate thing."""
+        *weights, bias = self._card.surfaces[modality.key]
+        return expit(features @ weights + bias)
+
+    def voxel_logits(self, view: ViewFeatures, classes: CameraClasses) -> Floats:
         """[V, C] from DENet's head."""
         logits = np.empty((len(view.scene.voxels), len(classes)), np.float32)
         for modality, features in view.of_blocks.items():
@@ -125,39 +145,39 @@ class Classifier:
         return logits
 
     def classify(
-        self, view: ViewFeatures, of_head: Floats, partition: Partition, classes: LearnedClasses
+        self, view: ViewFeatures, of_head: Floats, partition: Partition, classes: CameraClasses
     ) -> Floats:
         """[S, C] logits. `of_head` are the `voxel_logits`."""
-        head_probabilities = partition.from_voxels @ expit(of_head)
-        logits = logit(head_probabilities.clip(1 - SUREST_HEAD, SUREST_HEAD))
+        matches = self.match(view, of_head, partition, classes)
+        # One particular box is still a box, so it is no rival.
+        is_kind = np.array([one.nature is not Nature.PARTICULAR for one in classes.values()])
+        evidence = matches.evidence(is_kind)
+        votes = enumerate(self._votes(view.scene, classes))
+        logits = np.column_stack([vote.logits(evidence[:, column]) for column, vote in votes])
+        return logits - CORRECTION_WEIGHT * matches.correction
+
+    def match(
+        self, view: ViewFeatures, of_head: Floats, partition: Partition, classes: CameraClasses
+    ) -> Matches:
+        chances = (partition.from_voxels @ expit(of_head)).clip(1 - SUREST_HEAD, SUREST_HEAD)
+        ridge, examples, correction = np.empty((3, *chances.shape))
         for modality in view.of_blocks:
-            features = unit_rows(partition.from_voxels @ view.of_voxels(modality))
+            features = partition.pooled(view.of_voxels(modality))
             for column, learned in _read_in(modality, view.scene, classes).items():
                 model = learned.models[modality]
-                logits[:, column] = self._vote(logits[:, column], features, model, modality)
-        of_regions = partition.mean_within(partition.region_of_supervoxel, logits)
-        logits += REGION_SHARE * (of_regions[partition.region_of_supervoxel] - logits)
-        models = [one.models[one.modality_for(view.scene)] for one in classes.values()]
-        logits -= PEAK_WEIGHT * _peaks(logits, partition) / [model.examples for model in models]
-        return _with_rivals(logits, classes)
+                ridge[:, column], correction[:, column] = model.score(features)
+                examples[:, column] = np.log(model.examples)
+        scores = ridge if self._card.parts.ridge else chances
+        region = partition.region_of_supervoxel
+        of_region = partition.mean_within(region, scores)[region]
+        peak = np.broadcast_to(_peaks(scores, partition), scores.shape)
+        return Matches(logit(chances), scores, of_region, peak, examples, correction)
 
-    def _vote(
-        self, of_head: Floats, features: Floats, model: ClassModel, modality: Modality
-    ) -> Floats:
-        """[S] one class's logits: the head's and the kernel ridge's, less its corrections."""
-        scores, nearest = model.ridge.score(features)
-        logits = of_head
-        if self._with_ridge:
-            vote = VOTES[modality.head]
-            bias = vote.bias + vote.per_examples * np.log(model.examples)
-            logits = vote.head * of_head + vote.ridge * scores + bias
-        to_example = 1 - nearest
-        to_correction = 1 - (features @ model.corrections.T).max(1, initial=-1)
-        ratio = to_example.clip(NEAREST_DISTANCE) / to_correction.clip(NEAREST_DISTANCE)
-        return logits - CORRECTION_WEIGHT * np.log(ratio).clip(0)
+    def _votes(self, scene: Scene, classes: CameraClasses) -> list[Vote]:
+        return [self._card.votes[one.modality_for(scene).key] for one in classes.values()]
 
 
-def _read_in(modality: Modality, scene: Scene, classes: LearnedClasses) -> dict[int, LearnedClass]:
+def _read_in(modality: Modality, scene: Scene, classes: CameraClasses) -> dict[int, CameraClass]:
     """The classes for which the scene is read in this modality, by their column."""
     return {
         column: learned
@@ -166,19 +186,10 @@ def _read_in(modality: Modality, scene: Scene, classes: LearnedClasses) -> dict[
     }
 
 
-def _peaks(logits: Floats, partition: Partition) -> Floats:
-    """[C] each class's logit where it is likeliest. A speck counts little."""
+def _peaks(scores: Floats, partition: Partition) -> Floats:
+    """[C] each class's score where it is likeliest. A speck counts little."""
     log_sizes = np.log(partition.points_in_supervoxel)[:, None] / 2
-    weights = softmax(PEAK_SHARPNESS * logits + log_sizes, axis=0)
-    return (weights * logits).sum(0).clip(0, HIGHEST_PEAK)
-
-
-def _with_rivals(logits: Floats, classes: LearnedClasses) -> Floats:
-    """Kinds count against each other. One particular box is still a box, so it is no rival."""
-    is_kind = np.array([not learned.profile.is_particular for learned in classes.values()])
-    kinds = np.clip(is_kind.sum(), 1, MOST_RIVALS)
-    rival_evidence = np.logaddexp(0, _best_of_others(logits, is_kind))
-    return logits - RIVAL_WEIGHT * rival_evidence + BIAS_PER_KINDS * np.log(kinds)
+    return (softmax(PEAK_SHARPNESS * scores + log_sizes, axis=0) * scores).sum(0)
 
 
 def _best_of_others(logits: Floats, counted: Array) -> Floats:

@@ -40,6 +40,10 @@ class Modality(IntEnum):
     CAMERA = 2
 
     @property
+    def key(self) -> str:
+        return self.name.lower()
+
+    @property
     def head(self) -> str:
         return "camera" if self is Modality.CAMERA else "points"
 
@@ -92,7 +96,7 @@ class Encoders:
         if weights:
             self.engines["image"] = open_engine(folder.network("image", weights), backend, threads)
         self.richest = Modality.CAMERA if weights else Modality.COLOUR
-        self.warning = None
+        self.warning = ""
         if self._backbone and not weights:
             self.warning = NO_BACKBONE.format(name=self._backbone.name)
             log.warning(self.warning)

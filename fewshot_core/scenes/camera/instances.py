@@ -12,7 +12,7 @@ from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.camera.appearance import Appearance, describe, white_balance
 from fewshot_core.scenes.camera.cell_graph import NORMAL
 from fewshot_core.scenes.camera.class_profile import ClassProfile, Form
-from fewshot_core.scenes.camera.classifier import LearnedClasses
+from fewshot_core.scenes.camera.classifier import CameraClasses
 from fewshot_core.scenes.camera.grouping import group_objects, group_of, pieces_of
 from fewshot_core.scenes.camera.halos import are_halos
 from fewshot_core.scenes.camera.legs import with_legs
@@ -29,7 +29,7 @@ BORDER_NEIGHBOURS = 5  # of its cell, among which a point on a border chooses
 
 
 def find_objects(
-    partition: Partition, verdicts: Verdicts, thresholds: Thresholds, classes: LearnedClasses
+    partition: Partition, verdicts: Verdicts, thresholds: Thresholds, classes: CameraClasses
 ) -> Segmentation:
     points = partition.points_in_supervoxel
     found = thresholds.apply(partial(_label, partition, verdicts, classes), points)
@@ -38,7 +38,7 @@ def find_objects(
 
 
 def _label(
-    partition: Partition, verdicts: Verdicts, classes: LearnedClasses, thresholds: Floats
+    partition: Partition, verdicts: Verdicts, classes: CameraClasses, thresholds: Floats
 ) -> Labelling:
     labels, confidence = choose_labels(expit(verdicts.logits), thresholds)
     small: list[Ints] = []

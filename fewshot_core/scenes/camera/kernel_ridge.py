@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats
+from fewshot_core.fitting import fit_ridge
 from fewshot_core.scenes.shots import Shot, joined_shots
 
 SHARPNESS = 2.0  # of the kernel, per unit of cosine
@@ -24,7 +25,7 @@ class KernelRidge:
         """Scaled so that the examples themselves score 1 on average."""
         shot = joined_shots(shots, MOST_SUPPORT)
         kernel = _kernel(shot.features @ shot.features.T).astype(np.float64)
-        coefficients = np.linalg.solve(kernel + np.diag(SHRINKAGE / shot.weights), shot.shares)
+        coefficients = fit_ridge(kernel, shot.shares, SHRINKAGE / shot.weights)
         own_score = np.average(kernel @ coefficients, weights=shot.weights * shot.shares)
         coefficients /= max(own_score, 1e-3)
         is_positive = shot.shares == shot.shares.max()  # a mere lookalike may still be corrected

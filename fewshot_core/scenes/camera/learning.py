@@ -8,15 +8,13 @@ import numpy as np
 from fewshot_core.arrays import Bools, Floats, unit_rows
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.grid import averaging
-from fewshot_core.io.units import check_scale
 from fewshot_core.library.schema import Example
 from fewshot_core.scenes.camera.class_profile import (
     ExampleObjects,
-    Form,
     class_profile,
     example_objects,
 )
-from fewshot_core.scenes.camera.classifier import Classifier, ClassModel, LearnedClass
+from fewshot_core.scenes.camera.classifier import CameraClass, Classifier, ClassModel
 from fewshot_core.scenes.camera.encoders import Encoders, Modality, Scene
 from fewshot_core.scenes.camera.kernel_ridge import KernelRidge
 from fewshot_core.scenes.camera.partition import Partition, Partitioner
@@ -31,98 +29,92 @@ from fewshot_core.scenes.camera.support import (
 from fewshot_core.scenes.examples import (
     NO_VALID_POINT,
     MaskKind,
+    Statement,
     cloud_in,
     eye_of,
-    room_sized_part,
     statement_of,
 )
-from fewshot_core.scenes.lidar.classifier import ScanClassifier, ScanExample
-from fewshot_core.scenes.sensor_kind import is_scan
+from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.nature import Nature
+from fewshot_core.scenes.sensor_kind import is_beyond_a_camera_model
 from fewshot_core.scenes.shots import Shot
 
+PART_RADIUS = 2.5  # metres
 Shots = dict[Modality, Shot]
 
 
 @dataclass(frozen=True)
-class EncodedExample:
+class CameraExample:
     voxels: Shots  # for DENet's head
     supervoxels: Shots  # for the kernel ridge
     objects: ExampleObjects
-    in_scans: ScanExample
-
-    @property
-    def is_correction(self) -> bool:
-        return self.objects.statement.kind is MaskKind.NOT
+    surface_chance: float
 
 
-class SupportEncoder:
+@dataclass(frozen=True)
+class ExampleView:
+    """What does not depend on the mask."""
+
+    partition: Partition
+    by_shape: Partition  # as the views will be cut that are read by their shape, such as dark ones
+    features: dict[Modality, Floats]  # of the voxels, in every modality in which it can be read
+
+
+class Learner:
     def __init__(
-        self,
-        encoders: Encoders,
-        classifier: Classifier,
-        partitioner: Partitioner,
-        scans: ScanClassifier,
+        self, encoders: Encoders, classifier: Classifier, partitioner: Partitioner
     ) -> None:
         self._encoders = encoders
         self._classifier = classifier
         self._partitioner = partitioner
-        self._scans = scans
 
-    def embed(self, example: Example) -> EncodedExample:
-        """For scans, and for views in every modality in which the example can be read."""
-        check_scale(example["xyz"])  # an earlier version stored views in millimetres
-        in_scans = self._scans.embed(example)
-        if not is_scan(cloud_in(example)):
-            return self._embed_view(example, in_scans)
-        encoded = self._embed_view(room_sized_part(example), in_scans)
-        form = Form.SURFACE if in_scans.extent.is_surface else Form.LARGE
-        objects = replace(encoded.objects, form=form, size=in_scans.extent.size)
-        return replace(encoded, objects=objects)
+    def encode(self, example: Example) -> CameraExample:
+        if is_beyond_a_camera_model(cloud_in(example)):
+            example = _room_sized_part(example)
+        view = self.read(cloud_in(example), eye_of(example))
+        return self.mark(view, example["mask"][view.partition.scene.valid], statement_of(example))
 
-    def _embed_view(self, example: Example, in_scans: ScanExample) -> EncodedExample:
-        scene = self._encoders.prepare(cloud_in(example), eye_of(example), PATCHES)
+    def read(self, cloud: Floats, eye: Floats) -> ExampleView:
+        scene = self._encoders.prepare(cloud, eye, PATCHES)
         if scene is None:
             raise InputError(NO_VALID_POINT)
         modalities = {modality for modality in Modality if modality <= scene.richest}
         view = self._classifier.features_in(scene, modalities)
-        partition = self._partitioner.cut(scene, view.picture, eye_of(example))
-        features = {modality: view.of_voxels(modality) for modality in modalities}
-        marked = example["mask"][scene.valid]
-        statement = statement_of(example)
-        supervoxels = _supervoxel_shots(partition, features, marked, statement.kind)
+        partition = by_shape = self._partitioner.cut(scene, view.picture, eye)
         if scene.richest > Modality.SHAPE:
-            by_shape = self._cut_by_shape(scene, eye_of(example))
-            shots = _supervoxel_shots(by_shape, features, marked, statement.kind)
-            supervoxels[Modality.SHAPE] = shots[Modality.SHAPE]
-        return EncodedExample(
-            _voxel_shots(scene, features, marked, statement.kind),
-            supervoxels,
-            example_objects(partition, marked, statement),
-            in_scans,
-        )
+            by_shape = self._partitioner.cut(replace(scene, richest=Modality.SHAPE), None, eye)
+        features = {modality: view.of_voxels(modality) for modality in modalities}
+        return ExampleView(partition, replace(by_shape, scene=scene), features)
 
-    def _cut_by_shape(self, scene: Scene, eye: Floats) -> Partition:
-        """As the views will be cut that are read by their shape, such as dark ones."""
-        partition = self._partitioner.cut(replace(scene, richest=Modality.SHAPE), None, eye)
-        return replace(partition, scene=scene)
+    def mark(self, view: ExampleView, marked: Bools, statement: Statement) -> CameraExample:
+        """`marked` is [N], for the points that have a return."""
+        scene = view.partition.scene
+        voxels = _voxel_shots(scene, view.features, marked, statement.kind)
+        supervoxels = _supervoxel_shots(view.partition, view.features, marked, statement.kind)
+        by_shape = _supervoxel_shots(view.by_shape, view.features, marked, statement.kind)
+        supervoxels[Modality.SHAPE] = by_shape[Modality.SHAPE]
 
-    def learn(self, examples: Sequence[EncodedExample]) -> LearnedClass | None:
-        """In each modality that half of the examples have. None if they are all corrections."""
-        showing = [example for example in examples if not example.is_correction]
-        corrections = [example for example in examples if example.is_correction]
-        if not showing:
-            return None
+        richest = supervoxels[scene.richest]
+        chances = self._classifier.surface_chances(richest.features, scene.richest)
+        surface_chance = float(np.average(chances, weights=richest.weights * (richest.shares == 1)))
+        objects = example_objects(view.partition, marked, statement)
+        return CameraExample(voxels, supervoxels, objects, surface_chance)
+
+    def learn(
+        self, showing: Sequence[CameraExample], corrections: Sequence[CameraExample], nature: Nature
+    ) -> CameraClass:
+        """In each modality that half of the examples have."""
         models = {}
         for modality in Modality:
             readable = [example for example in showing if modality in example.voxels]
             if 2 * len(readable) >= len(showing):
                 models[modality] = self._fit(modality, readable, corrections)
-        profile = class_profile([example.objects for example in examples])
-        in_scans = self._scans.learn([example.in_scans for example in examples])
-        return LearnedClass(models, profile, in_scans)
+        shown = [example.objects for example in showing]
+        corrected = [example.objects for example in corrections]
+        return CameraClass(models, class_profile(shown, corrected, nature))
 
     def _fit(
-        self, modality: Modality, showing: list[EncodedExample], corrections: list[EncodedExample]
+        self, modality: Modality, showing: list[CameraExample], corrections: Sequence[CameraExample]
     ) -> ClassModel:
         head = self._classifier.heads[modality.head]
         prototypes = head.learn([example.voxels[modality] for example in showing])
@@ -133,6 +125,18 @@ class SupportEncoder:
                 shot = correction.supervoxels[modality]
                 counter_examples.append(shot.features[shot.shares > 0])
         return ClassModel(prototypes, ridge, np.concatenate(counter_examples), len(showing))
+
+
+def _room_sized_part(example: Example) -> Example:
+    """Of a scan: what a camera would see of the nearest thing that is marked."""
+    valid = has_return(example["xyz"])
+    xyz = example["xyz"][valid]
+    mask = example["mask"][valid]
+    marked = xyz[mask]
+    nearest = marked[np.linalg.norm(marked - eye_of(example), axis=1).argmin()]
+    in_part = np.linalg.norm(xyz - nearest, axis=1) < PART_RADIUS
+    part = {"xyz": xyz[in_part], "colours": xyz[in_part, :0], "mask": mask[in_part]}
+    return {name: array for name, array in example.items() if name != "intensity"} | part
 
 
 def _voxel_shots(

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fewshot_core.arrays import Array, Bools, Floats, Ints, as_columns
+from fewshot_core.arrays import Array, Bools, Floats, Ints, as_columns, unit_rows
 from fewshot_core.geometry.grid import averaging, members_of
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
@@ -34,6 +34,7 @@ from fewshot_core.scenes.camera.projection import camera_centre
 from fewshot_core.scenes.camera.regions import Links, cut_regions, cut_supervoxels
 from fewshot_core.scenes.camera.view_graph import view_graph
 from fewshot_core.scenes.inputs import is_picture
+from fewshot_core.scenes.temporal_filter import Spots
 
 USUAL_NODES_AT_ONCE = 10_000  # in one run of the border network
 MOST_NODES_AT_ONCE = 16_384
@@ -42,6 +43,7 @@ USUAL_BRIGHTNESS = 0.45
 MAX_BRIGHTENING = 3.0
 FLOOR_TOLERANCE = 0.05  # metres
 LEVEL_COSINE = 0.85  # between the floor's normal and the vertical
+SAME_SPOT_VOXELS = 0.5  # from one view to the next
 SAMPLED_POINTS = 80_000  # enough to tell which voxels make up a supervoxel
 
 
@@ -74,6 +76,15 @@ class Partition:
     @cached_property
     def _cells_of_supervoxel(self) -> list[Ints]:
         return members_of(self.supervoxel_of_cell)
+
+    def pooled(self, of_voxels: Floats) -> Floats:
+        """[S, D] unit features."""
+        return unit_rows(self.from_voxels @ of_voxels)
+
+    def spots(self) -> Spots:
+        voxels = self.scene.voxels
+        positions = self.cells.nodes[:, OFFSET] + voxels.origin
+        return Spots(positions, self.supervoxel_of_cell, SAME_SPOT_VOXELS * voxels.size)
 
     def cells_of(self, supervoxels: Ints) -> Ints:
         return np.concatenate([self._cells_of_supervoxel[one] for one in supervoxels])

@@ -8,7 +8,7 @@ import numpy as np
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.scenes.camera.appearance import Appearance, best_match
 from fewshot_core.scenes.camera.class_profile import ClassProfile, Form
-from fewshot_core.scenes.camera.classifier import LearnedClasses
+from fewshot_core.scenes.camera.classifier import CameraClasses
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.small_objects import find_small_objects
 
@@ -32,7 +32,7 @@ class Verdicts:
     small_object: Ints  # [S] the small object that each supervoxel is part of, or -1
 
 
-def judge_small_objects(partition: Partition, logits: Floats, classes: LearnedClasses) -> Verdicts:
+def judge_small_objects(partition: Partition, logits: Floats, classes: CameraClasses) -> Verdicts:
     """For a class of small objects, all supervoxels of an object get one logit."""
     profiles = [learned.profile for learned in classes.values()]
     columns = [column for column, profile in enumerate(profiles) if profile.form is Form.SMALL]

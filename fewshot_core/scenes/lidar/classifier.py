@@ -7,10 +7,11 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.library.schema import Example
-from fewshot_core.scenes.examples import MaskKind, cloud_in, meaning_of
+from fewshot_core.scenes.examples import cloud_in, meaning_of
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan, ScanEncoder
 from fewshot_core.scenes.lidar.instances import Extent, marked_extent, pooled_within_things
 from fewshot_core.scenes.lidar.support import Correction, LinearClassifier, cell_shot
+from fewshot_core.scenes.nature import Nature
 from fewshot_core.scenes.objects import Size
 from fewshot_core.scenes.shots import Shot
 
@@ -20,14 +21,48 @@ class ScanExample:
     of_shape: Shot | Correction
     with_intensity: Shot | Correction | None
     extent: Extent
-    is_correction: bool
+
+    @classmethod
+    def of(cls, example: Example, encoder: ScanEncoder) -> "ScanExample":
+        """Also without its intensity, for sensors that give none."""
+        scan = Scan.of(cloud_in(example))
+        kind = meaning_of(example)
+        shares = scan.shares(example["mask"])
+        cells = encoder.encode(scan, with_intensity=False)
+        of_shape = cell_shot(scan, cells, shares, kind)
+        with_intensity = None
+        if scan.pyramid.has_intensity:
+            cells = encoder.encode(scan, with_intensity=True)
+            with_intensity = cell_shot(scan, cells, shares, kind)
+        return cls(of_shape, with_intensity, marked_extent(scan, cells, shares))
+
+    @property
+    def surface_chance(self) -> float:
+        return float(self.extent.is_surface)
 
 
 @dataclass(frozen=True)
 class ScanClass:
+    nature: Nature
     of_shape: LinearClassifier
     with_intensity: LinearClassifier | None  # if half of the examples have it
     sizes: list[Size]  # of each example's largest piece
+
+    @classmethod
+    def learn(
+        cls, showing: Sequence[ScanExample], corrections: Sequence[ScanExample], nature: Nature
+    ) -> "ScanClass":
+        examples = [*showing, *corrections]
+        of_shape = LinearClassifier.learn([one.of_shape for one in examples])
+        with_intensity = None
+        if 2 * sum(one.with_intensity is not None for one in showing) >= len(showing):
+            shots = [one.with_intensity for one in examples if one.with_intensity]
+            with_intensity = LinearClassifier.learn(shots)
+        return cls(nature, of_shape, with_intensity, [one.extent.size for one in showing])
+
+    @property
+    def usual_size(self) -> Size | None:
+        return None if self.nature is Nature.SURFACE else Size.usual(self.sizes)
 
     def model_for(self, scan: Scan) -> LinearClassifier:
         if scan.pyramid.has_intensity and self.with_intensity:
@@ -35,46 +70,17 @@ class ScanClass:
         return self.of_shape
 
 
-class ScanClassifier:
-    def __init__(self, encoder: ScanEncoder) -> None:
-        self.encoder = encoder
-
-    def embed(self, example: Example) -> ScanExample:
-        """Also without its intensity, for sensors that give none."""
-        scan = Scan.of(cloud_in(example))
-        kind = meaning_of(example)
-        shares = scan.shares(example["mask"])
-        cells = self.encoder.encode(scan, with_intensity=False)
-        of_shape = cell_shot(scan, cells, shares, kind)
-        with_intensity = None
-        if scan.pyramid.has_intensity:
-            cells = self.encoder.encode(scan, with_intensity=True)
-            with_intensity = cell_shot(scan, cells, shares, kind)
-        extent = marked_extent(scan, cells, shares)
-        return ScanExample(of_shape, with_intensity, extent, kind is MaskKind.NOT)
-
-    def learn(self, examples: Sequence[ScanExample]) -> ScanClass:
-        """At least one of the examples must show the class."""
-        of_shape = LinearClassifier.learn([one.of_shape for one in examples])
-        has_intensity = [
-            one.with_intensity is not None for one in examples if not one.is_correction
-        ]
-        with_intensity = None
-        if 2 * sum(has_intensity) >= len(has_intensity):
-            shots = [one.with_intensity for one in examples if one.with_intensity]
-            with_intensity = LinearClassifier.learn(shots)
-        sizes = [one.extent.size for one in examples if not one.is_correction]
-        return ScanClass(of_shape, with_intensity, sizes)
-
-    def classify(self, scan: Scan, classes: Sequence[ScanClass]) -> tuple[Floats, CellFeatures]:
-        """[M, C] logits, and the richest features from which they come."""
-        models = [one.model_for(scan) for one in classes]
-        reads_intensity = np.array([one.model_for(scan) is one.with_intensity for one in classes])
-        weights = np.column_stack([model.weights for model in models])
-        logits = np.empty((len(scan.pyramid.cells), len(classes)), np.float32)
-        for with_intensity in np.unique(reads_intensity):
-            cells = self.encoder.encode(scan, with_intensity)
-            readers = reads_intensity == with_intensity
-            logits[:, readers] = cells.features @ weights[:, readers]
-        logits += np.array([model.bias for model in models], np.float32)
-        return pooled_within_things(logits, cells), cells
+def classify(
+    scan: Scan, classes: Sequence[ScanClass], encoder: ScanEncoder
+) -> tuple[Floats, CellFeatures]:
+    """[M, C] logits, and the richest features from which they come."""
+    models = [one.model_for(scan) for one in classes]
+    reads_intensity = np.array([one.model_for(scan) is one.with_intensity for one in classes])
+    weights = np.column_stack([model.weights for model in models])
+    logits = np.empty((len(scan.pyramid.cells), len(classes)), np.float32)
+    for with_intensity in np.unique(reads_intensity):
+        cells = encoder.encode(scan, with_intensity)
+        readers = reads_intensity == with_intensity
+        logits[:, readers] = cells.features @ weights[:, readers]
+    logits += np.array([model.bias for model in models], np.float32)
+    return pooled_within_things(logits, cells), cells

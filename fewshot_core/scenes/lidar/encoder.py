@@ -54,6 +54,10 @@ class ScanEncoder:
         card = folder.card
         self._is_thing = np.isin(card.trained_classes, card.thing_classes).astype(np.float32)
 
+    @property
+    def backend(self) -> str:
+        return self._engine.backend
+
     def encode(self, scan: Scan, with_intensity: bool) -> CellFeatures:
         inputs = scan.pyramid.network_inputs(with_intensity)
         outputs = self._engine.run(**inputs)

@@ -1,5 +1,6 @@
 """From the logits of a scan's cells to separate objects and labelled points."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -8,10 +9,10 @@ from scipy.special import expit
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.geometry.grid import members_of
 from fewshot_core.library.store import TaughtClass
-from fewshot_core.scenes.camera.class_profile import Form
-from fewshot_core.scenes.camera.classifier import LearnedClasses
+from fewshot_core.scenes.lidar.classifier import ScanClass
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan
 from fewshot_core.scenes.lidar.instances import THING_GAP_M, cluster, size_of
+from fewshot_core.scenes.nature import Nature
 from fewshot_core.scenes.objects import Object, Size, box_around, largest_first
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
@@ -33,7 +34,7 @@ def find_scan_objects(
     cells: CellFeatures,
     logits: Floats,
     threshold: float | None,
-    classes: LearnedClasses,
+    classes: Mapping[TaughtClass, ScanClass],
 ) -> Segmentation:
     points = scan.pyramid.cells.points
     thresholds = Thresholds(np.full(len(classes), THRESHOLD), threshold)
@@ -46,7 +47,7 @@ def _label(
     scan: Scan,
     cells: CellFeatures,
     probabilities: Floats,
-    classes: LearnedClasses,
+    classes: Mapping[TaughtClass, ScanClass],
     thresholds: Floats,
 ) -> Labelling:
     labels, confidence = choose_labels(probabilities, thresholds)
@@ -54,17 +55,17 @@ def _label(
     instances = np.zeros(len(labels), np.intp)
     for label, learned in enumerate(classes.values(), 1):
         chosen = np.flatnonzero(labels == label)
-        if learned.profile.form is Form.SURFACE or not len(chosen):
+        if learned.usual_size is None or not len(chosen):
             continue
-        gap = np.clip(GAP_SHARE * learned.profile.size.width, THING_GAP_M, WIDEST_GAP_M)
+        gap = np.clip(GAP_SHARE * learned.usual_size.width, THING_GAP_M, WIDEST_GAP_M)
         piece = cluster(cells.centres[chosen], gap)
         sizes_in_points = np.bincount(piece, points[chosen])
         sureness = np.bincount(piece, (points * confidence)[chosen]) / sizes_in_points
         is_object = sizes_in_points >= FEWEST_POINTS
         is_object &= sureness >= thresholds[label - 1] + OBJECT_MARGIN
-        if learned.profile.is_stated_particular:
+        if learned.nature is Nature.PARTICULAR:
             sizes = [size_of(scan, chosen[members]) for members in members_of(piece)]
-            is_object &= _are_the_one(sizes, learned.in_scans.sizes)
+            is_object &= _are_the_one(sizes, learned.sizes)
         is_kept = is_object[piece]
         instances[chosen[is_kept]] = instances.max() + 1 + piece[is_kept]
         dropped = chosen[~is_kept]

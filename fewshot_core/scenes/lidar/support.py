@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.fitting import fit_logistic
 from fewshot_core.scenes.examples import MaskKind
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan
 from fewshot_core.scenes.shots import Shot, foreground_weight, joined_shots
@@ -23,7 +24,6 @@ BACKGROUND_COSINE = 0.45
 LOOKALIKE_COSINE = 0.75
 
 SHRINKAGE = 1e-3
-NEWTON_STEPS = 7
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,8 @@ class LinearClassifier:
 
     @classmethod
     def _fit(cls, shots: Sequence[Shot]) -> "LinearClassifier":
-        """Weighted logistic regression with an L2 penalty, by Newton's method."""
         shot = joined_shots(shots, LARGEST_SUPPORT)
-        inputs = np.pad(shot.features, [(0, 0), (0, 1)], constant_values=1)
-        penalty = np.diag(np.full(inputs.shape[1], SHRINKAGE))
-        solution = np.zeros(inputs.shape[1], np.float32)
-        for _ in range(NEWTON_STEPS):
-            chances = expit(inputs @ solution)
-            gradient = (shot.weights * (chances - shot.shares)) @ inputs + penalty @ solution
-            scaled = inputs * np.sqrt(shot.weights * chances * (1 - chances))[:, None]
-            solution -= np.linalg.solve(scaled.T @ scaled + penalty, gradient)
+        solution = fit_logistic(shot.features, shot.shares, shot.weights, SHRINKAGE)
         return cls(solution[:-1], float(solution[-1]))
 
 

@@ -14,4 +14,3 @@ point_head:
    train_features: true, purified_weight: 0.1, purification_rounds: 3}
 parts: {feature_graph: true, prototypes: [100, 100], ridge: false, purification_rounds: 3}
 
-thresholds: {shape: 0.5, colour: 0.5}

@@ -1,6 +1,8 @@
 # The shipped scene model. Add `--without 0` or `--without 1` for a fold model.
 layout: views
 folder: views/train
+validation: views/val
+surfaces: [wall, floor, ceiling]
 folds:
   "0": [bathtub, bed, bookshelf, cabinet, chair, counter, curtain, desk, door, floor]
   "1": [other_furniture, picture, refrigerator, shower_curtain, sink, sofa, table, toilet, wall, window]
@@ -11,9 +13,6 @@ ways: {view: 0.35, shape: 0.3, rings: 0.1, column: 0.25}
 point_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 camera_head: {steps: 700, batch: 2, rate: 0.01, optimiser: adam}
 cutter: {steps: 7500, batch: 3, rate: 0.005, decay: 0.02}
-
-# The least confidence at which a point is labelled, by the modality of the cloud.
-thresholds: {shape: 0.28, colour: 0.3, camera: 0.33}
 
 credits:
   - "NYU Depth v2: Silberman et al., ECCV 2012, with the 40 classes of Gupta et al., CVPR 2013"

@@ -10,8 +10,7 @@ from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.confidence import ConfidenceModels, Evidence, LogisticModel
 from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
-from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.training.export import write_card
+from fewshot_core.runtime.model_folder import ModelFolder, write_card
 from fewshot_core.training.gestures.calibration import (
     EVERYDAY_WEIGHT,
     LabelledMatch,

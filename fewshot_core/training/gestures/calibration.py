@@ -23,8 +23,7 @@ from fewshot_core.gestures.confidence import ConfidenceModels, Evidence, Logisti
 from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.recognizer import GestureRecognizer
-from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.training.export import write_card
+from fewshot_core.runtime.model_folder import ModelFolder, write_card
 from fewshot_core.training.gestures.classes import HALVES, usable
 from fewshot_core.training.gestures.config import Thresholds
 from fewshot_core.training.gestures.derive import Symmetry, part, with_both_arms

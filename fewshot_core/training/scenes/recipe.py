@@ -1,6 +1,8 @@
 """From labelled scenes to a scene model folder."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 
@@ -11,6 +13,7 @@ from fewshot_core.scenes.camera.card import Parts, SceneCard
 from fewshot_core.training.export import write_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import Recipe, fingerprint
+from fewshot_core.training.scenes.calibration import calibrate
 from fewshot_core.training.scenes.click_samples import ClickSamples
 from fewshot_core.training.scenes.clicks import ClickSchedule, train_click_net
 from fewshot_core.training.scenes.datasets import Layout, open_scenes
@@ -36,6 +39,8 @@ from fewshot_core.training.scenes.refined import SceneRefinement
 class SceneRecipe(Recipe):
     layout: Layout
     folder: str = "."
+    validation: str = ""  # other scenes, on which the votes are fitted; else the same
+    surfaces: tuple[str, ...] = ("wall", "floor", "ceiling")  # classes that are no separate things
     pretraining: list[PretrainingSchedule]
     ways: dict[Presentation, float]  # how often the point head sees each presentation
     point_head: HeadSchedule
@@ -43,7 +48,6 @@ class SceneRecipe(Recipe):
     cutter: ClickSchedule | None = None  # the click network
     parts: Parts = Parts()
     backbone: str = DEFAULT_BACKBONE
-    thresholds: dict[str, float]  # for each modality, the least confidence of a label
 
     def needs_images(self) -> bool:
         distils = any(stage.image_weight for stage in self.pretraining)
@@ -57,7 +61,11 @@ def train_scenes(recipe: SceneRecipe, data: Path, work: Path, out: Path, command
     training.train_camera_head()
     training.train_click_net()
     if rank() == 0:
-        training.export(out, command)
+        with TemporaryDirectory() as scratch:  # so that a run that stops here can resume
+            draft = Path(scratch, "model")
+            training.export(draft, command)
+            calibrate(draft, data)
+            shutil.copytree(draft, out, dirs_exist_ok=True)
 
 
 class SceneTraining:
@@ -146,7 +154,7 @@ class SceneTraining:
             trained_classes=[self.scenes.classes[label] for label in self.allowed],
             training_files=[self._recipe.folder],
             backbone=self.model.backbone.published if with_image else None,
-            **self._recipe.card(command, own_fields={"thresholds"}),
+            **self._recipe.card(command),
         )
 
     def _train_head(

@@ -19,6 +19,7 @@ from fewshot_msgs.srv import (
     RemoveExamples,
     Rename,
     Restore,
+    SetThisOne,
     TeachObject,
     Undo,
 )
@@ -71,6 +72,10 @@ class Remote(Client):
 
     def rename(self, name: str, new_name: str) -> str:
         return self._ask(Rename, "rename", Rename.Request(name=name, new_name=new_name)).message
+
+    def set_this_one(self, name: str, this_one: bool) -> str:
+        request = SetThisOne.Request(name=name, this_one=this_one)
+        return self._ask(SetThisOne, "set_this_one", request).message
 
     def forget(self, name: str) -> str:
         return self._ask(Forget, "forget", Forget.Request(name=name)).message

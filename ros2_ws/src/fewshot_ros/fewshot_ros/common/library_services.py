@@ -18,7 +18,7 @@ from fewshot_msgs.srv import (
 
 from fewshot_core.errors import InputError, told_apart
 from fewshot_core.library.editor import Editor
-from fewshot_core.library.prototype_cache import PrototypeCache, after_storing
+from fewshot_core.library.prototype_cache import LEARNING_TURN, PrototypeCache, after_storing
 from fewshot_core.paths import writing_temporary_copy
 from fewshot_ros.common.messages import class_message
 from fewshot_ros.common.permissions import check_may_change, check_may_export
@@ -26,7 +26,6 @@ from fewshot_ros.common.settings import RecognizerSettings
 from fewshot_ros.common.worker import Worker
 
 LIBRARY_POLL_PERIOD = 0.5  # seconds between looks for what other processes have changed
-LEARNING_TURN = 1.0  # seconds of embedding, after which the calls that wait are answered
 MAX_TRANSFER_BYTES = 200_000_000
 MEGABYTE = 1_000_000
 
@@ -64,7 +63,7 @@ class LibraryServices:
             (Restore, "restore", lambda call: self._editor.restore(call.name)),
         ]
         for kind, name, edit in edits:
-            worker.create_service(kind, f"{prefix}/{name}", self._edit_handler(edit))
+            worker.create_service(kind, f"{prefix}/{name}", self.edit_handler(edit))
 
     def refresh(self) -> None:
         self._stored = self._editor.classes()
@@ -91,7 +90,7 @@ class LibraryServices:
             return f"The library holds only corrections, and no example. {how_to_teach}"
         return f"The library's examples are from another kind of sensor. {how_to_teach}"
 
-    def _edit_handler(self, edit: Callable[[Any], str]) -> Callable[[Any, Any], str]:
+    def edit_handler(self, edit: Callable[[Any], str]) -> Callable[[Any, Any], str]:
         def handle(request: Any, _: Any) -> str:
             check_may_change(self._settings)
             is_behind = bool(self._prototypes.progress)

@@ -12,6 +12,7 @@ from fewshot_core.io.units import metres_per
 from fewshot_core.library.store import default_library
 from fewshot_core.radar.link import LinkSettings
 from fewshot_core.runtime.backends import checked_backend
+from fewshot_core.scenes.sensor_kind import checked_sensor
 from fewshot_core.settings import Settings
 
 # These can change at run time. The others are fixed at the start, so no caller can name a file.
@@ -93,6 +94,9 @@ class GestureSettings(RecognizerSettings):
 
 
 class SegmentationSettings(RecognizerSettings):
+    sensor_kind: Annotated[str, AfterValidator(lambda kind: kind and checked_sensor(kind))] = Field(
+        "", description="camera or lidar. Empty: the first view settles it, and the log says so."
+    )
     dinov2: str = Field(
         "", description="Folder with DINOv2-small's model.safetensors. Empty: the fetched copy."
     )

@@ -64,6 +64,7 @@ ARGUMENTS = [
     _parameter("wake", GESTURES, "A gesture. Only what its performer does next is reported."),
     # Segmentation
     Argument("sensor", SEGMENTATION, f"A driver's default topics: {', '.join(PRESETS)}."),
+    _parameter("sensor_kind", SEGMENTATION, "camera or lidar; a `sensor` sets it."),
     _parameter("mount", SEGMENTATION, "The camera's or the LiDAR's mount file."),
     _parameter("map_file", SEGMENTATION, "The file of the map of objects; it needs fixed_frame."),
     _parameter("unit", SEGMENTATION, "Of the cloud or the depth: m, cm, mm, ft, or in metres."),

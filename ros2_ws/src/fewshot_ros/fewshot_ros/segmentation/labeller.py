@@ -37,7 +37,7 @@ class Labeller:
         self._segmenter = segmenter
         self._views = views
         self._map = live_map
-        self._pipeline = ScenePipeline(segmenter, aligner, reuses_labels=True)
+        self._pipeline = ScenePipeline(segmenter.known, aligner, reuses_labels=True)
         self._outputs = Outputs(node)
         self._floor = None if node.settings.fixed_frame else FloorBroadcaster(node)
 
@@ -88,10 +88,9 @@ class Labeller:
         settings = self._node.settings
         self._started_at = time.monotonic()
         self._is_labelling = True
-        self._segmenter.threshold = settings.threshold or None
         self._pipeline.max_range = settings.max_range
 
-        view, found = self._pipeline.process(arrival.decode())
+        view, found = self._pipeline.process(arrival.decode(), settings.threshold or None)
 
         self._await_publishing()
         self._publishing = self._publisher.submit(
@@ -124,7 +123,7 @@ class Labeller:
     def _announce_classes(self) -> set[int]:
         """Returns their labels."""
         with self._announcing:
-            classes = tuple(self._segmenter.prototypes.recall())
+            classes = self._segmenter.prototypes.classes
             self._outputs.announce(classes)
         return {taught.label for taught in classes}
 

@@ -1,6 +1,6 @@
 """The segmentation node: points, or depth and colour images -> segmentation."""
 
-from fewshot_msgs.srv import TeachObject
+from fewshot_msgs.srv import SetThisOne, TeachObject
 from geometry_msgs.msg import PointStamped
 from rclpy.lifecycle import State, TransitionCallbackReturn
 from std_srvs.srv import Trigger
@@ -9,6 +9,7 @@ from fewshot_core import Segmenter
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.library.editor import Editor
 from fewshot_core.scenes.examples import check_example
+from fewshot_core.scenes.nature import set_this_one
 from fewshot_ros.common.diagnostics import WARN, Health
 from fewshot_ros.common.frames import listen_to_tf
 from fewshot_ros.common.library_services import LIBRARY_POLL_PERIOD, LibraryServices
@@ -50,6 +51,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
             settings.backend,
             settings.dinov2,
             settings.threads,
+            sensor=settings.sensor_kind,
         )
         live_map = LiveMap(self, self._segmenter)
         self._views = ViewQueue(self, transforms, settings.unit)
@@ -57,7 +59,7 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         self._configure_map(live_map)
         self._configure_teaching()
 
-        classes = ", ".join(self._segmenter.classes) or "none yet"
+        classes = ", ".join(one.name for one in self._segmenter.prototypes.classes) or "none yet"
         self.get_logger().info(f"Classes: {classes}. Up is from {self._aligner.source}.")
         return super().on_configure(state)
 
@@ -76,6 +78,8 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         editor = Editor(self._segmenter.library, check_example)
         self._library = LibraryServices(editor, self._segmenter.prototypes, self.settings)
         self._library.advertise(self._worker, "segmentation")
+        restate = self._library.edit_handler(self._set_this_one)
+        self._worker.create_service(SetThisOne, "segmentation/set_this_one", restate)
         poll = self._worker.timer_callback("library", self._library.refresh)
         self.create_steady_timer(LIBRARY_POLL_PERIOD, poll)
 
@@ -115,6 +119,9 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         self._check_may_teach()
         return self._teaching.teach(request)
 
+    def _set_this_one(self, request: SetThisOne.Request) -> str:
+        return set_this_one(self._segmenter.library, request.name, request.this_one)
+
     def _check_may_teach(self) -> None:
         check_may_teach(self.settings, self.is_active, self.get_fully_qualified_name())
 
@@ -122,19 +129,20 @@ class SegmentationNode(FewshotNode[SegmentationSettings]):
         input_warning = self._views.warning()
         if input_warning:
             return Health(WARN, input_warning)
+        knows_classes = bool(self._segmenter.prototypes.classes)
         warnings = [
             self._views.loss_warning(),
             *self._labeller.warnings(),
             self._aligner.warning,
-            self._library.warning(bool(self._segmenter.classes), "Click something, then name it."),
-            self._segmenter.encoders.warning,
+            self._library.warning(knows_classes, "Click something, then name it."),
+            self._segmenter.known.model.warning,
         ]
         return Health.unless(warnings, f"Labelling, with up from {self._aligner.source}.")
 
     def figures(self) -> dict[str, object]:
         return {
-            "backend": self._segmenter.encoders.backend,
-            "richest_form": self._segmenter.encoders.richest.name.lower(),
+            "backend": self._segmenter.known.model.backend,
+            "sensor_kind": self._segmenter.sensor or "unknown",
             "up": self._aligner.source,
             "views": self._labeller.view_count,
             "skipped": self._views.skipped,

@@ -1,0 +1,124 @@
+"""A camera's model: its networks, and the steps from a view to labels and objects."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
+
+from fewshot_core.arrays import Floats
+from fewshot_core.errors import ModelError
+from fewshot_core.library.schema import Example
+from fewshot_core.runtime.engine import Backend, Engine
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.runtime.onnx_runtime import OnnxRuntimeEngine
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.camera.classifier import CameraClass, Classifier
+from fewshot_core.scenes.camera.clicks import ViewCutter
+from fewshot_core.scenes.camera.encoders import Encoders
+from fewshot_core.scenes.camera.instances import find_objects
+from fewshot_core.scenes.camera.keyframes import Keyframes
+from fewshot_core.scenes.camera.learning import CameraExample, Learner
+from fewshot_core.scenes.camera.partition import Partition, Partitioner, cells_and_eye
+from fewshot_core.scenes.camera.patches import STREAM_PATCHES
+from fewshot_core.scenes.camera.recognition import judge_small_objects
+from fewshot_core.scenes.camera.subsampling import Subsample
+from fewshot_core.scenes.nature import Nature
+from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.sensor_model import Labeller, Query
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+class CameraModel:
+    def __init__(
+        self, path: str | Path | None, backend: Backend, threads: int, dinov2: Path | None = None
+    ) -> None:
+        self._folder = ModelFolder(SceneCard, path)
+        self._threads = threads
+        self._helper = ThreadPoolExecutor(1)
+        self.encoders = Encoders(self._folder, backend, threads, dinov2)
+        self.partitioner = Partitioner(self._folder, backend, threads)
+        self.classifier = Classifier(self._folder, self.encoders, backend, threads)
+        self.learner = Learner(self.encoders, self.classifier, self.partitioner)
+        self.name = f"{self._folder.digest()} {self.encoders.richest.name}"
+        self.warning = self.encoders.warning
+
+    @property
+    def backend(self) -> str:
+        return self.encoders.backend
+
+    def encode(self, example: Example) -> CameraExample:
+        return self.learner.encode(example)
+
+    def learn(
+        self, showing: Sequence[CameraExample], corrections: Sequence[CameraExample], nature: Nature
+    ) -> CameraClass:
+        return self.learner.learn(showing, corrections, nature)
+
+    def labeller(self, reuses_labels: bool) -> Labeller:
+        return partial(self._label, Keyframes() if reuses_labels else None)
+
+    def cutter(self, cloud: Floats, eye: Floats) -> ViewCutter:
+        return ViewCutter(self._click_network, self.encoders, cloud, eye)
+
+    def _label(self, keyframes: Keyframes | None, query: Query[CameraClass]) -> Segmentation:
+        view = query.view
+        settings = (list(query.classes), query.threshold, query.max_range, view.raw.frame)
+        with query.watch.stage("reuse"):
+            subsample = Subsample(view.cloud)
+            found = keyframes.reuse(view.raw.time, settings, subsample.cloud) if keyframes else None
+        if found is None:
+            found = self._analyse(query, subsample)
+            if keyframes:
+                keyframes.keep(view.raw.time, settings, subsample.cloud, view.eye, found)
+        with query.watch.stage("points"):
+            return subsample.expand(found)
+
+    def _analyse(self, query: Query[CameraClass], subsample: Subsample) -> Segmentation:
+        classes = query.classes
+        watch = query.watch
+        with watch.stage("voxels"):
+            scene = self.encoders.prepare(subsample.cloud, query.view.eye, STREAM_PATCHES)
+        if scene is None:
+            return Segmentation.background(subsample.cloud.shape[:-1], tuple(classes))
+        scene = replace(scene, subsampled_from=subsample.whole)
+        with watch.stage("features"):
+            features, cells_with_eye = self._side_by_side(
+                partial(self.classifier.extract_features, scene, classes),
+                partial(cells_and_eye, scene, query.view.eye),
+            )
+        cells, eye = cells_with_eye
+        with watch.stage("borders"):
+            borders = self.partitioner.borders(cells, features.picture)
+        with watch.stage("head"):
+            of_head, partition = self._side_by_side(
+                partial(self.classifier.voxel_logits, features, classes),
+                partial(Partition.along, borders, scene, features.picture, cells, eye),
+            )
+            logits = self.classifier.classify(features, of_head, partition, classes)
+        with watch.stage("objects"):
+            verdicts = judge_small_objects(partition, logits, classes)
+            verdicts = replace(verdicts, logits=query.smooth(partition.spots(), verdicts.logits))
+            thresholds = self.classifier.thresholds(scene, classes, query.threshold)
+            found = find_objects(partition, verdicts, thresholds, classes)
+        return replace(found, warning=scene.warning)
+
+    def _side_by_side(self, in_engines: Callable[[], A], on_host: Callable[[], B]) -> tuple[A, B]:
+        """The host need not wait for the engines, unless the user allows only one thread."""
+        if self._threads == 1:
+            return in_engines(), on_host()
+        of_host = self._helper.submit(on_host)
+        return in_engines(), of_host.result()
+
+    @cached_property
+    def _click_network(self) -> Engine:
+        """On the CPU, as clicks are few and the first should not wait for TensorRT to build."""
+        if "cutter" not in self._folder.card.networks:
+            raise ModelError(
+                f"{self._folder.path} was trained without a cutter."
+                " Teach by a box or a mask instead."
+            )
+        return OnnxRuntimeEngine(self._folder.network("cutter"), "cpu", self._threads)

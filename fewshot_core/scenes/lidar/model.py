@@ -1,0 +1,64 @@
+"""A LiDAR's model: its network, and the steps from a scan to labels and objects."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.library.schema import Example
+from fewshot_core.runtime.engine import Backend
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.inputs import has_return
+from fewshot_core.scenes.lidar.card import ScanCard
+from fewshot_core.scenes.lidar.classifier import ScanClass, ScanExample, classify
+from fewshot_core.scenes.lidar.clicks import ScanCutter
+from fewshot_core.scenes.lidar.encoder import Scan, ScanEncoder
+from fewshot_core.scenes.lidar.objects import find_scan_objects
+from fewshot_core.scenes.nature import Nature
+from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.scenes.sensor_model import Labeller, Query
+from fewshot_core.scenes.temporal_filter import Spots
+
+SAME_SPOT_METRES = 0.25  # from one scan to the next
+
+
+class LidarModel:
+    def __init__(self, path: str | Path | None, backend: Backend, threads: int) -> None:
+        folder = ModelFolder(ScanCard, path)
+        self.encoder = ScanEncoder(folder, backend, threads)
+        self.name = folder.digest()
+        self.warning = ""
+
+    @property
+    def backend(self) -> str:
+        return self.encoder.backend
+
+    def encode(self, example: Example) -> ScanExample:
+        return ScanExample.of(example, self.encoder)
+
+    def learn(
+        self, showing: Sequence[ScanExample], corrections: Sequence[ScanExample], nature: Nature
+    ) -> ScanClass:
+        return ScanClass.learn(showing, corrections, nature)
+
+    def labeller(self, reuses_labels: bool) -> Labeller:
+        """Every scan is analysed, as it has no pixels by which to follow an earlier one."""
+        return self._label
+
+    def cutter(self, cloud: Floats, eye: Floats) -> ScanCutter:
+        return ScanCutter(self.encoder, cloud)
+
+    def _label(self, query: Query[ScanClass]) -> Segmentation:
+        cloud = query.view.cloud
+        if not has_return(cloud).any():
+            return Segmentation.background(cloud.shape[:-1], tuple(query.classes))
+        with query.watch.stage("voxels"):
+            scan = Scan.of(cloud)
+        with query.watch.stage("features"):
+            logits, cells = classify(scan, list(query.classes.values()), self.encoder)
+        with query.watch.stage("objects"):
+            positions = scan.pyramid.cells.positions + scan.pyramid.origin
+            spots = Spots(positions, np.arange(len(positions)), SAME_SPOT_METRES)
+            logits = query.smooth(spots, logits)
+            return find_scan_objects(scan, cells, logits, query.threshold, query.classes)
