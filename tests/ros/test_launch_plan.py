@@ -188,6 +188,17 @@ def test_a_broken_install_is_named(tmp_path, monkeypatch):
         ask_for_plan(request())
 
 
+def test_every_preset_states_its_kind_of_sensor_and_the_user_may_state_another():
+    def kind(**arguments):
+        return planned(**arguments)["segmentation"]["parameters"]["sensor_kind"]
+
+    assert {kind(sensor=preset) for preset in PRESETS} == {"camera", "lidar"}
+    assert (kind(sensor="zed"), kind(sensor="livox")) == ("camera", "lidar")
+    assert kind(sensor="zed", sensor_kind="LiDAR") == "lidar"
+    with pytest.raises(InputError, match="camera or lidar"):
+        kind(sensor_kind="radar")
+
+
 def test_gestures_from_a_camera_need_no_radar_and_share_the_cameras_topics():
     nodes = planned(
         sensor="realsense", gestures_from="camera", mount="a.yaml", radar_mount="b.yaml"

@@ -223,7 +223,7 @@ def test_replay_of_a_users_own_recordings(fewshot, tmp_path):
     assert Picture.open(tmp_path / "out.png").size == (800, 600)
 
 
-def test_a_request_says_what_kind_of_class_it_teaches(harness):
+def test_a_request_says_what_kind_of_class_it_teaches(harness, live):
     scenes = SceneHarness(harness)
     scenes.show_images(CAMERA, TAUGHT.depth, TAUGHT.colours)
     sofa = TAUGHT.things == "sofa"
@@ -238,3 +238,7 @@ def test_a_request_says_what_kind_of_class_it_teaches(harness):
     assert iou(points["instance"] == found.instance, sofa) > 0.8
     assert iou(points["label"] == 2, table) > 0.6
     assert not points["instance"][points["label"] == 2].any()
+
+    assert "a kind" in live("scenes", "set", "sofa", "--kind", "--node", harness.namespace)
+    assert "a kind of object" in scenes.teach_mask("sofa", sofa).message
+    assert harness.log("segmentation").count("taken for a camera") == 1

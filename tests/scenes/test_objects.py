@@ -4,89 +4,31 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
+from support.tables import (
+    GROUND,
+    HEAP,
+    IN_A_ROOM,
+    LESSON,
+    THINGS,
+    WALL,
+    Shown,
+    room,
+    table,
+    things_found,
+)
 from typer.testing import CliRunner
 
 from fewshot_core import Segmenter
 from fewshot_core.cli.scene_commands import app
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.depth import Camera
-from fewshot_core.geometry.mount import Mount
-from fewshot_core.geometry.poses import pose, transform
+from fewshot_core.geometry.poses import pose
 from fewshot_core.scenes.camera import partition
 from fewshot_core.scenes.camera.projection import camera_centre
 from fewshot_core.scenes.objects import box_around
-from fewshot_core.simulate.room import FURNITURE
 from fewshot_core.simulate.solids import Solid
 from fewshot_core.training.scenes.views import Views
 from fewshot_core.viz.painting import labelled_points
 
-CAMERA = Camera(fx=300.0, fy=300.0, cx=159.5, cy=119.5)
-OVER_A_TABLE = Mount(axes="optical", height=0.55, pitch=40)
-IN_A_ROOM = Mount(axes="optical", height=1.4, pitch=22)
-# Each one's shape, size, and the two colours of its stripes.
-THINGS = {
-    "red box": ("box", (0.06, 0.16, 0.22), (0.75, 0.1, 0.1), (0.9, 0.85, 0.8)),
-    "blue box": ("box", (0.06, 0.15, 0.2), (0.1, 0.2, 0.7), (0.8, 0.75, 0.1)),
-    "green box": ("box", (0.09, 0.1, 0.13), (0.1, 0.55, 0.2), (0.1, 0.1, 0.1)),
-    "flat box": ("box", (0.16, 0.3, 0.05), (0.85, 0.5, 0.1), (0.5, 0.2, 0.55)),
-    "can": ("can", (0.08, 0.08, 0.16), (0.4, 0.4, 0.45), (0.3, 0.3, 0.35)),
-    "bowl": ("bowl", (0.1, 0.16, 0.09), (0.9, 0.9, 0.85), (0.9, 0.9, 0.85)),
-}
-PAINT = {name: colours for name, (_, _, *colours) in THINGS.items()}
-PAINT |= {"ground": [(0.6, 0.55, 0.45)] * 2, "wall": [(0.85, 0.85, 0.8)] * 2}
-PAINT |= {"chair": [(0.2, 0.35, 0.6)] * 2, "red chair": [(0.7, 0.15, 0.1)] * 2}
-GROUND = Solid(0, "ground", pose([0, 0, -0.5], Rotation.identity()), np.array([20, 20, 1.0]))
-WALL = Solid(0, "wall", pose([5, 0, 2], Rotation.identity()), np.array([1, 20, 4.0]))
-
-
-class Shown:
-    """A view: its cloud, and each pixel's thing and name."""
-
-    def __init__(self, solids, mount):
-        to_level = mount.to_level()
-        rays = CAMERA.unproject(np.ones((240, 320))) @ to_level[:3, :3].T
-        depths = np.stack([solid.meet(to_level[:3, 3], rays) for solid in solids])
-        first = depths.argmin(0)
-        rng = np.random.default_rng(0)
-        depth = depths.min(0) * rng.normal(1, 0.0007, first.shape)
-        xyz = transform(to_level, CAMERA.unproject(depth))
-        stripe = (xyz[..., 2] // 0.03 % 2).astype(int)
-        colours = np.array([PAINT[solid.name] for solid in solids])[first, stripe]
-        colours = (colours * rng.normal(1, 0.04, colours.shape)).clip(0, 1)
-        self.cloud = np.dstack([xyz, colours]).astype(np.float32)
-        self.things = np.array([solid.thing for solid in solids])[first]
-        self.names = np.array([solid.name for solid in solids])[first]
-
-
-def table(*places):
-    """Each place is a name, x, y, a yaw in degrees, and perhaps the height of its bottom."""
-    solids = [GROUND]
-    for number, (name, x, y, yaw, *lift) in enumerate(places, 1):
-        shape, size, *_ = THINGS[name]
-        turn = Rotation.from_euler("z", yaw, degrees=True)
-        middle = [x, y, sum(lift) + size[2] / 2]
-        solids.append(Solid(number, name, pose(middle, turn), np.array(size), shape))
-    return Shown(solids, OVER_A_TABLE)
-
-
-def room(*places):
-    solids = [GROUND, WALL]
-    for number, (name, x, y, yaw) in enumerate(places, 1):
-        chair = pose([x, y, 0], Rotation.from_euler("z", yaw, degrees=True))
-        for centre, size in FURNITURE["chair"]:
-            part = chair @ pose(centre, Rotation.identity())
-            solids.append(Solid(number, name, part, np.array(size)))
-    return Shown(solids, IN_A_ROOM)
-
-
-LESSON = table(("red box", 0.7, 0.1, 25), ("can", 0.65, -0.15, 0))
-HEAP = table(
-    ("flat box", 0.72, 0.12, 10),
-    ("green box", 0.72, 0.12, 35, 0.05),
-    ("red box", 0.72, -0.15, -20),
-    ("blue box", 0.68, -0.3, -30),
-    ("can", 0.52, -0.02, 0),
-)
 ONE_CHAIR = room(("chair", 2.4, 0.3, 20))
 ROW = room(("chair", 2.6, 0.58, 0), ("red chair", 2.6, 0.0, 5), ("chair", 2.6, -0.58, -5))
 
@@ -103,21 +45,8 @@ def segmenter(shared_segmenter):
     return shared_segmenter
 
 
-def things_found(found, shown, least_iou=0.8):
-    """The thing that each object is, or 0 if it matches none."""
-    things = []
-    for number in range(1, len(found.objects) + 1):
-        inside = found.instances == number
-        thing = np.bincount(shown.things[inside]).argmax()
-        truth = shown.things == thing
-        things.append(
-            int(thing) if (inside & truth).sum() > least_iou * (inside | truth).sum() else 0
-        )
-    return sorted(things)
-
-
 def test_one_example_of_a_small_object_finds_that_very_one_in_a_tight_box(segmenter):
-    segmenter.teach("cereal", LESSON.cloud, LESSON.names == "red box")
+    segmenter.teach("cereal", LESSON.cloud, LESSON.names == "red box", this_one=True)
     assert "this particular object" in segmenter.summary("cereal")
     found = segmenter.segment(HEAP.cloud)
     assert things_found(found, HEAP, 0.9) == [3]
@@ -133,13 +62,13 @@ def test_one_example_of_a_small_object_finds_that_very_one_in_a_tight_box(segmen
     assert not segmenter.segment(others.cloud).labels.any()
 
 
-def test_examples_that_differ_make_a_kind_and_a_particular_one_wins_over_its_kind(segmenter):
+def test_a_particular_object_wins_over_its_kind(segmenter):
     several = table(("blue box", 0.7, 0.2, 30), ("flat box", 0.7, -0.1, 20), ("can", 0.5, 0.05, 0))
     segmenter.teach("box", several.cloud, np.isin(several.things, [1, 2]))
     assert "a kind" in segmenter.summary("box")
     assert things_found(segmenter.segment(HEAP.cloud), HEAP) == [1, 2, 3, 4]
 
-    segmenter.teach("cereal", LESSON.cloud, LESSON.names == "red box")
+    segmenter.teach("cereal", LESSON.cloud, LESSON.names == "red box", this_one=True)
     found = segmenter.segment(HEAP.cloud)
     assert sorted(one.name for one in found.objects) == ["box", "box", "box", "cereal"]
 
@@ -163,13 +92,11 @@ def test_a_correction_removes_one_of_the_kind_and_one_that_loses_an_example_is_r
     assert len(segmenter.library.find("box").examples) == 2
 
 
-def test_chairs_in_a_row_are_apart_with_their_legs_and_surfaces_get_no_boxes(segmenter):
+def test_chairs_in_a_row_are_apart_and_surfaces_get_no_boxes(segmenter):
     for name in ("chair", "ground", "wall"):
         segmenter.teach(name, ONE_CHAIR.cloud, ONE_CHAIR.names == name)
     found = segmenter.segment(ROW.cloud)
     assert things_found(found, ROW) == [1, 2, 3]
-    legs = (ROW.things > 0) & (ROW.cloud[..., 2] > 0.05) & (ROW.cloud[..., 2] < 0.4)
-    assert (found.instances[legs] > 0).mean() > 0.85
     assert (found.labels[ROW.names == "ground"] == 2).mean() > 0.9
 
 
@@ -234,7 +161,10 @@ def test_a_contact_sheet_shows_every_example_and_what_was_said_survives_a_restar
     names = LESSON.names[::2, ::2].ravel()
     first.teach("mine", points, names == "red box", this_one=True)
     first.teach_not("mine", LESSON.cloud, LESSON.names == "can")
-    assert Segmenter(library=library).summary("mine") == "It is taken as this particular object."
+    assert (
+        Segmenter(library=library, sensor="camera").summary("mine")
+        == "It is taken as this particular object."
+    )
 
     arguments = ["examples", "mine", "--library", library, "--picture", tmp_path / "sheet.png"]
     assert CliRunner().invoke(app, list(map(str, arguments))).exit_code == 0

@@ -13,7 +13,6 @@ from fewshot_core.scenes.examples import check_example
 from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.scenes.lidar.ground import local_heights
 from fewshot_core.scenes.lidar.pyramid import build_pyramid
-from fewshot_core.scenes.sensor_kind import is_scan
 from fewshot_core.simulate.lidar import fixtures, things
 from fewshot_core.simulate.lidar.ground import ROAD, level_ground
 from fewshot_core.simulate.lidar.places import Place
@@ -59,17 +58,9 @@ TAUGHT = street(0)
 SHOWN = street(1)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def without_dinov2():
-    """Scans do not need it, and it is slow to load."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fewshot_core.scenes.camera.encoders.find_weights", lambda *_: None)
-        yield
-
-
 @pytest.fixture(scope="module")
 def segmenter():
-    taught = Segmenter(threads=1)
+    taught = Segmenter(threads=1, sensor="lidar")
     for name in ("car", "road", "building"):
         taught.teach(name, TAUGHT.cloud, TAUGHT.mask(name))
     return taught
@@ -104,7 +95,7 @@ def test_one_click_takes_a_whole_thing_or_surface(segmenter, pattern):
 
 
 def test_a_click_on_one_car_finds_the_others():
-    segmenter = Segmenter(threads=1)
+    segmenter = Segmenter(threads=1, sensor="lidar")
     segmenter.teach_click("car", TAUGHT.cloud, TAUGHT.cloud[nearest(TAUGHT, "car", CARS[0]), :3])
     assert iou(segmenter.segment(SHOWN.cloud).labels > 0, SHOWN.mask("car")) > 0.75
 
@@ -120,7 +111,7 @@ def test_a_particular_object_is_told_from_others_of_its_kind_by_its_size():
     taught = yard("32 wide rings", {SMALL_CAR: (6, 4)})
     shown = yard("64 wide rings", {SMALL_CAR: (-6, 4.5), VAN: (8, -5)})
     mine = shown.mask("car") & (shown.cloud[:, 0] < 0)
-    segmenter = Segmenter(threads=1)
+    segmenter = Segmenter(threads=1, sensor="lidar")
     segmenter.teach("any", taught.cloud, taught.mask("car"))
     assert iou(segmenter.segment(shown.cloud).labels > 0, shown.mask("car")) > 0.75
     segmenter.forget("any")
@@ -140,7 +131,7 @@ def test_intensity_tells_paint_from_asphalt_on_any_scale_and_after_a_restart(tmp
 
 
 def test_paint_is_found_with_other_sensors_curves_of_intensity():
-    segmenter = Segmenter(threads=1)
+    segmenter = Segmenter(threads=1, sensor="lidar")
     overlaps = []
     for seed in range(0, 24, 2):
         segmenter.teach("paint", *painted(street(seed), 1))
@@ -170,7 +161,7 @@ def test_heights_follow_a_ramp_under_a_box():
 @pytest.mark.parametrize("seed", range(0, 12, 2))
 def test_a_correction_removes_a_false_detection(seed):
     taught, shown = street(seed), street(seed + 1)
-    segmenter = Segmenter(threads=1)
+    segmenter = Segmenter(threads=1, sensor="lidar")
     segmenter.teach("asphalt", taught.cloud, taught.mask("road"))
     cloud, is_paint = painted(shown, -1.5)
     assert segmenter.segment(cloud).labels[is_paint].mean() > 0.8
@@ -186,29 +177,17 @@ def test_a_stream_remembers_the_last_scan(segmenter):
     assert abs(smoothed - first).mean() < abs(segmenter.segment(noisy).confidence - first).mean()
 
 
-def test_a_class_crosses_between_a_camera_and_a_lidar():
+@pytest.mark.parametrize(("first", "second"), [("camera", "lidar"), ("lidar", "camera")])
+def test_a_class_crosses_between_sensors_through_the_library(tmp_path, first, second):
     room = furnished_room(0)
-    view = room.cloud()[::3, ::3, :3]
-    is_floor = room.things[::3, ::3] == "floor"
-    for taught, shown in [
-        ((view, is_floor), (SHOWN.cloud, SHOWN.mask("road"))),
-        ((TAUGHT.cloud, TAUGHT.mask("road")), (view, is_floor)),
-    ]:
-        segmenter = Segmenter(threads=1)
-        segmenter.teach("ground", *taught)
-        assert iou(segmenter.segment(shown[0]).labels > 0, shown[1]) > 0.6
-
-
-def test_which_clouds_are_scans():
-    room = furnished_room(0).cloud()
-    assert is_scan(SHOWN.cloud)
-    assert is_scan(SHOWN.cloud[:, :3])
-    assert is_scan(np.pad(SHOWN.cloud[:, :3], [(0, 0), (0, 3)]))  # black is no colour
-    assert is_scan(room.reshape(-1, 6)[:, :4])
-    assert not is_scan(room)
-    assert not is_scan(room[..., :4])  # a time-of-flight camera
-    assert not is_scan(np.pad(room.reshape(-1, 6)[:, :3], [(0, 0), (0, 1)]))
-    assert not is_scan(np.full((5, 4), np.nan))
+    floor = (room.cloud()[::3, ::3, :3], room.things[::3, ::3] == "floor")
+    taught = floor if first == "camera" else (TAUGHT.cloud, TAUGHT.mask("road"))
+    cloud, truth = floor if second == "camera" else (SHOWN.cloud, SHOWN.mask("road"))
+    Segmenter(library=tmp_path / "library.db", sensor=first).teach("ground", *taught)
+    other = Segmenter(library=tmp_path / "library.db")
+    assert other.classes == ["ground"]
+    assert iou(other.segment(cloud).labels > 0, truth) > 0.6
+    assert other.sensor == second
 
 
 def test_a_drivers_fields_give_the_intensity():

@@ -54,6 +54,7 @@ def write_toy_config(path):
 
 def test_the_shipped_recipe_trains_every_network_into_a_model_that_works(tmp_path, dinov2):
     write_views(tmp_path / "views/train", count=2)
+    write_views(tmp_path / "views/val", count=3)
     write_toy_config(tmp_path / "toy.yaml")
     out = tmp_path / "model"
     words = ["train", "scenes", "--without", "1", "--config", tmp_path / "toy.yaml"]

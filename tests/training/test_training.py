@@ -91,7 +91,7 @@ def test_the_papers_recipe_trains_on_a_fold_into_a_model_that_loads_and_scores(f
         "0",
     )
     assert "chair" not in json.loads((tmp_path / "model/card.json").read_text())["trained_classes"]
-    assert Segmenter(tmp_path / "model").known.model.encoders.warning is None
+    assert Segmenter(tmp_path / "model").known.model.warning == ""
     scored = [
         "--data",
         ".",

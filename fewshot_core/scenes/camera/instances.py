@@ -14,8 +14,7 @@ from fewshot_core.scenes.camera.cell_graph import NORMAL
 from fewshot_core.scenes.camera.class_profile import ClassProfile, Form
 from fewshot_core.scenes.camera.classifier import CameraClasses
 from fewshot_core.scenes.camera.grouping import group_objects, group_of, pieces_of
-from fewshot_core.scenes.camera.halos import are_halos
-from fewshot_core.scenes.camera.legs import with_legs
+from fewshot_core.scenes.camera.label_bleeding import are_bleeding
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.recognition import Verdicts, particular_logits
 from fewshot_core.scenes.objects import MOST_OBJECTS, Object, box_around, largest_first
@@ -24,7 +23,6 @@ from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
 
 FEWEST_CELLS = 5  # of an object
 SCRAP_SHARE = 0.12  # of the smallest example's area, below which a group of pieces is no object
-LOWEST_STANDING_OBJECT = 0.25  # metres; a lower class, such as a rug, may lie on the floor
 BORDER_NEIGHBOURS = 5  # of its cell, among which a point on a border chooses
 
 
@@ -40,34 +38,21 @@ def find_objects(
 def _label(
     partition: Partition, verdicts: Verdicts, classes: CameraClasses, thresholds: Floats
 ) -> Labelling:
+    """What is of a class of objects but part of none is a scrap, or not the one that was taught."""
     labels, confidence = choose_labels(expit(verdicts.logits), thresholds)
-    small: list[Ints] = []
-    large: list[Ints] = []
-    is_kept = np.zeros(len(labels), bool)
+    instances = np.zeros(len(labels), np.intp)
+    is_surface = np.zeros(len(labels), bool)
     for column, learned in enumerate(classes.values()):
         chosen = labels == column + 1
         profile = learned.profile
         if profile.form is Form.SURFACE:
-            is_kept |= chosen
+            is_surface |= chosen
         elif chosen.any():
-            of_form = small if profile.form is Form.SMALL else large
-            of_form += _objects_of_class(partition, verdicts, chosen, column, profile, thresholds)
-
-    # What is of a class of objects but part of none is a scrap, or not the one that was taught.
-    for group in small + large:
-        is_kept[group] = True
-    is_dropped = (labels > 0) & ~is_kept
-    labels[is_dropped] = 0
-    confidence[is_dropped] = 1 - confidence[is_dropped]
-
-    whole = with_legs(partition, large, is_free=~is_kept)
-    for body, group in zip(large, whole, strict=True):
-        labels[group] = labels[body[0]]
-        confidence[group[len(body) :]] = confidence[body].min()
-    instances = np.zeros(len(labels), np.intp)
-    for number, group in enumerate(small + whole, 1):
-        instances[group] = number
-    return Labelling(labels, confidence, instances)
+            for group in _objects_of_class(
+                partition, verdicts, chosen, column, profile, thresholds
+            ):
+                instances[group] = instances.max() + 1
+    return Labelling(labels, confidence, instances).only(is_surface | (instances > 0))
 
 
 def _objects_of_class(
@@ -85,8 +70,6 @@ def _objects_of_class(
         for number in np.unique(owner[owner >= 0]):
             candidates.append(group_of(partition, np.flatnonzero(owner == number)))
     else:
-        if profile.size.height > LOWEST_STANDING_OBJECT:
-            chosen = chosen & ~partition.is_floor  # what shows between its legs
         candidates = group_objects(partition, chosen, profile.size)
     groups = [
         candidate.supervoxels
@@ -96,7 +79,7 @@ def _objects_of_class(
     ]
     if profile.form is Form.SMALL:
         return groups
-    groups = list(compress(groups, ~are_halos(partition, groups)))
+    groups = list(compress(groups, ~are_bleeding(partition, groups)))
     if not profile.is_particular:
         return groups
     seen = _appearances(partition, groups)

@@ -22,6 +22,7 @@ from fewshot_core.runtime.model_folder import ModelFolder, write_card
 from fewshot_core.scenes.camera.card import SceneCard, Vote
 from fewshot_core.scenes.camera.classifier import CameraClass, Matches
 from fewshot_core.scenes.camera.encoders import Modality
+from fewshot_core.scenes.camera.learning import CameraExample
 from fewshot_core.scenes.camera.model import CameraModel
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.patches import STREAM_PATCHES
@@ -122,13 +123,15 @@ def _teach(
     model: CameraModel, scenes: Scenes, card: SceneCard, rng: np.random.Generator
 ) -> list[_Lesson]:
     """Each trained class, from each number of SHOTS."""
-    examples = {scenes.classes.index(name): [] for name in card.trained_classes}  # type: ignore[var-annotated]
+    trained = np.flatnonzero(np.isin(scenes.classes, card.trained_classes)).tolist()
+    examples: dict[int, list[tuple[str, CameraExample]]] = {label: [] for label in trained}
     for name, cloud, labels in _some_views(scenes, EXAMPLE_VIEWS, rng):
         shares = np.bincount(labels, minlength=len(scenes.classes)) / len(labels)
         wanted = [label for label, some in examples.items() if len(some) < sum(SHOTS)]
         shown = [label for label in wanted if shares[label] >= MIN_CLASS_SHARE]
-        if shown:
-            view = model.learner.read(cloud, EYE)
+        if not shown:
+            continue
+        view = model.learner.read(cloud, EYE)
         for label in shown:
             example = model.learner.mark(view, labels == label, Statement())
             examples[label].append((scenes.place(name), example))
@@ -136,10 +139,9 @@ def _teach(
     lessons = []
     for label, of_class in examples.items():
         for shots in (count for count in SHOTS if count <= len(of_class)):
-            places, chosen = zip(
-                *(of_class[n] for n in rng.permutation(len(of_class))[:shots]), strict=True
-            )
-            lessons.append(_Lesson(label, set(places), model.learn(chosen, [], Nature.KIND)))
+            chosen = [of_class[number] for number in rng.permutation(len(of_class))[:shots]]
+            learned = model.learn([example for _, example in chosen], [], Nature.KIND)
+            lessons.append(_Lesson(label, {place for place, _ in chosen}, learned))
     return lessons
 
 

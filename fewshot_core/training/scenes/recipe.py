@@ -81,6 +81,8 @@ class SceneTraining:
         self._work = work
         self._cache = work / "cache"
         self.scenes = open_scenes(recipe.layout, data / recipe.folder)
+        if recipe.validation:  # which is read last of all
+            open_scenes(recipe.layout, data / recipe.validation)
         recipe.check_left_out(set(self.scenes.classes))
         self.allowed = [
             label
