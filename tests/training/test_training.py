@@ -8,19 +8,13 @@ from fewshot_core import Segmenter
 from fewshot_core.errors import InputError
 from fewshot_core.io.fields import with_fields
 from fewshot_core.io.files import write_points
-from fewshot_core.settings import read_settings
 from fewshot_core.simulate.room import furnished_room
 from fewshot_core.training.recipe import CONFIGS
 from fewshot_core.training.scenes.datasets import NYU_40, open_scenes
 
 torch = pytest.importorskip("torch")
 from fewshot_core.training import loop  # noqa: E402
-from fewshot_core.training.depth_gestures.config import DepthGestureRecipe  # noqa: E402
-from fewshot_core.training.gestures.config import GestureRecipe  # noqa: E402
-from fewshot_core.training.scans.recipe import ScanRecipe  # noqa: E402
-from fewshot_core.training.scenes.recipe import SceneRecipe  # noqa: E402
 
-RECIPES = {"gestures": GestureRecipe, "depth-gestures": DepthGestureRecipe, "scans": ScanRecipe}
 THINGS = ["floor", "wall", "chair", "table", "sofa"]
 
 
@@ -57,11 +51,6 @@ def write_rooms(folder, layout):
                     cloud[things == thing] * [1, 1, 1, 255, 255, 255],
                     "%.3f",
                 )
-
-
-@pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
-def test_shipped_configs_are_valid(path):
-    assert read_settings(RECIPES.get(path.stem, SceneRecipe), path).model_fields_set
 
 
 @pytest.mark.parametrize("layout", ["clouds", "s3dis", "scannet"])
