@@ -108,6 +108,19 @@ def test_the_running_call_is_finished_and_the_waiting_are_refused(harness, held_
 
 
 @pytest.mark.usefixtures("outlives_nodes")
+def test_a_signal_during_a_cleanup_waits_for_the_running_call(harness, held_up, tmp_path):
+    harness.start("segmentation", held_up("segmentation"))
+    (tmp_path / "add_example").touch()
+    calls = teach_many(harness, 4)
+    harness.wait("the first call", (tmp_path / "add_example.reached").exists)
+    end(harness, "segmentation", "cleanup")
+    end(harness, "segmentation", "signal")
+    assert harness.processes["segmentation"].poll() is None
+    (tmp_path / "add_example").unlink()
+    assert succeeded(answers(harness, calls)) == stored(harness, "scenes") == {"floor 0"}
+
+
+@pytest.mark.usefixtures("outlives_nodes")
 def test_a_call_that_never_ends_is_answered_before_the_node_does(harness, held_up, tmp_path):
     harness.start("segmentation", held_up("segmentation"))
     (tmp_path / "add_example").touch()

@@ -115,6 +115,10 @@ class FewshotNode(LifecycleNode, Generic[S]):
     def on_error(self, state: State) -> TransitionCallbackReturn:
         return self.on_shutdown(state)
 
+    @property
+    def is_answering(self) -> bool:
+        return not all(worker.is_quiet for worker in self.workers)
+
     def refuse_calls(self) -> None:
         """All but those that are being worked on."""
         for worker in self.workers:

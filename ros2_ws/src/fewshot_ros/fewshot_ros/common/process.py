@@ -12,11 +12,10 @@ from rclpy.signals import SignalHandlerOptions
 
 from fewshot_core.errors import FewshotError
 from fewshot_ros.common.node import FewshotNode
-from fewshot_ros.common.stop import Stop
+from fewshot_ros.common.stop import LAST_CALL_TIMEOUT, Stop
 from fewshot_ros.common.worker import QUIET_TIME
 
 SPIN_TIMEOUT = 0.1  # seconds between looks at the stop signal
-LAST_CALL_TIMEOUT = 7.0  # seconds; ros2 launch and our systemd unit kill a node after 10
 
 
 def run(make_node: Callable[[], FewshotNode[Any]], stop: Stop) -> None:
@@ -28,6 +27,7 @@ def run(make_node: Callable[[], FewshotNode[Any]], stop: Stop) -> None:
         sys.exit(f"Cannot start: {error}")
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    stop.is_answering = lambda: node.is_answering
 
     if node.settings.autostart:
         if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
@@ -36,24 +36,23 @@ def run(make_node: Callable[[], FewshotNode[Any]], stop: Stop) -> None:
     while not stop.requested.is_set():
         _spin_once(node)
 
-    _answer_last_calls(node, stop)
+    _answer_last_calls(node)
     node.on_shutdown(State(label="", state_id=0))
     node.destroy_node()
     rclpy.shutdown()
 
 
-def _answer_last_calls(node: FewshotNode[Any], stop: Stop) -> None:
+def _answer_last_calls(node: FewshotNode[Any]) -> None:
     node.refuse_calls()
-    _spin_until_quiet(node, stop, LAST_CALL_TIMEOUT)
+    _spin_until_quiet(node, LAST_CALL_TIMEOUT)
     for worker in node.workers:
         worker.abandon()
-    _spin_until_quiet(node, stop, QUIET_TIME)
+    _spin_until_quiet(node, QUIET_TIME)
 
 
-def _spin_until_quiet(node: FewshotNode[Any], stop: Stop, timeout: float) -> None:
+def _spin_until_quiet(node: FewshotNode[Any], timeout: float) -> None:
     deadline = time.monotonic() + timeout
-    while time.monotonic() < deadline and not all(worker.is_quiet for worker in node.workers):
-        stop.postpone()
+    while time.monotonic() < deadline and node.is_answering:
         _spin_once(node)
 
 

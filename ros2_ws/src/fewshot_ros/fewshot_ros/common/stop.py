@@ -3,12 +3,14 @@
 import os
 import signal
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from threading import Event, Thread
 
 from fewshot_ros.common.dds import free_own_segment
 
 SHUTDOWN_TIMEOUT = 1.4  # seconds for a tidy end; the library loses nothing by an abrupt one
+LAST_CALL_TIMEOUT = 7.0  # seconds; ros2 launch and our systemd unit kill a node after 10
+POLL_PERIOD = 0.05  # seconds
 
 
 class Stop:
@@ -16,19 +18,18 @@ class Stop:
 
     def __init__(self, signals: Collection[signal.Signals]) -> None:
         self.requested = Event()
-        self._deadline = 0.0
+        self.is_answering: Callable[[], bool] = lambda: False
         signal.pthread_sigmask(signal.SIG_BLOCK, signals)
         Thread(target=self._await_signal, args=[signals], daemon=True).start()
 
-    def postpone(self) -> None:
-        """The time for a tidy end starts anew."""
-        self._deadline = time.monotonic() + SHUTDOWN_TIMEOUT
-
     def _await_signal(self, signals: Collection[signal.Signals]) -> None:
+        """It asks for itself, as the executor may be waiting for a call in a cleanup."""
         signal.sigwait(signals)
-        self.postpone()
+        signalled_at = busy_at = time.monotonic()
         self.requested.set()
-        while (remaining := self._deadline - time.monotonic()) > 0:
-            time.sleep(remaining)
+        while (now := time.monotonic()) < busy_at + SHUTDOWN_TIMEOUT:
+            if self.is_answering() and now < signalled_at + LAST_CALL_TIMEOUT:
+                busy_at = now
+            time.sleep(POLL_PERIOD)
         free_own_segment()
         os._exit(0)
