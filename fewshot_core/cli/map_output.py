@@ -36,4 +36,7 @@ class MapOutput:
         for one in self._world.objects:
             x, y, z = one.position
             say(f"#{one.id} {one.name} {one.confidence:.0%} at {x:.2f}, {y:.2f}, {z:.2f}")
+        if strays := self._world.stray_views:
+            views = len(self._path)
+            say(f"Stamps out of order: {strays} of {views} views. Late ones are not mapped.")
         say(f"The map is {self._file}, and its picture {self.picture}.")

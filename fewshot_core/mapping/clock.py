@@ -3,11 +3,13 @@
 import math
 from bisect import bisect_left
 from enum import Enum, auto
+from itertools import pairwise
 from statistics import median
 
 MAX_LATENESS = 0.5  # seconds by which one sensor's view may trail another's
 CONFIRMING_VIEWS = 5  # in a row, that show that the clock itself has moved
 OPENING_VIEWS = 20  # of a run; a clock that goes back to among the first half has restarted
+PAUSE_PERIODS = 2  # a gap of more than so many usual ones is a pause
 
 
 class Stamp(Enum):
@@ -45,10 +47,16 @@ class Clock:
         """A stamp from the future looks like the end of a pause, until a view falls into it."""
         place = bisect_left(self._recent, time)
         ahead = self._recent[place:]
-        if place and ahead and time < ahead[0] - MAX_LATENESS:
+        if place and ahead and time < ahead[0] - MAX_LATENESS and self._follows_pause(place):
             self.strays += len(ahead)
             self._recent = self._recent[:place]
             self._opening = [one for one in self._opening if one < time]
+
+    def _follows_pause(self, place: int) -> bool:
+        """On a slow stream, a late view falls between two others too."""
+        gaps = [later - earlier for earlier, later in pairwise(self._recent)]
+        gap = gaps.pop(place - 1)
+        return not gaps or gap > PAUSE_PERIODS * median(gaps)
 
     def _judge_late(self, time: float) -> Stamp:
         if self._late and time <= self._late[-1]:

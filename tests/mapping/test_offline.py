@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fewshot_core import Segmenter, SemanticMap
+from fewshot_core import Segmentation, Segmenter, SemanticMap
+from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.bag_writer import new_bag
 from fewshot_core.io.fields import cloud_fields
+from fewshot_core.io.views import view_of_points
+from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.simulate.room import DRIVE, MOUNT, furnished_room
 
 
@@ -30,3 +33,13 @@ def test_a_bag_becomes_a_map_and_its_picture_though_odom_is_at_the_sensor(fewsho
     assert found.position == pytest.approx(cloud[sofa].mean(0) - [0, 0, MOUNT.height], abs=0.25)
     assert world.goal_for(found).position[2] == pytest.approx(-MOUNT.height, abs=0.05)
     assert Image.open(tmp_path / "room.map.png").size == (800, 600)
+
+
+def test_views_that_are_left_out_of_a_bags_map_are_counted(tmp_path, capsys):
+    cloud = furnished_room(1).cloud()[::8, ::8, :3]
+    output = MapOutput(tmp_path / "room.map", "odom")
+    for time in (10, 11, 5, 12):
+        view = LevelView(view_of_points(time, "camera", cloud_fields(cloud)), np.eye(4), np.eye(4))
+        output.add(view, Segmentation.background(cloud.shape[:-1], ()))
+    output.finish()
+    assert "Stamps out of order: 1 of 4 views." in capsys.readouterr().err

@@ -62,3 +62,12 @@ def test_a_clock_that_restarts_keeps_what_was_saved(robot, tmp_path):
     robot.world.save(tmp_path / "room.map", replace=True)
     robot.time = 0
     assert robot.see([], heading=90, views=5) == {1: "chair", 2: "sofa"}
+
+
+def test_a_late_view_between_those_of_a_slow_sensor_does_not_make_them_the_strays(robot):
+    for _ in range(5):
+        robot.time += 0.8
+        robot.see([SOFA], heading=180, views=1)
+    robot.time -= 4
+    robot.see([TABLE], heading=90, views=1)
+    assert robot.world.stray_views == 1
