@@ -172,6 +172,10 @@ def test_only_losses_that_go_on_are_warned_of(monkeypatch):
     assert "Send less" in hear(3, 3, 3)
     assert not hear(*[0] * 25)
 
+    assert hear(3, 3, 3)
+    now[0] += 11  # the driver was stopped, and another input has taken over
+    assert not counted.warning()
+
 
 def test_the_harness_runs_whatever_rmw_and_profile_the_user_has(tmp_path):
     program = """

@@ -53,7 +53,8 @@ class Losses:
 
     def warning(self) -> str:
         """Empty unless messages keep being lost."""
-        recent = self._recent.copy()
+        since = time.monotonic() - WINDOW
+        recent = [report for report in self._recent.copy() if report.time >= since]
         gaps = [report.lost for report in recent if report.lost]
         sent = sum(report.received + report.lost for report in recent)
         if len(gaps) < MIN_GAPS or sum(gaps) <= MAX_LOST_SHARE * sent:
