@@ -68,6 +68,8 @@ def writing_to(path: Path, remedy: str = "Make room, or choose another place.") 
     """A full or failing disk does not say which file it refused."""
     try:
         yield
+    except BrokenPipeError:  # of what is printed meanwhile
+        raise
     except (OSError, sqlite3.OperationalError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot write {final_path(path)}: {cause}. {remedy}") from error

@@ -128,6 +128,11 @@ def test_a_run_that_stops_early_keeps_its_events(tmp_path):
     assert json.loads((tmp_path / "a.jsonl").read_text()) == {"name": "sofa"}
 
 
+def test_a_reader_that_leaves_is_not_taken_for_a_full_disk(tmp_path):
+    with pytest.raises(BrokenPipeError), new_file(tmp_path / "new.mcap"):
+        raise BrokenPipeError  # as printing does in `fewshot scenes run ... | head`
+
+
 def test_a_full_temporary_folder_is_not_blamed_on_the_input(tmp_path):
     write_points(tmp_path / "room.ply", cloud_fields(XYZ))
     with disk_full_after(1000), pytest.raises(InputError, match="set TMPDIR"):
