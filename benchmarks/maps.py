@@ -19,12 +19,13 @@ from scipy.spatial.transform import Rotation
 
 from fewshot_core import Segmentation, Segmenter, SemanticMap
 from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.geometry.box import box_around
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.grid import grid_keys, group_keys
 from fewshot_core.geometry.poses import transform
 from fewshot_core.mapping.tracker import Tracker
 from fewshot_core.scenes.lidar.instances import cluster
-from fewshot_core.scenes.objects import NamedBox, box_around
+from fewshot_core.scenes.objects import NamedBox
 
 FURNITURE_REACH = 0.4  # metres along the floor, between a thing and its object
 CAR_REACH = 2.0  # metres; a box holds only the sides that were seen

@@ -15,10 +15,10 @@ import typer
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.box import box_around
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.scenes.camera.card import SceneCard
 from fewshot_core.scenes.inputs import has_return
-from fewshot_core.scenes.objects import box_around
 from fewshot_core.scenes.selection import middle_of
 from fewshot_core.training.scenes.views import Views
 

@@ -26,7 +26,7 @@ def drawn(cloud, names, objects=(), title=""):
 
 
 def car(x, y, name="car"):
-    return Object(name, 1, 0.9, np.array([x, y, 0.7]), np.array([4, 1.8, 1.4]), 0.0, np.arange(1))
+    return Object(np.array([x, y, 0.7]), np.array([4, 1.8, 1.4]), 0.0, name, 1, 0.9, np.arange(1))
 
 
 def test_a_name_in_any_script_can_be_read(tmp_path):

@@ -11,10 +11,9 @@ from fewshot_core.cli.events import Event, event_file
 from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import FLOOR_FRAME
-from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.poses import position_type, transform
 from fewshot_core.io.bag_writer import BagWriter, new_bag
 from fewshot_core.io.files import WRITERS, write_points
-from fewshot_core.io.precision import position_type
 from fewshot_core.io.recordings import UNNAMED_FRAME
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.objects import Object

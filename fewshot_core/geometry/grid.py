@@ -5,17 +5,29 @@ from scipy.sparse import csr_matrix
 
 from fewshot_core.arrays import Floats, Ints
 
-KEY_BITS = 21  # for each of a key's three axes
+KEY_BITS = 20  # for each of a key's three axes
 GRID_REACH = 2 ** (KEY_BITS - 1) - 1  # cells from the origin
+GRADE_SHIFT = 57  # above a graded grid's cells, which reach no more than 2**16 along x
+FEW_POINTS = 500  # up to which a plain sort is the quickest
+ANCHOR_VOXELS = 1024  # a grid is counted from a multiple of this, so that any coordinates fit
 
 
-def grid_keys(xyz: Floats, size: float) -> Ints:
-    """One number for each cell of a grid, for [3, N] positions."""
+def grid_keys(xyz: Floats, size: float | Floats) -> Ints:
+    """One number for each cell of a grid, for [3, N] positions. Each may have its own `size`."""
     keys = np.zeros(xyz.shape[1], np.int64)
     for axis in xyz:
         keys <<= KEY_BITS
         keys += np.floor(axis / size).clip(-GRID_REACH, GRID_REACH).astype(np.int64)
     return keys
+
+
+def graded_keys(xyz: Floats, sizes: Floats, grades: Floats, shift: float = 0.0) -> Ints:
+    """For a grid whose cells grow with range. Each size has a whole number for its grade.
+
+    `shift` moves the grid by that share of a cell.
+    """
+    in_cells = xyz / sizes + shift if shift else xyz / sizes
+    return grid_keys(in_cells, 1.0) + (grades.astype(np.int64) << GRADE_SHIFT)
 
 
 def count_distinct(keys: Ints) -> int:
@@ -73,3 +85,14 @@ def members_of(group: Ints) -> list[Ints]:
     """For each group, the indices of its members."""
     order: Ints = np.argsort(group, kind="stable")
     return np.split(order, np.cumsum(np.bincount(group)))[:-1]
+
+
+def voxels_of(points: Floats, size: float) -> tuple[Ints, Ints]:
+    """Each point's voxel, and one point of each voxel."""
+    block = ANCHOR_VOXELS * size
+    anchor = np.round(points[0] / block) * block
+    keys = grid_keys((points - anchor).T, size)
+    if len(keys) > FEW_POINTS:
+        return group_keys(keys)
+    _, member, voxel = np.unique(keys, return_index=True, return_inverse=True)
+    return voxel, member

@@ -1,6 +1,8 @@
 """Rigid poses as 4 x 4 matrices."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,7 +11,18 @@ from fewshot_core.arrays import Floats, as_columns
 
 # From a camera's optical frame (x right, y down, z forward) to its body (x forward, y left, z up).
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-MAX_FLOAT32_SHIFT_METRES = 4096.0  # beyond it, float32 has steps of half a millimetre or more
+MAX_FLOAT32_METRES = 4096.0  # beyond it, float32 has steps of half a millimetre or more
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """How one cloud is levelled, and on what grounds."""
+
+    pose: Floats  # from the sensor's frame to one with z up from the floor
+    source: str  # completes "Up is from ..."
+    warning: str = ""
+    to_fixed: Floats | None = None  # from the sensor's frame to the fixed frame, if that holds
+    is_ambiguous: bool = False  # another way up is nearly as likely; the warning names both
 
 
 def pose(translation: Sequence[float] | Floats, rotation: Rotation) -> Floats:
@@ -24,7 +37,7 @@ def transform(matrix: Floats, points: Floats) -> Floats:
 
     float32 stays float32, unless the points move to map coordinates, which it cannot hold.
     """
-    is_far = abs(matrix[:3, 3]).max() > MAX_FLOAT32_SHIFT_METRES
+    is_far = abs(matrix[:3, 3]).max() > MAX_FLOAT32_METRES
     dtype = np.float64 if is_far else points.dtype
     matrix = matrix.astype(dtype)
     columns = as_columns(points)
@@ -34,3 +47,11 @@ def transform(matrix: Floats, points: Floats) -> Floats:
         moved[:3] += matrix[:3, 3:]
     moved[3:] = columns[3:]
     return moved.T.reshape(points.shape)
+
+
+def position_type(positions: Floats) -> "np.dtype[Any]":
+    """float32, which every viewer draws, unless these positions would lose precision in it."""
+    if positions.dtype == np.float32:
+        return np.dtype(np.float32)
+    farthest = np.max(abs(positions), where=np.isfinite(positions), initial=0)
+    return np.dtype(np.float64 if farthest > MAX_FLOAT32_METRES else np.float32)

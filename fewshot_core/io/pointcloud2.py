@@ -1,6 +1,7 @@
 """sensor_msgs/PointCloud2, from rclpy or from a bag, to points with named fields and back."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fewshot_core.io.limits import check_points
 # PointField's datatype constants, with NumPy's names for them.
 NUMPY_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 DATATYPES = {np.dtype(name): datatype for datatype, name in NUMPY_TYPES.items()}
+LIVOX_LAYOUT = np.dtype([("x", "f4"), ("y", "f4"), ("z", "f4"), ("intensity", "f4")])
 
 
 def decode_points(message: Any) -> Array:
@@ -84,3 +86,12 @@ def _point_layout(message: Any) -> "np.dtype[Any]":
         raise InputError(
             f"The cloud's fields do not fit its point_step of {message.point_step}. Fix its sender."
         ) from error
+
+
+def decode_livox(message: Any) -> Array:
+    """Livox's CustomMsg, as the [N] points that its driver's PointCloud2 would have."""
+    if not hasattr(message, "point_num"):
+        raise InputError("This CustomMsg is not Livox's. Choose another topic with --topic.")
+    check_points(len(message.points))
+    values_of = attrgetter("x", "y", "z", "reflectivity")
+    return np.array([values_of(point) for point in message.points], LIVOX_LAYOUT)

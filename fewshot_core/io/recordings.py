@@ -8,13 +8,17 @@ from pathlib import Path
 
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.transforms import TransformBuffer
-from fewshot_core.io import realsense
 from fewshot_core.io.bags import Bag, BagMessage, is_bag
 from fewshot_core.io.files import read_cloud_file
-from fewshot_core.io.livox import decode_livox
 from fewshot_core.io.pairing import Pair, Pairer
-from fewshot_core.io.pointcloud2 import decode_points
-from fewshot_core.io.sensor_topics import LIVOX_TYPE, SensorTopics, scene_topics
+from fewshot_core.io.pointcloud2 import decode_livox, decode_points
+from fewshot_core.io.sensor_topics import (
+    LIVOX_TYPE,
+    SensorTopics,
+    realsense_depth_to_colour,
+    realsense_depth_unit,
+    scene_topics,
+)
 from fewshot_core.io.tf_player import TfPlayer
 from fewshot_core.io.units import metres_per
 from fewshot_core.io.views import Images, View, view_of_images, view_of_points
@@ -85,8 +89,8 @@ class Recording:
 
     def _from_images(self, bag: Bag) -> Iterator[tuple[BagMessage, Undecoded]]:
         topics = self._topics
-        to_colour = realsense.depth_to_colour(bag, topics)
-        unit = self._unit or realsense.depth_unit(bag, topics)
+        to_colour = realsense_depth_to_colour(bag, topics)
+        unit = self._unit or realsense_depth_unit(bag, topics)
         depth_info = bag.first(topics.camera_info)
         colour_info = bag.first(topics.color_info) if topics.color_info else None
         for recorded, colour in self._image_pairs(bag):

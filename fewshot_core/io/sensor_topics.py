@@ -1,13 +1,19 @@
-"""Which of a bag's topics belong to the sensor."""
+"""Which of a bag's topics belong to the sensor, and what the RealSense SDK keeps in others."""
 
 from dataclasses import dataclass
 from os.path import commonpath
+from posixpath import dirname
 
+import numpy as np
+
+from fewshot_core.arrays import Floats
+from fewshot_core.geometry.transforms import pose_of
 from fewshot_core.io.bags import Bag
 from fewshot_core.io.fields import velocity_fields
 from fewshot_core.io.images import encoding_of, is_colour, is_depth, is_readable_colour
 
 LIVOX_TYPE = "CustomMsg"
+REALSENSE_ENDING = "/image/data"  # as in /device_0/sensor_0/Depth_0/image/data
 
 
 @dataclass(frozen=True)
@@ -72,3 +78,26 @@ def _nearest(topic: str, others: list[str]) -> str:
         return len(shared_name), -len(other)
 
     return max(others, key=closeness, default="")
+
+
+def realsense_depth_to_colour(bag: Bag, topics: SensorTopics) -> Floats | None:
+    """The SDK writes no TF, but for each stream the pose that takes a common frame into it."""
+    pose_topics = [f"{_stream(topic)}/tf/0" for topic in (topics.depth, topics.color)]
+    if not set(pose_topics) <= set(bag.topics("Transform")):
+        return None
+    into_depth, into_colour = (pose_of(bag.first(topic)) for topic in pose_topics)
+    return into_colour @ np.linalg.inv(into_depth)
+
+
+def realsense_depth_unit(bag: Bag, topics: SensorTopics) -> str:
+    """In metres, or empty if none is stated. An L515 counts quarters of a millimetre."""
+    sensor = dirname(_stream(topics.depth))
+    for spelling in ("Depth Units", "Depth_Units"):
+        topic = f"{sensor}/option/{spelling}/value"
+        if topic in bag.topics("Float32"):
+            return f"{bag.first(topic).data:.6g}"
+    return ""
+
+
+def _stream(image_topic: str) -> str:
+    return image_topic.removesuffix(REALSENSE_ENDING)

@@ -7,8 +7,7 @@ import numpy as np
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.mapping.comparison import MIN_EMPTY_SHARE, Comparison, Overlap
 from fewshot_core.mapping.landmark import MARGIN_VOXELS, Landmark
-from fewshot_core.mapping.sightings import Sighting
-from fewshot_core.mapping.voxels import diagonal_of
+from fewshot_core.mapping.sightings import Sighting, diagonal_of
 
 MIN_OVERLAP = 0.1  # of a sighting's points, that must lie on a landmark of its class
 MIN_RELABELLING_OVERLAP = 0.5  # both ways, with a landmark of another class

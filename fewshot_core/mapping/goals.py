@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
-from fewshot_core.mapping.box import Box
-from fewshot_core.mapping.objects import MapObject
+from fewshot_core.geometry.box import Box
+from fewshot_core.mapping.landmark import MapObject
 from fewshot_core.mapping.surroundings import VOXEL_SIZE, Surroundings
 
 USUAL_ROBOT_RADIUS = 0.3  # metres
@@ -47,18 +47,17 @@ def goal_for(
     is_floor = abs(heights) <= MAX_STEP
     obstacles = points[~is_floor & (heights < ROBOT_HEIGHT)]  # a drop is one too
     places = _square_of_places(centre, reach, floor)
-    box = Box(target.position, target.size, target.yaw)
-    gaps = np.linalg.norm(box.offsets(places)[:, :2], axis=1) - radius
+    gaps = np.linalg.norm(target.offsets(places)[:, :2], axis=1) - radius
     is_free = (gaps >= CLEARANCE) & (gaps <= MAX_GAP)
     is_free &= _is_within(places, points[is_floor], VOXEL_SIZE)
     is_free &= ~_is_within(places, obstacles, radius + CLEARANCE)
 
     costs = GAP_COST * gaps + np.linalg.norm((places - start)[:, :2], axis=1)
-    walls = _walls(obstacles, box)
+    walls = _walls(obstacles, target)
     best_first = places[is_free][np.argsort(costs[is_free], kind="stable")]
     for first in range(0, len(best_first), PLACES_AT_ONCE):
         tried = best_first[first : first + PLACES_AT_ONCE]
-        for place in tried[~_are_cut_off(tried, box, walls)]:
+        for place in tried[~_are_cut_off(tried, target, walls)]:
             x, y, _ = target.position - place
             return Goal(place, math.atan2(y, x))
     return None

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats
-from fewshot_core.mapping.box import Box
+from fewshot_core.geometry.box import Box, box_around
+from fewshot_core.geometry.grid import voxels_of
+from fewshot_core.geometry.projection import z_buffer
+from fewshot_core.library.store import TaughtClass
 from fewshot_core.mapping.evidence import LandmarkEvidence
 from fewshot_core.mapping.nearest_returns import Visibility
 from fewshot_core.mapping.observation import Observation
 from fewshot_core.mapping.sightings import Sighting
-from fewshot_core.mapping.voxels import voxels_of
-from fewshot_core.scenes.objects import box_around
+from fewshot_core.scenes.objects import NamedBox
 
 MAX_POINTS = 1500  # beyond that, its voxels double in size
 MAX_SUPPORT = 20.0  # views; so that a point which has changed is outvoted in time
@@ -151,11 +153,10 @@ class Landmark:
 
     def _thin_out(self) -> None:
         """Keeps the best supported point of each voxel."""
-        order = np.argsort(self.support, kind="stable")
         voxel, member = voxels_of(self.points, self.voxel_size)
-        member[voxel[order]] = order  # the last one written stays
-        self.points = self.points[member]
-        self.support = self.support[member]
+        best = z_buffer(voxel, -self.support, len(member), stable=True)
+        self.points = self.points[best]
+        self.support = self.support[best]
         if len(self.points) > MAX_POINTS:
             self.voxel_size *= 2
             self._thin_out()
@@ -167,3 +168,30 @@ class Landmark:
         self.box = Box(*box_around(self.core))
         margin = MARGIN_VOXELS * self.voxel_size
         self.bounds = (self.points.min(0) - margin, self.points.max(0) + margin)
+
+
+@dataclass(frozen=True)
+class MapObject(NamedBox):
+    """Its box is in the fixed frame, and holds all that has been seen of it."""
+
+    id: int  # it lasts, and no other object gets it
+    last_seen: float  # the time of the last view that showed it
+    points: Floats = field(repr=False)  # [N, 3] of its surface
+    floor: float = field(repr=False)  # the z of the floor from which it was last seen
+
+    @classmethod
+    def of(cls, landmark: Landmark, taught: TaughtClass) -> "MapObject":
+        points = landmark.core.view()
+        points.flags.writeable = False  # a copy of each object's would be too slow
+        return cls(
+            name=taught.name,
+            label=taught.label,
+            confidence=landmark.evidence.confidence,
+            position=landmark.box.position.copy(),
+            size=landmark.box.size.copy(),
+            yaw=landmark.box.yaw,
+            id=landmark.id,
+            last_seen=landmark.last_seen,
+            points=points,
+            floor=landmark.floor,
+        )

@@ -1,18 +1,19 @@
 """How far a sensor sees in each direction, and so which remembered points are gone."""
 
+import math
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.geometry.projection import SphericalProjection, z_buffer
 
-BIN_RADIANS = np.radians(0.75)
-ROWS = round(np.pi / BIN_RADIANS) + 1
-COLUMNS = round(2 * np.pi / BIN_RADIANS)
+BIN_RADIANS = math.radians(0.75)
+ALL_ROUND = SphericalProjection(math.pi / 2, math.pi, (BIN_RADIANS, BIN_RADIANS))
+ROWS, COLUMNS = ALL_ROUND.shape
 NEIGHBOURS = np.array([row * COLUMNS + column for row in (-1, 0, 1) for column in (-1, 0, 1)])
 MARGIN = COLUMNS + 1  # bins before the first and after the last, so that each has neighbours
-NO_RETURN = -1
 RANGE_ERROR = 0.04  # metres, of the sensor and its pose together
 RELATIVE_RANGE_ERROR = 0.02  # more for each metre of range
 
@@ -30,10 +31,8 @@ class NearestReturns:
     def __init__(self, points: Floats, sensor: Floats) -> None:
         self._sensor = sensor
         bins, ranges = self._project(points)
-        far_to_near = np.argsort(-ranges)
-        self._nearest = np.full(ROWS * COLUMNS + 2 * MARGIN, NO_RETURN, np.int32)
-        self._nearest[bins[far_to_near]] = far_to_near
-        self._ranges = np.append(ranges, np.float32(np.nan))
+        self._nearest = z_buffer(bins, ranges, ROWS * COLUMNS + 2 * MARGIN)
+        self._ranges = np.append(ranges, np.float32(np.nan))  # the last is for no point
 
     def visibility(self, points: Floats) -> Visibility:
         """A place is empty only if the rays around it pass too, as a pose is never exact."""
@@ -63,8 +62,4 @@ class NearestReturns:
 
     def _project(self, points: Floats) -> tuple[Ints, Floats]:
         x, y, z = (points - self._sensor).T.astype(np.float32, order="C")
-        along_floor = np.sqrt(x * x + y * y)
-        rows = (np.arctan2(along_floor, z) / np.float32(BIN_RADIANS)).astype(np.intp)
-        columns = ((np.arctan2(y, x) + np.pi) / np.float32(BIN_RADIANS)).astype(np.intp)
-        ranges = np.sqrt(along_floor * along_floor + z * z)
-        return MARGIN + rows * COLUMNS + columns % COLUMNS, ranges
+        return MARGIN + ALL_ROUND.pixels(x, y, z), np.sqrt(x * x + y * y + z * z)

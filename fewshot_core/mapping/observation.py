@@ -11,8 +11,7 @@ from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
 from fewshot_core.mapping.classes import BACKGROUND
 from fewshot_core.mapping.nearest_returns import NearestReturns
-from fewshot_core.mapping.sightings import Sighting, join_pieces
-from fewshot_core.mapping.voxels import thinned
+from fewshot_core.mapping.sightings import Sighting, join_pieces, thinned
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.segmentation import Segmentation
 

@@ -18,8 +18,8 @@ from fewshot_core.mapping.classes import ClassTable
 from fewshot_core.mapping.clock import Clock, Stamp
 from fewshot_core.mapping.fusion import Fusion
 from fewshot_core.mapping.goals import USUAL_ROBOT_RADIUS, Goal, goal_for
+from fewshot_core.mapping.landmark import MapObject
 from fewshot_core.mapping.map_file import MapFile
-from fewshot_core.mapping.objects import MapObject
 from fewshot_core.mapping.observation import Observation, checked_view, observe
 from fewshot_core.mapping.storage import StoredMap
 from fewshot_core.mapping.surroundings import UNSEEN, Surroundings

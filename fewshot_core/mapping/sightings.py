@@ -7,13 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.mapping.voxels import thinned
-from fewshot_core.scenes.objects import DIRECTIONS, LARGEST_OBJECT, Size
+from fewshot_core.geometry.box import Size, reach_of
+from fewshot_core.geometry.grid import voxels_of
+from fewshot_core.scenes.objects import LARGEST_OBJECT
 
 MAX_FRINGE_SHARE = 0.6
 MAX_SHARED_HEIGHT = 0.5  # of the shorter of two pieces, for one to be above the other
 MAX_STACK_WIDTH = 1.8  # times the examples' width, which may have been one face only
 MAX_STACK_GAP = 0.75  # times the examples' width, along the floor
+VOXELS_ACROSS = 32  # an object's diagonal, at most
+FINEST_VOXEL = 0.01  # metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +55,8 @@ class Sighting:
         max_width = MAX_STACK_WIDTH * self.usual_size.width
         if math.dist(self.points[0, :2], points[0, :2]) > max_width:
             return False
-        own_low, own_high = _reach(self.points)
-        low, high = _reach(points)
+        own_low, own_high = reach_of(self.points)
+        low, high = reach_of(points)
         gaps = np.maximum(own_low, low) - np.minimum(own_high, high)
         extents = np.maximum(own_high, high) - np.minimum(own_low, low)
         shorter_height = min(own_high[-1] - own_low[-1], high[-1] - low[-1])
@@ -92,7 +95,13 @@ def _union(whole: Sighting, piece: Sighting) -> Sighting:
     return replace(whole, instances=instances, points=points, voxel_size=voxel_size)
 
 
-def _reach(points: Floats) -> tuple[Floats, Floats]:
-    """The least and the greatest along each of DIRECTIONS, of which up is the last."""
-    along = DIRECTIONS @ points.T
-    return along.min(1), along.max(1)
+def diagonal_of(points: Floats) -> float:
+    return float(np.linalg.norm(np.ptp(points, axis=0)))
+
+
+def thinned(points: Floats) -> tuple[Floats, float]:
+    """One point for each voxel, and its size: 1 cm for a mug, 4 for a chair, 16 for a car."""
+    doublings = np.ceil(np.log2(max(diagonal_of(points) / VOXELS_ACROSS / FINEST_VOXEL, 1)))
+    size = float(FINEST_VOXEL * 2**doublings)
+    _, chosen = voxels_of(points, size)
+    return points[chosen], size

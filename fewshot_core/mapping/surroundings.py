@@ -7,10 +7,9 @@ from itertools import product
 import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
-from fewshot_core.geometry.grid import grid_keys
+from fewshot_core.geometry.grid import grid_keys, voxels_of
 from fewshot_core.mapping.classes import BACKGROUND, ClassChanges
 from fewshot_core.mapping.observation import Observation
-from fewshot_core.mapping.voxels import voxels_of
 
 VOXEL_SIZE = 0.15  # metres
 TILE_SIZE = 64 * VOXEL_SIZE  # metres; a tile is a cube

@@ -37,9 +37,7 @@ class Tracker:
 
     def update(self, objects: Sequence[NamedBox]) -> list[int]:
         """Returns the id of each."""
-        seen = [
-            _Track(0, one.label, one.position, float(np.linalg.norm(one.size))) for one in objects
-        ]
+        seen = [_Track(0, one.label, one.position, one.diagonal) for one in objects]
         if seen and self._tracks:
             self._match(seen)
         for track in seen:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.geometry.box import Size
 from fewshot_core.library.store import TaughtClass
-from fewshot_core.scenes.objects import Object, Size
+from fewshot_core.scenes.objects import Object
 
 # Sources for `resampled` that are no point.
 NO_RETURN = -2

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.box import Size
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.click_selection import Cutter
 from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.nature import Nature
-from fewshot_core.scenes.objects import Size
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.temporal_filter import Spots
 from fewshot_core.stopwatch import Stopwatch

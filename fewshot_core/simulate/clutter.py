@@ -13,7 +13,7 @@ from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.mount import Mount
 from fewshot_core.geometry.poses import pose
 from fewshot_core.simulate.rendering import Staging
-from fewshot_core.simulate.solids import Solid
+from fewshot_core.simulate.solids import Solid, cast
 
 CAMERA = Camera(fx=380.0, fy=380.0, cx=159.5, cy=119.5)
 CAMERA_DISTANCE_RANGE = (0.6, 1.4)
@@ -153,5 +153,5 @@ def _heights_under(points: Floats, spot: Floats, solids: list[Solid]) -> Floats:
     """Of the solids, under points that are measured from the spot."""
     start = np.array([*spot, PROBING_HEIGHT])
     rays = np.column_stack([points[:, :2], np.full(len(points), -PROBING_HEIGHT)])
-    share_of_way = np.min([solid.meet(start, rays) for solid in solids], axis=0).clip(max=1)
+    share_of_way = cast(solids, start, rays)[0].clip(max=1)
     return PROBING_HEIGHT - PROBING_HEIGHT * share_of_way

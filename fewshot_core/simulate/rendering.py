@@ -11,7 +11,7 @@ from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.mount import Mount
 from fewshot_core.geometry.poses import transform
-from fewshot_core.simulate.solids import Solid
+from fewshot_core.simulate.solids import Solid, cast
 
 SHAPE = (240, 320)  # pixels
 MAX_DEPTH = 8.0  # metres
@@ -80,9 +80,7 @@ def render(
     camera_pose = staging.mount.to_level()
     eye = camera_pose[:3, 3]
     rays = staging.camera.unproject(np.ones(SHAPE)) @ camera_pose[:3, :3].T
-    depths = np.stack([solid.meet(eye, rays) for solid in solids])
-    solid_at_pixel = depths.argmin(0)
-    depth = depths.min(0)
+    depth, solid_at_pixel = cast(solids, eye, rays)
     depth[depth >= MAX_DEPTH] = np.nan
 
     true_xyz = eye + np.nan_to_num(depth)[..., None] * rays

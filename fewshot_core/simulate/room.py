@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from fewshot_core.arrays import Array, Floats
+from fewshot_core.arrays import Array, Floats, Ints
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.mount import Mount
 from fewshot_core.geometry.poses import pose, transform
-from fewshot_core.simulate.solids import meet_box
+from fewshot_core.simulate.solids import Solid, cast
 
 CAMERA = Camera(fx=270.0, fy=270.0, cx=159.5, cy=119.5)
 SHAPE = (240, 320)  # pixels
@@ -38,12 +38,6 @@ class Stop(NamedTuple):
     x: float
     y: float
     heading: float  # degrees
-
-
-class _PlacedBox(NamedTuple):
-    name: str
-    pose: Floats
-    box: Cuboid
 
 
 def _legs(length: float, width: float, height: float) -> list[Cuboid]:
@@ -122,51 +116,55 @@ def furnished_room(
     """Each seed gives other positions, sizes and shades. `scale` multiplies the resolution."""
     rng = np.random.default_rng(seed)
     shape = (scale * SHAPE[0], scale * SHAPE[1])
-    boxes = _arranged(furniture, chairs, rng)
+    solids = _arranged(furniture, chairs, rng)
     shades = {name: colour + rng.normal(0, SHADE_STD, 3) for name, colour in COLOURS.items()}
 
-    rays = _camera(shape).unproject(np.ones(shape))
     robot = pose([stop.x, stop.y, 0], Rotation.from_euler("z", stop.heading, degrees=True))
-    hits = [_meet(box, rays, robot) for box in boxes]
-    depths = np.stack([depth for depth, _ in hits])
-    faces = np.stack([face for _, face in hits])
-    nearest = depths.argmin(0)
-    light = FACE_LIGHT[np.take_along_axis(faces, nearest[None], 0)[0]]
-    colours = np.array([shades[box.name] for box in boxes])[nearest] * light[..., None]
+    camera_pose = robot @ MOUNT.to_level()
+    eye = camera_pose[:3, 3]
+    rays = _camera(shape).unproject(np.ones(shape)) @ camera_pose[:3, :3].T
+    depth, nearest = cast(solids, eye, rays)
 
-    depth = depths.min(0) * (1 + rng.normal(0, RELATIVE_DEPTH_NOISE_STD, shape))
+    light = _light(solids, nearest, eye + depth[..., None] * rays)
+    colours = np.array([shades[solid.name] for solid in solids])[nearest] * light[..., None]
+    depth *= 1 + rng.normal(0, RELATIVE_DEPTH_NOISE_STD, shape)
     colours = (colours + rng.normal(0, COLOUR_NOISE_STD, colours.shape)).clip(0, 1)
-    return RenderedRoom(depth, colours, np.array([box.name for box in boxes])[nearest], robot)
+    return RenderedRoom(depth, colours, np.array([solid.name for solid in solids])[nearest], robot)
 
 
-def _arranged(
-    furniture: tuple[str, ...], chairs: int, rng: np.random.Generator
-) -> list[_PlacedBox]:
+def _arranged(furniture: tuple[str, ...], chairs: int, rng: np.random.Generator) -> list[Solid]:
     """A piece that is left out moves no other."""
     room_yaw = rng.uniform(-MAX_ROOM_YAW, MAX_ROOM_YAW)
     room_pose = pose([0, 0, 0], Rotation.from_euler("z", room_yaw))
-    boxes = [_PlacedBox(name, room_pose, box) for name in SHELL for box in SHELL[name]]
+    solids = [_solid(name, room_pose, box) for name in SHELL for box in SHELL[name]]
     mirror = rng.choice([-1, 1])
     for name, (x, y) in USUAL_POSITIONS.items():
         shift_x, shift_y, _ = rng.normal(0, POSITION_STD, 3)
         rotation = Rotation.from_euler("z", rng.normal(0, YAW_STD))
         piece_pose = pose([x + shift_x, mirror * y + shift_y, 0], rotation)
-        piece_pose[:3, :3] *= rng.uniform(*SCALE_RANGE)
+        scale = rng.uniform(*SCALE_RANGE)
         copies = chairs if name == "chair" else 1
         for copy in range(copies if name in furniture else 0):
-            beside = pose([0, -mirror * copy * CHAIR_SPACING, 0], Rotation.identity())
-            boxes += [_PlacedBox(name, piece_pose @ beside, box) for box in FURNITURE[name]]
-    return boxes
+            beside = pose([0, -mirror * copy * scale * CHAIR_SPACING, 0], Rotation.identity())
+            solids += [_solid(name, piece_pose @ beside, box, scale) for box in FURNITURE[name]]
+    return solids
+
+
+def _solid(name: str, piece_pose: Floats, box: Cuboid, scale: float = 1.0) -> Solid:
+    in_piece = pose(scale * np.array(box.centre), Rotation.identity())
+    return Solid(0, name, piece_pose @ in_piece, scale * np.array(box.size))
+
+
+def _light(solids: list[Solid], nearest: Ints, xyz: Floats) -> Floats:
+    """By the face of its box on which each point lies."""
+    light = np.empty(nearest.shape)
+    for number, solid in enumerate(solids):
+        own_xyz = transform(np.linalg.inv(solid.pose), xyz[nearest == number])
+        light[nearest == number] = FACE_LIGHT[abs(own_xyz / solid.size).argmax(1)]
+    return light
 
 
 def _camera(shape: tuple[int, ...]) -> Camera:
     height, width = shape
     scale = height / SHAPE[0]
     return Camera(scale * CAMERA.fx, scale * CAMERA.fy, (width - 1) / 2, (height - 1) / 2)
-
-
-def _meet(placed: _PlacedBox, rays: Floats, robot: Floats) -> tuple[Floats, Array]:
-    """For rays in the camera's frame, as `meet_box`."""
-    camera_pose = np.linalg.inv(placed.pose) @ robot @ MOUNT.to_level()
-    start = camera_pose[:3, 3] - placed.box.centre
-    return meet_box(start, rays @ camera_pose[:3, :3].T, np.array(placed.box.size))

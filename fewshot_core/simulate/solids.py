@@ -1,11 +1,12 @@
 """Where rays meet simple solids. Rays are [..., 3] from `start`; a miss is infinitely far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from fewshot_core.arrays import Floats, Ints
+from fewshot_core.arrays import Floats, Ints, as_columns
 from fewshot_core.geometry.poses import transform
 
 NEARLY_ZERO = 1e-12  # added to rays, so that one that runs along a face divides by no zero
@@ -25,21 +26,31 @@ class Solid:
         own_start = transform(np.linalg.inv(self.pose), start)
         own_rays = rays @ self.pose[:3, :3]
         if self.shape == "box":
-            distance, _ = meet_box(own_start, own_rays, self.size)
-            return distance
+            return meet_box(own_start, own_rays, self.size)
         return _meet_vessel(own_start, own_rays, self.size, has_lid=self.shape == "can")
 
 
-def meet_box(start: Floats, rays: Floats, size: Floats) -> tuple[Floats, Ints]:
-    """For a box around the origin: how far along each ray it is, and the axis of that face."""
-    rays = rays + NEARLY_ZERO
-    to_middle = -start / rays
-    half_width = size / 2 / abs(rays)
-    enters_slabs = to_middle - half_width
-    enters = enters_slabs.max(-1)
-    leaves = (to_middle + half_width).min(-1)
+def cast(solids: Sequence[Solid], start: Floats, rays: Floats) -> tuple[Floats, Ints]:
+    """How far each ray gets, and which of the solids it meets there."""
+    distances = np.stack([solid.meet(start, rays) for solid in solids])
+    return distances.min(0), distances.argmin(0)
+
+
+def meet_box(start: Floats, rays: Floats, size: Floats) -> Floats:
+    """For a box around the origin."""
+    directions = np.add(as_columns(rays), NEARLY_ZERO, order="C")
+    enters, leaves = cross_slabs(start[:, None], directions, size[:, None] / 2)
     is_hit = (enters < leaves) & (enters > 0)
-    return np.where(is_hit, enters, np.inf), enters_slabs.argmax(-1)
+    return np.where(is_hit, enters, np.inf).reshape(rays.shape[:-1])
+
+
+def cross_slabs(
+    starts: Floats, directions: Floats, half_size: Floats | float
+) -> tuple[Floats, Floats]:
+    """Where [3, N] rays enter and leave a box around the origin. A miss leaves before it enters."""
+    to_middle = -starts / directions
+    half_width = half_size / abs(directions)
+    return (to_middle - half_width).max(0), (to_middle + half_width).min(0)
 
 
 def _meet_vessel(start: Floats, rays: Floats, size: Floats, has_lid: bool) -> Floats:

@@ -9,7 +9,7 @@ from matplotlib.patches import Polygon
 
 from fewshot_core.arrays import Floats, Ints
 from fewshot_core.mapping.goals import MAX_STEP, ROBOT_HEIGHT
-from fewshot_core.mapping.objects import MapObject
+from fewshot_core.mapping.landmark import MapObject
 from fewshot_core.mapping.semantic_map import SemanticMap
 from fewshot_core.mapping.surroundings import VOXEL_SIZE
 from fewshot_core.viz.lettering import Tag, draw_tags, legible

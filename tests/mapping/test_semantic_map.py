@@ -6,9 +6,9 @@ from support.worlds import LIDAR, Robot, Thing, look
 
 from fewshot_core import SemanticMap
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.box import Size
 from fewshot_core.mapping import landmark_index, surroundings
 from fewshot_core.mapping.nearest_returns import NearestReturns
-from fewshot_core.scenes.objects import Size
 
 CHAIR = Thing("chair", 2.5, 0.7)
 OTHER_CHAIR = Thing("chair", 2.5, 1.25)

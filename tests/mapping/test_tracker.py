@@ -5,7 +5,7 @@ from fewshot_core.scenes.objects import NamedBox
 
 
 def chairs(*sides, label=1):
-    return [NamedBox("chair", label, 0.9, np.array([3, y, 0.4]), np.full(3, 0.5), 0) for y in sides]
+    return [NamedBox(np.array([3, y, 0.4]), np.full(3, 0.5), 0, "chair", label, 0.9) for y in sides]
 
 
 def test_ids_hold_while_the_sensor_turns_and_over_a_missed_view():

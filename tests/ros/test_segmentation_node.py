@@ -6,7 +6,7 @@ from PIL import Image as Picture
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.geometry.depth import Camera
-from fewshot_core.geometry.floor import find_floor
+from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.fields import cloud_of, packed_rgb, with_fields
 from fewshot_core.io.files import write_points
@@ -192,7 +192,8 @@ def test_a_real_lidar_scan_with_the_ground_taught_on_another_sensor(data, harnes
         for name in ("bags/lidar32_sqlite3", "ply/lidar_scan.ply")
     )
     heights = [
-        transform(find_floor(cloud), cloud)[:, 2] for cloud in map(cloud_of, (taught, shown))
+        transform(GravityAligner().to_level(cloud), cloud)[:, 2]
+        for cloud in map(cloud_of, (taught, shown))
     ]
     scenes = SceneHarness(harness)
     labelled = with_fields(

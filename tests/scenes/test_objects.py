@@ -9,12 +9,12 @@ from typer.testing import CliRunner
 from fewshot_core import Segmenter
 from fewshot_core.cli.scene_commands import app
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.box import box_around
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.mount import Mount
 from fewshot_core.geometry.poses import pose, transform
 from fewshot_core.scenes.camera import partition
-from fewshot_core.scenes.camera.projection import camera_centre
-from fewshot_core.scenes.objects import box_around
+from fewshot_core.scenes.camera.resection import camera_centre
 from fewshot_core.simulate.room import FURNITURE
 from fewshot_core.simulate.solids import Solid
 from fewshot_core.training.scenes.views import Views

@@ -68,7 +68,7 @@ def look(things, sensor, heading, rays=CAMERA, classes=CLASSES):
             label = classes[names.index(name)].label
             points = cloud[members]
             box = (points.mean(0), np.ptp(points, axis=0), 0.0)
-            objects.append(Object(name, label, CONFIDENCE, *box, members))
+            objects.append(Object(*box, name, label, CONFIDENCE, members))
     return cloud, Segmentation(labels, labels * 0.0, tuple(classes), objects=tuple(objects))
 
 
@@ -79,9 +79,7 @@ def _ranges(thing, sensor, rays):
     distance = np.linalg.norm(start)
     radius = max(np.linalg.norm(at) + np.linalg.norm(size) / 2 for at, size in PARTS[thing.name])
     may_hit = (distance < radius) | (-rays @ start > np.sqrt(abs(distance**2 - radius**2)))
-    hits = [
-        meet_box(start - at, rays[may_hit], np.array(size))[0] for at, size in PARTS[thing.name]
-    ]
+    hits = [meet_box(start - at, rays[may_hit], np.array(size)) for at, size in PARTS[thing.name]]
     ranges = np.full(len(rays), np.inf)
     ranges[may_hit] = np.min(hits, axis=0)
     return ranges

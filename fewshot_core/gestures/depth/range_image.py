@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Floats, Ints, as_floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.poses import transform
+from fewshot_core.geometry.projection import SphericalProjection, z_buffer
 
 MAX_POINTS = 4_000_000  # in a frame
 MIN_GRID_SIDE = 8  # pixels; a narrower array is a list of points
@@ -115,29 +116,24 @@ class _AngleBins:
 
     def arrange(self, cloud: Floats, pose: Floats | None) -> Floats:
         points = _returns(_levelled(cloud, pose), MAX_BINNED_POINTS)
-        farthest_first = points[np.argsort(-_ground_ranges(points))]
-        xyz = np.full((*self._shape, 3), np.nan, np.float32)
-        xyz[self._bins(farthest_first, self._height)] = farthest_first
-        return xyz
+        rows, columns = self._projection.shape
+        nearest = z_buffer(self._bins(points, self._height), _ground_ranges(points), rows * columns)
+        or_none = np.vstack([points, np.full(3, np.nan, np.float32)])
+        return or_none.take(nearest.reshape(rows, columns), axis=0)
 
     @property
-    def _shape(self) -> tuple[int, int]:
-        rows = int(2 * MAX_ELEVATION / self.pitch[0]) + 1
-        columns = int(2 * self._max_azimuth / self.pitch[1]) + 1
-        return rows, columns
+    def _projection(self) -> SphericalProjection:
+        return SphericalProjection(MAX_ELEVATION, self._max_azimuth, self.pitch)
 
-    def _bins(self, points: Floats, height: float) -> tuple[Ints, Ints]:
+    def _bins(self, points: Floats, height: float) -> Ints:
         x, y, z = points.T
-        rows = (MAX_ELEVATION - np.arctan2(z - height, np.hypot(x, y))) / self.pitch[0]
-        columns = (self._max_azimuth - np.arctan2(y, x)) / self.pitch[1]
-        last_row, last_column = np.subtract(self._shape, 1)
-        return rows.clip(0, last_row).astype(np.intp), columns.clip(0, last_column).astype(np.intp)
+        return self._projection.pixels(x, y, z - height)
 
     def _height_without_overlaps(self, points: Floats) -> float:
         """Only from where the sensor is does no point hide another."""
         points = _returns(points, MAX_HEIGHT_POINTS)
         ranges = _ground_ranges(points)
-        image = np.empty(self._shape, np.float32)
+        image = np.empty(self._projection.shape, np.float32).ravel()
 
         def hidden_points(height: float) -> int:
             bins = self._bins(points, height)
@@ -150,8 +146,8 @@ class _AngleBins:
     def _close_gaps(self, points: Floats) -> None:
         """The bins grow until surfaces have no holes, as between a LiDAR's rings."""
         while max(self.pitch) < MAX_BIN:
-            filled = np.zeros(self._shape, bool)
-            filled[self._bins(points, self._height)] = True
+            filled = np.zeros(self._projection.shape, bool)
+            filled.put(self._bins(points, self._height), True)
             down = (filled[1:] & filled[:-1]).sum() / filled.sum()
             across = (filled[:, 1:] & filled[:, :-1]).sum() / filled.sum()
             if min(down, across) > MIN_BIN_CONTINUITY:

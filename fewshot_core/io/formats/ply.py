@@ -12,11 +12,11 @@ from plyfile import PlyData, PlyElement, PlyElementParseError, PlyHeaderParseErr
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.poses import position_type
 from fewshot_core.io.fields import XYZ, with_fields
 from fewshot_core.io.formats import CloudFile
 from fewshot_core.io.formats.text import header_lines, tidy_lines, unit_in, whole_number
 from fewshot_core.io.limits import check_bytes, check_points
-from fewshot_core.io.precision import position_type
 from fewshot_core.paths import writing_temporary_copy
 
 FLOAT32_NAMES = ("float", "float32")

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.box import trimmed_range
 from fewshot_core.scenes.camera.encoders import Modality, Scene
 
 # A colour histogram's axes: log(red / green), log(yellow / blue) and log(brightness).
@@ -122,9 +123,8 @@ def _sides(xyz: Floats, normals: Floats) -> Floats:
     normal, _ = largest_face(normals)
     axes = np.linalg.svd(normal[None])[2]  # the normal, then two directions across it
     across = np.outer(np.cos(BOX_TURNS), axes[1]) + np.outer(np.sin(BOX_TURNS), axes[2])
-    reach = np.sort(np.vstack([axes[0], across]) @ xyz.T, axis=1)
-    strays = int(STRAY_SHARE * len(xyz))
-    extents = reach[:, -1 - strays] - reach[:, strays]
+    low, high = trimmed_range(np.vstack([axes[0], across]) @ xyz.T, STRAY_SHARE)
+    extents = high - low
     lengths, widths = extents[1:].reshape(2, -1)
     best = (lengths * widths).argmin()
     return np.sort([extents[0], lengths[best], widths[best]])[::-1]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats
+from fewshot_core.geometry.box import DIRECTIONS, Size
 from fewshot_core.scenes.camera.appearance import (
     Appearance,
     best_match,
@@ -23,7 +24,6 @@ from fewshot_core.scenes.camera.small_objects import LONGEST_SIDE, find_small_ob
 from fewshot_core.scenes.examples import MaskKind, Statement
 from fewshot_core.scenes.inputs import is_picture
 from fewshot_core.scenes.nature import Nature
-from fewshot_core.scenes.objects import DIRECTIONS, Size
 
 MARKED_SHARE = 0.6  # of a small object's points, from which it is marked
 UNMARKED_SHARE = 0.2  # below which it is not

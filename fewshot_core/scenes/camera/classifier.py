@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from fewshot_core.arrays import Array, Bools, Floats, Ints
+from fewshot_core.geometry.box import Size
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
@@ -20,7 +21,6 @@ from fewshot_core.scenes.camera.kernel_ridge import KernelRidge
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.patches import Picture
 from fewshot_core.scenes.nature import Nature
-from fewshot_core.scenes.objects import Size
 from fewshot_core.scenes.thresholds import Thresholds
 
 SUREST_HEAD = 0.999

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.geometry.grid import grid_keys, group_keys
+from fewshot_core.geometry.grid import graded_keys, group_keys
 from fewshot_core.scenes.camera.cell_graph import CellGraph, describe_cells
 from fewshot_core.scenes.camera.voxels import centred_columns
 
@@ -16,7 +16,6 @@ FINEST_ANGLE = 0.008  # radians, seen from the sensor
 FEWEST_POINTS_ACROSS = 2.5  # a cell
 SPACING_POINTS = 64  # around the click, from which the points' spacing is measured
 FAR_RANGE = 6.0  # metres; beyond, cells follow the spacing alone, as a map's origin is no sensor
-RING_BITS = 52  # where a key holds its ring: no cell of a ring reaches that far
 
 
 def look_at(points: Floats, clicked: int, eye: Floats) -> CellGraph:
@@ -52,8 +51,8 @@ def _cells(xyz: Floats, sensor_range: float) -> tuple[Floats, Ints]:
     while True:
         ring = np.ceil(np.log2(np.maximum(distance / np.float32(first_ring * finest), 1)))
         sizes = np.float32(finest) * np.exp2(ring)
-        keys = grid_keys(xyz / sizes + 0.5, 1.0)  # half a cell puts the click in its cell's middle
-        cell, _ = group_keys(keys + (ring.astype(np.int64) << RING_BITS))
+        keys = graded_keys(xyz, sizes, ring, shift=0.5)  # the click is in its cell's middle
+        cell, _ = group_keys(keys)
         if cell.max() < MOST_NODES:
             return sizes, cell
         first_ring *= RING_SHRINKAGE

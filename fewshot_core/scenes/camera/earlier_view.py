@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints, as_columns
-from fewshot_core.scenes.camera.projection import Projection
+from fewshot_core.scenes.camera.resection import FittedCamera
 from fewshot_core.scenes.inputs import has_return
 
 # A point is the same as an earlier one within this distance, which grows with the sensor's noise.
@@ -74,8 +74,8 @@ class EarlierView:
         return has_return(self._cloud)
 
     @cached_property
-    def _projection(self) -> Projection | None:
-        return Projection.fit(self._cloud, self._valid)
+    def _camera(self) -> FittedCamera | None:
+        return FittedCamera.fit(self._cloud, self._valid)
 
     @cached_property
     def _columns(self) -> Floats:
@@ -84,7 +84,7 @@ class EarlierView:
     @cached_property
     def _squared_tolerance(self) -> Floats:
         """For each pixel; no point is that near to one without a return."""
-        eye = self._projection.centre(self._eye) if self._projection else self._eye
+        eye = self._camera.centre(self._eye) if self._camera else self._eye
         offsets = self._columns[:3] - eye.astype(self._columns.dtype)[:, None]
         ranges = np.sqrt(np.einsum("in,in->n", offsets, offsets))
         with np.errstate(over="ignore"):
@@ -95,9 +95,9 @@ class EarlierView:
         """Rows and columns. A still camera needs no projection, so its lens does not matter."""
         sample = slice(None, None, STILL_SAMPLE_STRIDE)
         is_same = self._shows(points[:, sample], pixels[sample])
-        if self._projection is None or is_same.sum() >= STILL_SHARE * len(is_same):
+        if self._camera is None or is_same.sum() >= STILL_SHARE * len(is_same):
             return np.divmod(pixels, self._valid.shape[1])
-        rows, columns = self._projection.pixels(points[:3], self._valid.shape)
+        rows, columns = self._camera.pixels(points[:3], self._valid.shape)
         return _nearest_index(rows, self._valid.size), _nearest_index(columns, self._valid.size)
 
     def _pixel(self, rows: Ints, columns: Ints) -> Ints:

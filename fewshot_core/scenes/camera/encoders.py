@@ -21,7 +21,7 @@ from fewshot_core.scenes.camera.patches import (
     turns_to_upright,
     window,
 )
-from fewshot_core.scenes.camera.reprojection import Reprojection, reproject
+from fewshot_core.scenes.camera.virtual_camera import Reprojection, reproject
 from fewshot_core.scenes.camera.voxels import Voxels, colourless, voxelise
 from fewshot_core.scenes.colour_check import colour_fault, has_colours
 from fewshot_core.scenes.inputs import has_return, is_picture, valid_points

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.geometry.box import Size, reach_of
 from fewshot_core.geometry.grid import members_of
 from fewshot_core.scenes.camera.cell_graph import OFFSET
 from fewshot_core.scenes.camera.partition import Partition
-from fewshot_core.scenes.objects import DIRECTIONS, LARGEST_OBJECT, Size
+from fewshot_core.scenes.objects import LARGEST_OBJECT
 
 STRAY_SHARE = 0.02  # of a piece's cells, on each side
 MOST_GROWTH = 1.15  # of an object that is already larger, by taking in a piece
@@ -27,16 +28,14 @@ class Group:
 
     @property
     def size(self) -> Size:
-        extents = self.high - self.low
-        return Size(float(extents[:-1].max()), float(extents[-1]), self.area)
+        return Size.between(self.low, self.high, self.area)
 
 
 def group_of(partition: Partition, supervoxels: Ints) -> Group:
     cells = partition.cells_of(supervoxels)
-    reach = np.sort(DIRECTIONS @ partition.cells.nodes[cells, OFFSET].T, axis=1)
-    strays = int(STRAY_SHARE * len(cells))
+    low, high = reach_of(partition.cells.nodes[cells, OFFSET], STRAY_SHARE)
     area = float(partition.area_of_cell[cells].sum())
-    return Group(supervoxels, reach[:, strays], reach[:, -1 - strays], area)
+    return Group(supervoxels, low, high, area)
 
 
 def pieces_of(partition: Partition, chosen: Bools) -> list[Group]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.geometry.box import box_around
 from fewshot_core.geometry.grid import members_of
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.camera.appearance import Appearance, describe, white_balance
@@ -18,7 +19,7 @@ from fewshot_core.scenes.camera.halos import are_halos
 from fewshot_core.scenes.camera.legs import with_legs
 from fewshot_core.scenes.camera.partition import Partition
 from fewshot_core.scenes.camera.recognition import Verdicts, particular_logits
-from fewshot_core.scenes.objects import MOST_OBJECTS, Object, box_around, largest_first
+from fewshot_core.scenes.objects import MOST_OBJECTS, Object, largest_first
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
 
@@ -144,17 +145,8 @@ def _to_points(
         centre, size, yaw = box_around(partition.cells.points[points, :3])
         mean_confidence = float(confidence[supervoxel[points]].mean())
         position = centre + scene.voxels.origin
-        objects.append(
-            Object(
-                taught.name,
-                taught.label,
-                mean_confidence,
-                position,
-                size,
-                yaw,
-                place_in_cloud[points],
-            )
-        )
+        named = (taught.name, taught.label, mean_confidence)
+        objects.append(Object(position, size, yaw, *named, place_in_cloud[points]))
     return Segmentation(
         point_labels, point_confidence, classes, scene.voxels.size, objects=tuple(objects)
     )

@@ -30,8 +30,8 @@ from fewshot_core.scenes.camera.cell_graph import (
 )
 from fewshot_core.scenes.camera.encoders import Modality, Scene
 from fewshot_core.scenes.camera.patches import Picture
-from fewshot_core.scenes.camera.projection import camera_centre
 from fewshot_core.scenes.camera.regions import Links, cut_regions, cut_supervoxels
+from fewshot_core.scenes.camera.resection import camera_centre
 from fewshot_core.scenes.camera.view_graph import view_graph
 from fewshot_core.scenes.inputs import is_picture
 from fewshot_core.scenes.temporal_filter import Spots

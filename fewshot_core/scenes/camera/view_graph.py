@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewshot_core.arrays import Floats, Ints
-from fewshot_core.geometry.grid import count_distinct, grid_keys, group_keys, sample_of_groups
+from fewshot_core.geometry.grid import count_distinct, graded_keys, group_keys, sample_of_groups
 from fewshot_core.scenes.camera.cell_graph import CellGraph, describe_cells
 from fewshot_core.scenes.camera.voxels import Voxels, centred_columns
 
@@ -16,7 +16,6 @@ FINEST_CELL = 0.004  # metres
 SIZES_PER_OCTAVE = 2
 FIRST_ANGLE = 0.012  # radians that a cell spans, before it is fitted to the cloud
 SIZING_ROUNDS = 2
-SIZE_BITS = 57  # where a key holds its cell's size
 
 
 def view_graph(points: Floats, voxels: Voxels, eye: Floats) -> CellGraph:
@@ -54,4 +53,4 @@ def _cells(xyz: Floats, ranges: Floats, angle: float) -> tuple[Floats, Ints]:
     """Each point's cell size and cell key."""
     steps = np.rint(SIZES_PER_OCTAVE * np.log2(ranges * np.float32(angle / FINEST_CELL))).clip(0)
     sizes = np.float32(FINEST_CELL) * np.exp2(steps / SIZES_PER_OCTAVE)
-    return sizes, grid_keys(xyz / sizes, 1.0) + (steps.astype(np.int64) << SIZE_BITS)
+    return sizes, graded_keys(xyz, sizes, steps)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.box import Size
 from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import cloud_in, meaning_of
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan, ScanEncoder
 from fewshot_core.scenes.lidar.instances import Extent, marked_extent, pooled_within_things
 from fewshot_core.scenes.lidar.support import Correction, LinearClassifier, cell_shot
 from fewshot_core.scenes.nature import Nature
-from fewshot_core.scenes.objects import Size
 from fewshot_core.scenes.shots import Shot
 
 

@@ -8,16 +8,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Floats, Ints
+from fewshot_core.geometry.box import Size, reach_of
 from fewshot_core.geometry.grid import grid_keys, group_keys, group_means
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan
-from fewshot_core.scenes.objects import DIRECTIONS, Size
 
 HEIGHT_WEIGHT = 0.3  # of a vertical gap, as sparse rings leave wide ones
 BINS_PER_GAP = 2
 THING_GAP_M = 0.4  # between the centres of one thing's cells
 POOLING_GAP_M = 0.3
 THING_SHARE = 0.8  # of a logit, that comes from the whole thing
-STRAY_PERCENT = 2  # of a thing's cells, on each side
+STRAY_SHARE = 0.02  # of a thing's cells, on each side
 WIDEST_THING_M = 20.0
 WIDEST_LONE_SURFACE_M = 2.5  # a smaller piece of wall or foliage, such as a bush, is an object
 
@@ -39,10 +39,8 @@ def marked_extent(scan: Scan, cells: CellFeatures, shares: Floats) -> Extent:
 
 
 def size_of(scan: Scan, cells: Ints) -> Size:
-    reach = scan.pyramid.cells.positions[cells] @ DIRECTIONS.T
-    low, high = np.percentile(reach, [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
-    *widths, height = (high - low).tolist()
-    return Size(max(widths), height, float(np.square(scan.pyramid.sizes[cells]).sum()))
+    low, high = reach_of(scan.pyramid.cells.positions[cells], STRAY_SHARE)
+    return Size.between(low, high, float(np.square(scan.pyramid.sizes[cells]).sum()))
 
 
 def pooled_within_things(logits: Floats, cells: CellFeatures) -> Floats:

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from fewshot_core.arrays import Bools, Floats, Ints
+from fewshot_core.geometry.box import Size, box_around
 from fewshot_core.geometry.grid import members_of
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.scenes.lidar.classifier import ScanClass
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan
 from fewshot_core.scenes.lidar.instances import THING_GAP_M, cluster, size_of
 from fewshot_core.scenes.nature import Nature
-from fewshot_core.scenes.objects import Object, Size, box_around, largest_first
+from fewshot_core.scenes.objects import Object, largest_first
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
 
@@ -99,7 +100,7 @@ def _to_points(
         taught = classes[labels[cell[points[0]]] - 1]
         box = box_around(scan.points[points, :3])
         mean_confidence = float(confidence[cell[points]].mean())
-        found = Object(taught.name, taught.label, mean_confidence, *box, place_in_cloud[points])
+        found = Object(*box, taught.name, taught.label, mean_confidence, place_in_cloud[points])
         objects.append(found)
     size = float(np.median(scan.pyramid.sizes))
     return Segmentation(point_labels, point_confidence, classes, size, objects=tuple(objects))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fewshot_core.arrays import Array, Floats, Ints
-from fewshot_core.geometry.grid import group_keys
+from fewshot_core.geometry.grid import grid_keys, group_keys
 from fewshot_core.scenes.intensity import relative_intensity
 from fewshot_core.scenes.lidar.ground import local_heights
 
@@ -25,7 +25,6 @@ CHILDREN = 6  # that stand for a cell at the level below
 MIDDLE_SAMPLES = 2000
 ORIGIN_STEP_M = 54.0  # a multiple of every size, so that a steady scene keeps its grid
 GRID_LIFT_M = 0.25  # keeps level ground off the borders between cells
-KEY_BITS = 20  # for each axis
 
 # The columns of a level's descriptors.
 SHAPE_COLUMNS = 11
@@ -102,7 +101,7 @@ def _pyramid(
 ) -> Pyramid | None:
     """None if a level would have too many cells."""
     point_sizes = np.float32(scale) * FINEST_SIZES_M.take(shell)
-    of_finer = _group(_keys(xyz, point_sizes) * len(FINEST_SIZES_M) + shell)
+    of_finer = _cells(xyz, point_sizes, shell)
     sums = _point_sums(xyz, intensity, of_finer)
     sizes = np.empty(sums.shape[1], np.float32)
     sizes[of_finer] = point_sizes
@@ -113,7 +112,7 @@ def _pyramid(
     for number, most_cells in enumerate(MOST_CELLS):
         if levels:
             size = scale * COARSER_SIZES_M[number - 1]
-            of_finer = _group(_keys(levels[-1].positions.T, size))
+            of_finer = _cells(levels[-1].positions.T, size)
             sums = np.stack([np.bincount(of_finer, row) for row in sums])
         if sums.shape[1] > most_cells:
             return None
@@ -125,17 +124,11 @@ def _pyramid(
     return Pyramid(origin, levels, sizes, heights[0], intensity is not None)
 
 
-def _keys(xyz: Floats, size: Floats | float) -> Ints:
-    reach = 2 ** (KEY_BITS - 1) - 1
-    keys = np.zeros(xyz.shape[1], np.int64)
-    for axis in (xyz[0], xyz[1], xyz[2] + np.float32(GRID_LIFT_M)):
-        keys <<= KEY_BITS
-        keys += np.floor(axis / size).clip(-reach, reach).astype(np.int64)
-    return keys
-
-
-def _group(keys: Ints) -> Ints:
-    return group_keys(keys)[0].astype(np.int64, copy=False)
+def _cells(xyz: Floats, size: Floats | float, shell: Ints | int = 0) -> Ints:
+    """Numbered by place and not by shell, as a cell's children are sampled in that order."""
+    lifted = xyz + np.array([[0], [0], [GRID_LIFT_M]], np.float32)
+    cell, _ = group_keys(grid_keys(lifted, size) * len(FINEST_SIZES_M) + shell)
+    return cell.astype(np.int64, copy=False)
 
 
 def _point_sums(xyz: Floats, intensity: Floats | None, cell: Ints) -> Floats:

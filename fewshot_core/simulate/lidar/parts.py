@@ -7,6 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.arrays import Floats, Ints
+from fewshot_core.geometry.projection import NO_POINT, z_buffer
+from fewshot_core.simulate.solids import cross_slabs
 
 Triple = tuple[float, float, float]
 
@@ -72,12 +74,9 @@ def first_hits(
     gap_luck = _luck(part, len(parts), ray, len(rays), rng)
     distance = enters - free_path[part] * np.log1p(-depth_luck)
     stops = (distance <= leaves) & (gap_luck >= gaps[part]) & (distance < limits[ray])
-    farthest_first = np.flatnonzero(stops)[np.argsort(-distance[stops], kind="stable")]
-    ranges = limits.copy()
-    ranges[ray[farthest_first]] = distance[farthest_first]  # the last one written stays
-    met = np.full(len(rays), -1)
-    met[ray[farthest_first]] = part[farthest_first]
-    return ranges, met
+    first = z_buffer(ray[stops], distance[stops], len(rays), stable=True)
+    ranges = np.append(distance[stops], np.inf)[first]
+    return np.minimum(ranges, limits), np.append(part[stops], NO_POINT)[first]
 
 
 def _luck(part: Ints, parts: int, ray: Ints, rays: int, rng: np.random.Generator) -> Floats:
@@ -93,15 +92,12 @@ def _crossing(start: Floats, direction: Floats, shape: Floats) -> tuple[Floats, 
     """Where [3, N] rays enter and leave their unit shapes. A miss leaves before it enters."""
     direction = direction + np.float32(NEARLY_ZERO)
     with np.errstate(invalid="ignore", divide="ignore"):
-        to_middle = -start / direction
-        half_width = 1 / abs(direction)
+        enters, leaves = cross_slabs(start, direction, 1)
         steepness = (shape * direction**2).sum(0) + np.float32(NEARLY_ZERO)
         closest = -(shape * start * direction).sum(0) / steepness
         depth = 1 - (shape * (start + closest * direction) ** 2).sum(0)
         half_chord = np.sqrt(depth / steepness)
-        enters = np.maximum((to_middle - half_width).max(0), closest - half_chord)
-        leaves = np.minimum((to_middle + half_width).min(0), closest + half_chord)
-    return enters, leaves
+    return np.maximum(enters, closest - half_chord), np.minimum(leaves, closest + half_chord)
 
 
 def _candidates(centres: Floats, halves: Floats, angles: Floats, rays: Floats) -> tuple[Ints, Ints]:

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import pose
 from fewshot_core.simulate.furniture import random_room
-from fewshot_core.simulate.solids import Solid
+from fewshot_core.simulate.solids import Solid, cast
 
 RAYS = 3000
 TABLE_HEIGHT_METRES = 0.75
@@ -156,7 +156,7 @@ def _lidar_rays(rng: Generator) -> Floats:
 
 
 def _look(solids: list[Solid], eye: Floats, rays: Floats, rng: Generator, reach: float) -> Sight:
-    depths = np.min([solid.meet(eye, rays) for solid in solids], axis=0)
+    depths, _ = cast(solids, eye, rays)
     depths *= 1 + rng.normal(0, rng.uniform(0, 0.004), len(depths))
     hit = depths < reach
     return Sight(eye + rays[hit] * depths[hit, None], eye)

@@ -14,7 +14,7 @@ from fewshot_core import GestureEvent
 from fewshot_core.arrays import Array, Floats
 from fewshot_core.geometry.depth import Camera
 from fewshot_core.io.pointcloud2 import describe_points
-from fewshot_core.mapping import objects as map_objects
+from fewshot_core.mapping import landmark
 from fewshot_core.scenes import objects
 from fewshot_core.viz.painting import class_colour
 
@@ -82,7 +82,7 @@ def object_message(
     )
 
 
-def map_object_message(mapped: map_objects.MapObject) -> MapObject:
+def map_object_message(mapped: landmark.MapObject) -> MapObject:
     return MapObject(
         id=mapped.id,
         label=int(mapped.label),

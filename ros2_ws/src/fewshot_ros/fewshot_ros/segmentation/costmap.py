@@ -8,8 +8,8 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from fewshot_core.arrays import Bools, Floats
+from fewshot_core.geometry.grid import voxels_of
 from fewshot_core.io.fields import cloud_fields
-from fewshot_core.mapping.voxels import voxels_of
 from fewshot_ros.common.messages import cloud_message
 
 MAX_POINTS = 10_000  # 120 KB; Linux's default UDP buffer has 208 KB, and Fast DDS's segment 512 KB

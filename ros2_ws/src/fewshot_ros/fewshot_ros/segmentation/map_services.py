@@ -14,7 +14,7 @@ from fewshot_core.geometry.stamps import seconds
 from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.io.fields import cloud_fields
 from fewshot_core.mapping.goals import USUAL_ROBOT_RADIUS
-from fewshot_core.mapping.objects import MapObject
+from fewshot_core.mapping.landmark import MapObject
 from fewshot_ros.common.messages import cloud_message, map_object_message, upright_pose, xyz_of
 from fewshot_ros.common.permissions import check_may_change
 from fewshot_ros.common.settings import SegmentationSettings

@@ -6,9 +6,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from fewshot_core import Segmentation
 from fewshot_core.arrays import Floats
+from fewshot_core.geometry.box import EDGES
 from fewshot_core.geometry.poses import transform
-from fewshot_core.mapping.objects import MapObject
-from fewshot_core.scenes.objects import EDGES, Object
+from fewshot_core.mapping.landmark import MapObject
+from fewshot_core.scenes.objects import Object
 from fewshot_ros.common.markers import new_marker, replacing_all, text_marker
 from fewshot_ros.common.messages import colour_message, point_message, upright_pose, vector_message
 

@@ -1,4 +1,4 @@
-"""The camera that took an organised cloud, recovered from the cloud itself."""
+"""Camera resection: the camera that took an organised cloud, recovered from the cloud itself."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ CLEAR_FIT = 5.0  # the second best solution's error, over the best one's
 
 
 @dataclass(frozen=True)
-class Projection:
+class FittedCamera:
     """A pinhole camera. Positions are measured from `middle`, in units of `scale`."""
 
     middle: Floats  # [3]
@@ -21,7 +21,7 @@ class Projection:
     is_clear: bool  # not so if the points all lie in one plane, or come from no camera
 
     @classmethod
-    def fit(cls, cloud: Floats, valid: Bools) -> "Projection | None":
+    def fit(cls, cloud: Floats, valid: Bools) -> "FittedCamera | None":
         """By the direct linear transform, for an [H, W, 3 or more] cloud."""
         pixels = np.flatnonzero(valid)
         if len(pixels) < FEWEST_FIT_PIXELS:
@@ -57,5 +57,5 @@ class Projection:
 
 
 def camera_centre(cloud: Floats, valid: Bools, default: Floats) -> Floats:
-    projection = Projection.fit(cloud, valid)
-    return projection.centre(default) if projection else default
+    camera = FittedCamera.fit(cloud, valid)
+    return camera.centre(default) if camera else default

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from fewshot_core.arrays import Floats, Ints
+from fewshot_core.geometry.projection import z_buffer
 from fewshot_core.scenes.inputs import MAX_ASPECT_RATIO
 
 FEWEST_POINTS = 15_000  # fewer give too coarse a picture, and the point model does better
@@ -75,9 +76,9 @@ def _pixels(down: Floats, right: Floats, drawn: slice) -> tuple[Ints, Ints] | No
 
 def _draw(colours: Floats, depth: Floats, rows: Ints, columns: Ints) -> Floats | None:
     """Each pixel shows its nearest point, and a gap what is beside it."""
-    farthest_first = np.argsort(-depth, kind="stable")
-    shown = np.full((rows.max() + 1, columns.max() + 1), -1)
-    shown[rows[farthest_first], columns[farthest_first]] = farthest_first  # the last one stays
+    height = rows.max() + 1
+    width = columns.max() + 1
+    shown = z_buffer(rows * width + columns, depth, height * width, stable=True).reshape(height, -1)
     is_hidden = depth > HIDING_DEPTH_RATIO * depth[shown[rows, columns]]
     gaps, nearest = distance_transform_edt(shown < 0, return_indices=True)
     if is_hidden.mean() > MAX_HIDDEN_SHARE or (gaps <= GAP_PIXELS).mean() < MIN_COVERED_SHARE:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fewshot_core import Segmenter
-from fewshot_core.scenes.camera.reprojection import reproject
+from fewshot_core.scenes.camera.virtual_camera import reproject
 from fewshot_core.simulate.room import MOUNT, furnished_room
 from fewshot_core.training.scenes.views import Views
 
