@@ -4,20 +4,20 @@ import threading
 from copy import copy, deepcopy
 from pathlib import Path
 
+import numpy as np
+
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.geometry.alignment import Alignment
+from fewshot_core.geometry.floor_tracker import BY_FLOOR, FloorTracker
 from fewshot_core.geometry.mount import read_mount
-from fewshot_core.geometry.stated_levelling import StatedLevelling
+from fewshot_core.geometry.poses import Alignment
+from fewshot_core.geometry.stated_pose import StatedPose
 from fewshot_core.geometry.surfaces import Surfaces
 from fewshot_core.geometry.transforms import TransformBuffer
 from fewshot_core.geometry.up.conventions import parse_axis
-from fewshot_core.geometry.view_levelling import BY_FLOOR, ViewLevelling
 
 FLOOR_FRAME = "fewshot_floor"  # the level frame's name in TF, where there is no fixed frame
 MAX_FRAMES = 8  # whose floors are remembered
-
-Levelling = tuple[StatedLevelling, ViewLevelling]
 
 
 class GravityAligner:
@@ -43,8 +43,8 @@ class GravityAligner:
         self._timeout = timeout
         self._axis = parse_axis(up) if up else None
         self._lock = threading.Lock()  # another thread may ask for a copy
-        self._of_frame: dict[str, Levelling] = {}  # the most recent comes last
-        self.source = StatedLevelling(fixed_frame).name if self.is_stated else BY_FLOOR
+        self._of_frame: dict[str, FloorTracker] = {}  # the most recent comes last
+        self.source = StatedPose(fixed_frame).name if self.is_stated else BY_FLOOR
         self.warning = ""
 
     @property
@@ -64,11 +64,12 @@ class GravityAligner:
         is_empty = not len(surfaces.points)
         stated = None if is_empty else self.stated(frame, time)
         with self._lock:
-            by_stated, by_view = self._levelling_of(frame)
-            if stated is None:
-                alignment = by_view.align(cloud, surfaces)
-            else:
-                alignment = by_stated.align(cloud, surfaces, stated)
+            tracker = self._tracker_of(frame)
+            if tracker.stated and stated is not None:
+                tracker.stated.as_given = stated
+            elif tracker.stated:
+                return Alignment(np.eye(4), self.source)  # there is nothing to move
+            alignment = tracker.align(cloud, surfaces)
             if not is_empty:
                 self.source = alignment.source
                 self.warning = alignment.warning
@@ -86,9 +87,9 @@ class GravityAligner:
         aside._lock = threading.Lock()
         return aside
 
-    def _levelling_of(self, frame: str) -> Levelling:
+    def _tracker_of(self, frame: str) -> FloorTracker:
         """What is remembered of the floor holds for one sensor frame."""
-        fresh = (StatedLevelling(self.fixed_frame), ViewLevelling(self._axis))
+        fresh = FloorTracker(StatedPose(self.fixed_frame) if self.is_stated else None, self._axis)
         self._of_frame[frame] = self._of_frame.pop(frame, fresh)
         if len(self._of_frame) > MAX_FRAMES:
             del self._of_frame[next(iter(self._of_frame))]

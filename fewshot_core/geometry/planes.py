@@ -21,6 +21,9 @@ SEARCH_BANDS_METRES = (0.05, 0.025, 0.025)
 POLISH_BANDS_METRES = (0.0125, 0.008, 0.008, 0.008)
 STRAY_PERCENT = 0.2  # of the points may lie under the lowest surface
 
+MIN_BEARING_SHARE = 0.05  # of the points, on a floor that is in plain view
+MAX_FOLLOWED_METRES = 0.05  # of height, from one view to the next
+
 
 class Plane(NamedTuple):
     """In the cloud's own frame."""
@@ -37,8 +40,8 @@ class Plane(NamedTuple):
         """Of the sample's points above the plane."""
         return surfaces.points @ self.up + (surfaces.origin @ self.up + self.origin_height)
 
-    def holds(self, surfaces: Surfaces, band: float = THICKNESS_METRES) -> Bools:
-        return abs(self.heights(surfaces)) < band * surfaces.coarseness
+    def holds(self, surfaces: Surfaces) -> Bools:
+        return abs(self.heights(surfaces)) < THICKNESS_METRES * surfaces.coarseness
 
     def share_below(self, surfaces: Surfaces) -> float:
         return float((self.heights(surfaces) < -UNDERGROUND_METRES * surfaces.coarseness).mean())
@@ -54,6 +57,11 @@ class Plane(NamedTuple):
     def is_broad(self, surfaces: Surfaces) -> bool:
         has_points = self.holds(surfaces).mean() > MIN_SHARE_ON
         return bool(has_points and self.patches_on(surfaces) >= MIN_PATCHES_ON)
+
+    def bears(self, surfaces: Surfaces) -> bool:
+        """A quick check that many points lie on it, and next to none below."""
+        has_points = self.holds(surfaces).mean() > MIN_BEARING_SHARE
+        return bool(has_points and self.share_below(surfaces) < MAX_SHARE_BELOW)
 
     def levelling(self) -> Floats:
         """The pose that takes the plane to z = 0, with x the way that such a sensor looks."""
@@ -94,11 +102,13 @@ def lowest_broad_plane(surfaces: Surfaces, up: Floats) -> Plane | None:
     return None
 
 
-def followed(surfaces: Surfaces, last: Plane) -> Plane:
-    """The plane that fits the points near the last one."""
+def followed(surfaces: Surfaces, last: Plane) -> Plane | None:
+    """The last view's plane, fitted anew, if it is in plain view and has hardly moved."""
     start = np.append(last.up, last.origin_height + last.up @ surfaces.origin)
     planes = _refit(surfaces, start[None], SEARCH_BANDS_METRES + POLISH_BANDS_METRES)
-    return _in_cloud_frame(surfaces, planes[0])
+    plane = _in_cloud_frame(surfaces, planes[0])
+    has_jumped = abs(plane.origin_height - last.origin_height) > MAX_FOLLOWED_METRES
+    return plane if plane.bears(surfaces) and not has_jumped else None
 
 
 def _in_cloud_frame(surfaces: Surfaces, plane: Floats) -> Plane:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from fewshot_core.arrays import Floats, Ints
+from fewshot_core.geometry.grid import grid_keys, group_keys
 
 SAMPLE_SIZE = 2000  # points
 MIN_POINTS = 200  # fewer show no pattern
@@ -26,7 +27,6 @@ CLIPPED_COLOURS = 2  # the ends of a colour map take all that is out of its rang
 MIN_MAP_COLOURS = 8
 MAX_UNEXPLAINED_SHARE = 0.03  # of a distance's variance, once the colour is known
 MAP_BANDS = 32
-MIN_FILLED_BANDS = 20
 MAX_SCATTER_SHARE = 0.1  # of the colours' variance, once the distance is known
 
 FALLBACK = "so only the shape is used."
@@ -120,15 +120,13 @@ def _changes_gradually(distances: Floats, colours: Floats) -> bool:
     """A table and the boxes on it tell height by colour too, but not colour by height."""
     edges = np.histogram_bin_edges(distances, MAP_BANDS)[1:-1]
     bands = np.digitize(distances, edges)
-    if len(np.unique(bands)) < MIN_FILLED_BANDS:
-        return False
     scatter = np.trace(_covariance_within(bands, colours))
     return bool(scatter < MAX_SCATTER_SHARE * colours.var(0).sum())
 
 
 def _groups(cells: Floats) -> Ints:
     """A number from 0 for each distinct row of [N, 3] whole numbers."""
-    return np.unique(cells @ [1, 2**16, 2**32], return_inverse=True)[1]
+    return group_keys(grid_keys(cells.T[::-1], 1.0))[0]
 
 
 def _covariance_within(groups: Ints, values: Floats) -> Floats:

@@ -17,7 +17,7 @@ from fewshot_core.io.files import write_points
 from fewshot_core.io.recordings import Recording
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.simulate.room import CAMERA, MOUNT, furnished_room
-from fewshot_core.simulate.solids import Solid
+from fewshot_core.simulate.solids import Solid, cast
 
 ROOM = furnished_room(0)
 OPTICAL = CAMERA.unproject(ROOM.depth)
@@ -62,7 +62,7 @@ def with_mount(folder, **changes):
 def boxes_seen(sensor, rays, boxes):
     """In the sensor's frame. Each box is its centre and its size."""
     solids = [Solid(0, "", shift(*centre), np.array(size)) for centre, size in boxes]
-    depths = np.min([solid.meet(sensor[:3, 3], rays @ sensor[:3, :3].T) for solid in solids], 0)
+    depths, _ = cast(solids, sensor[:3, 3], rays @ sensor[:3, :3].T)
     return rays * np.where(np.isfinite(depths), depths, np.nan)[..., None]
 
 
@@ -195,6 +195,23 @@ def test_right_tf_is_believed_when_only_a_table_is_in_view():
         aligner.to_level(ABOVE_THE_TABLE, "sensor"), MOUNT.to_level(), 0, 1e-9
     )
     assert (aligner.source, aligner.warning) == ("TF to odom", "")
+
+
+@pytest.mark.parametrize("depth", [1, 9], ids=["landing in view", "no landing"])
+def test_right_tf_is_believed_at_the_top_of_a_stairwell(depth):
+    sensor = Mount(axes="optical", height=1.3, pitch=35).to_level()
+    landings = [((0, 0, -0.5), (3.6, 9, 1)), ((4, 0, -depth), (9, 9, 0.1))]
+    wall = ((5, 0, 0), (0.1, 9, 19))
+    found = with_tf(sensor).to_level(boxes_seen(sensor, RAYS, [*landings, wall]), "sensor")
+    np.testing.assert_allclose(found, sensor, atol=1e-9)
+
+
+def test_a_camera_that_comes_down_to_a_table_stays_level_on_it():
+    aligner = GravityAligner()
+    for height in (1.5, 1.2):
+        sensor = Mount(axes="optical", height=height, pitch=45, x=0.6).to_level()
+        found = aligner.to_level(boxes_seen(sensor, RAYS, DESK[:1] + DESK[2:]))
+        assert found[2, 3] == pytest.approx(height - 0.75, abs=0.01)
 
 
 def test_tf_at_the_sensors_height_without_a_floor_in_view_warns():

@@ -1,15 +1,16 @@
 """How likely each way up is before a look at the scene, by the conventions of sensors and files.
 
-Odds are natural logarithms, and 0 is the usual case.
+Each way in which a direction is unusual has its log-odds in the model's card.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fewshot_core.arrays import Floats
+from fewshot_core.arrays import Bools, Floats
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.surfaces import Surfaces
+from fewshot_core.geometry.up.scorer import card
 
 AXES = {
     "+x": np.array([1.0, 0, 0]),
@@ -21,24 +22,13 @@ AXES = {
 }
 
 # A cloud in a sensor's own frame.
-LOOKING_DOWN_ODDS = -2.5
-TURNED_OVER_ODDS = -4.5  # on its side, or upside down
-HANGING_LIDAR_ODDS = -5.5  # it is rare, and a bare ceiling is much like a floor
-LOOKING_UP_ODDS = -6.0
-BELOW_ALL_ODDS = -5.0  # the sensor sees nothing lower than itself
-HIGH_UP_ODDS = -2.0
 MAX_UPRIGHT_ROLL_DEGREES = 35.0
 MAX_UPRIGHT_PITCH_DEGREES = 65.0  # down
 MIN_UPRIGHT_PITCH_DEGREES = -30.0
 MIN_SENSOR_HEIGHT_METRES = 0.05
-MAX_USUAL_HEIGHT_METRES = 3.0
 MIN_CONE_LENGTH = 0.7  # of the mean unit ray; a spinning LiDAR's rays cancel
 
 # A cloud whose frame is level already: z up in ROS and surveying, y up in graphics and on phones.
-LEVEL_FRAME_ODDS = {"+z": 0.0, "+y": -1.5, "-y": -5.0}
-OTHER_AXIS_ODDS = -6.0
-OFF_AXIS_ODDS = -8.0
-CAMERA_LIKE_ODDS = -4.0  # it lies in a cone along z, as a map seldom does
 ON_AXIS_COSINE = np.cos(np.radians(8))
 AT_ZERO_METRES = 0.1
 BOTTOM_PERCENT = 1.0  # of the points lie below a cloud's bottom
@@ -84,46 +74,41 @@ def log_priors(surfaces: Surfaces, attitude: Attitude, ups: Floats) -> Floats:
     """For [K, 3] directions. The frame is a sensor's or a level one, whichever fits better."""
     heights = ups @ (surfaces.points + surfaces.origin).T
     bottoms = np.percentile(heights, BOTTOM_PERCENT, axis=1)
-    priors = []
-    for up, bottom in zip(ups, bottoms, strict=True):
-        as_sensor = _turn_odds(attitude, up) + _height_odds(-bottom)
-        as_level_frame = _level_frame_odds(attitude, up, bottom)
-        priors.append(as_level_frame if surfaces.origin.any() else max(as_sensor, as_level_frame))
-    return np.array(priors)
+    as_level_frame = _log_odds(_oddities_of_level_frame(attitude, ups, bottoms))
+    if surfaces.origin.any():
+        return as_level_frame
+    return np.maximum(as_level_frame, _log_odds(_oddities_of_sensor(attitude, ups, -bottoms)))
 
 
-def _turn_odds(attitude: Attitude, up: Floats) -> float:
+def _log_odds(oddities: dict[str, Bools]) -> Floats:
+    return np.sum([card().log_odds[name] * holds for name, holds in oddities.items()], axis=0)
+
+
+def _oddities_of_sensor(attitude: Attitude, ups: Floats, heights: Floats) -> dict[str, Bools]:
+    is_below_all = heights < MIN_SENSOR_HEIGHT_METRES
     if attitude.forward is None:
-        tilt = degrees_between(up, attitude.up)
-        if tilt > 180 - MAX_UPRIGHT_PITCH_DEGREES:
-            return HANGING_LIDAR_ODDS
-        return 0.0 if tilt < MAX_UPRIGHT_ROLL_DEGREES else TURNED_OVER_ODDS
-    pitch = degrees_between(up, attitude.forward) - 90
-    if pitch > MAX_UPRIGHT_PITCH_DEGREES:
-        return LOOKING_DOWN_ODDS
-    if pitch < MIN_UPRIGHT_PITCH_DEGREES:
-        return LOOKING_UP_ODDS
-    roll = degrees_between(np.cross(up, attitude.forward), np.cross(attitude.up, attitude.forward))
-    return 0.0 if roll < MAX_UPRIGHT_ROLL_DEGREES else TURNED_OVER_ODDS
+        tilts = _degrees(ups, attitude.up)
+        is_hanging = tilts > 180 - MAX_UPRIGHT_PITCH_DEGREES
+        is_tilted = (tilts >= MAX_UPRIGHT_ROLL_DEGREES) & ~is_hanging
+        return {"below_all": is_below_all, "hanging_lidar": is_hanging, "turned_over": is_tilted}
+    pitches = _degrees(ups, attitude.forward) - 90
+    rolls = _degrees(np.cross(ups, attitude.forward), np.cross(attitude.up, attitude.forward))
+    looks_down = pitches > MAX_UPRIGHT_PITCH_DEGREES
+    is_tilted = (rolls >= MAX_UPRIGHT_ROLL_DEGREES) | (pitches < MIN_UPRIGHT_PITCH_DEGREES)
+    return {
+        "below_all": is_below_all,
+        "looking_down": looks_down,
+        "turned_over": is_tilted & ~looks_down,
+    }
 
 
-def _height_odds(sensor_height: float) -> float:
-    if sensor_height < MIN_SENSOR_HEIGHT_METRES:
-        return BELOW_ALL_ODDS
-    if sensor_height > MAX_USUAL_HEIGHT_METRES:
-        return HIGH_UP_ODDS
-    return 0.0
-
-
-def _level_frame_odds(attitude: Attitude, up: Floats, bottom: float) -> float:
-    axis = nearest_axis(up)
-    odds = LEVEL_FRAME_ODDS.get(axis, OTHER_AXIS_ODDS)
-    if AXES[axis] @ up < ON_AXIS_COSINE:
-        odds += OFF_AXIS_ODDS
-    stands_on_zero = abs(bottom) < AT_ZERO_METRES
-    if attitude.is_camera and not stands_on_zero:
-        return odds + CAMERA_LIKE_ODDS
-    return odds
+def _oddities_of_level_frame(attitude: Attitude, ups: Floats, bottoms: Floats) -> dict[str, Bools]:
+    axes = np.array([nearest_axis(up) for up in ups])
+    return {
+        "y_up": axes == "+y",
+        "other_axis": ~np.isin(axes, ["+z", "+y"]),
+        "camera_like": attitude.is_camera & (abs(bottoms) >= AT_ZERO_METRES),
+    }
 
 
 def _rows_rise_along(cloud: Floats, direction: Floats) -> bool:
@@ -135,7 +120,11 @@ def _rows_rise_along(cloud: Floats, direction: Floats) -> bool:
 
 
 def degrees_between(first: Floats, second: Floats) -> float:
-    return float(np.degrees(np.arccos(np.clip(_unit(first) @ _unit(second), -1, 1))))
+    return float(_degrees(first, second))
+
+
+def _degrees(vectors: Floats, other: Floats) -> Floats:
+    return np.degrees(np.arccos(np.clip(_unit(vectors) @ _unit(other), -1, 1)))
 
 
 def _unit(vectors: Floats) -> Floats:

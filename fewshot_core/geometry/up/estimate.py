@@ -9,13 +9,12 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.surfaces import Surfaces
 from fewshot_core.geometry.up.candidates import candidate_ups
 from fewshot_core.geometry.up.conventions import log_priors, nearest_axis, usual_attitude
-from fewshot_core.geometry.up.scorer import score
+from fewshot_core.geometry.up.scorer import card, score
 
 SAME_WAY_COSINE = np.cos(np.radians(40))  # candidates this close differ in tilt, not in kind
 MIN_CLEAR_CHANCE = 0.75
 GIVEN_AXIS_ODDS = 1000.0  # no scene outweighs the user's word
 GIVEN_AXIS_COSINE = np.cos(np.radians(60))  # a sensor may lean so far from the axis that is given
-SCORER_WEIGHT = 1.4  # of the shape's logits against the conventions'; chosen on validation views
 
 
 class Hint(NamedTuple):
@@ -24,6 +23,11 @@ class Hint(NamedTuple):
     up: Floats
     odds: float  # the log prior of the directions near it; an upright sensor's is 0
     min_cosine: float = SAME_WAY_COSINE
+
+    @classmethod
+    def of(cls, reason: str, up: Floats) -> "Hint":
+        """`reason` is one of the card's log-odds."""
+        return cls(up, card().log_odds[reason])
 
     @classmethod
     def given(cls, axis: Floats) -> "Hint":
@@ -49,7 +53,7 @@ def estimate_up(cloud: Floats, surfaces: Surfaces, hint: Hint | None = None) -> 
     if hint:
         priors[ups @ hint.up > hint.min_cosine] = hint.odds
     scores = score(surfaces, ups)
-    chances = softmax(priors + SCORER_WEIGHT * scores.up_logits)
+    chances = softmax(priors + card().shape_weight * scores.up_logits)
 
     best = chances.argmax()
     is_same_way = ups @ ups[best] > SAME_WAY_COSINE

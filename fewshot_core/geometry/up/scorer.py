@@ -13,9 +13,10 @@ import numpy as np
 from scipy.special import expit
 
 from fewshot_core.arrays import Bools, Floats
+from fewshot_core.geometry.box import trimmed_range
 from fewshot_core.geometry.surfaces import Surfaces
 
-WEIGHTS_FILE = Path(__file__).parents[2] / "models/up/scorer.json"
+CARD_FILE = Path(__file__).parents[2] / "models/up/scorer.json"
 PROFILE_POINTS = 1000
 OUTLIER_SHARE = 0.01  # of the points, at the bottom and at the top
 ROOM_RADIUS_METRES = 3.0  # a larger place, such as a street, is shrunk to this
@@ -26,6 +27,12 @@ UPRIGHT_COSINE = np.sin(np.radians(12))
 SMALLEST_LENGTH_METRES = 0.02  # keeps logarithms finite
 
 
+class Card(NamedTuple):
+    layers: list[tuple[Floats, Floats]]  # weights and biases
+    shape_weight: float  # of the perceptron's logits, against the log-odds
+    log_odds: dict[str, float]  # of a way up, by what is known of it; the usual case has 0
+
+
 class Scores(NamedTuple):
     """One value for each candidate direction."""
 
@@ -34,7 +41,7 @@ class Scores(NamedTuple):
 
 
 def score(surfaces: Surfaces, ups: Floats) -> Scores:
-    *hidden_layers, last_layer = _layers()
+    *hidden_layers, last_layer = card().layers
     values = height_profiles(surfaces, ups)
     for weight, bias in hidden_layers:
         values = np.maximum(values @ weight.T + bias, 0)
@@ -53,10 +60,8 @@ def height_profiles(surfaces: Surfaces, ups: Floats) -> Floats:
     centres = (surfaces.patches.centres - middle) / scale
 
     heights = ups @ points.T
-    outliers = int(OUTLIER_SHARE * len(points))
-    ordered = np.sort(heights)
-    bottom = ordered[:, [outliers]]
-    top = ordered[:, [-1 - outliers]]
+    bottom, top = trimmed_range(heights[:, None], OUTLIER_SHARE)
+
     patch_heights = ups @ centres.T
     cosines = abs(ups @ surfaces.patches.normals.T)
     is_level = cosines > LEVEL_COSINE
@@ -105,6 +110,7 @@ def _spreads(points: Floats, members: Bools, ups: Floats) -> Floats:
 
 
 @cache
-def _layers() -> list[tuple[Floats, Floats]]:
-    layers = json.loads(WEIGHTS_FILE.read_text())["layers"]
-    return [(np.array(layer["weight"]), np.array(layer["bias"])) for layer in layers]
+def card() -> Card:
+    stored = json.loads(CARD_FILE.read_text())
+    layers = [(np.array(layer["weight"]), np.array(layer["bias"])) for layer in stored["layers"]]
+    return Card(layers, stored["shape_weight"], stored["log_odds"])

@@ -22,6 +22,23 @@ DROPOUT = 0.1
 DECIMALS = 3
 CREDIT = "NYU Depth v2 (Silberman et al., ECCV 2012), and simulated rooms and streets"
 
+# How sensors are mounted and files are saved is in no data set, so these priors are set and not
+# fitted. Each changes the outcome of some validation view or test. An upright sensor has 0.
+SHAPE_WEIGHT = 1.4  # of the perceptron's logits against them
+LOG_ODDS = {
+    "stated": 4.0,  # by TF or a mount
+    "as_before": 2.0,  # as in the last view
+    # A cloud in a sensor's own frame.
+    "looking_down": -2.5,
+    "turned_over": -4.5,  # on its side, upside down or looking up
+    "hanging_lidar": -5.5,  # it is rare, and a bare ceiling is much like a floor
+    "below_all": -5.0,  # the sensor sees nothing lower than itself
+    # A cloud whose frame is level already, usually with z up.
+    "y_up": -1.5,
+    "other_axis": -6.0,
+    "camera_like": -4.0,  # it lies in a cone along z, as a map seldom does
+}
+
 
 def train(views: Path, out: Path, simulated: int = 6000, steps: int = 8000, seed: int = 0) -> None:
     """VIEWS is a folder of level RGB-D views. OUT is the new JSON file."""
@@ -34,6 +51,8 @@ def train(views: Path, out: Path, simulated: int = 6000, steps: int = 8000, seed
         "command": f"python -m fewshot_core.training.up {views.parent.name}/{views.name}"
         f" {out.name} --simulated {simulated} --steps {steps} --seed {seed}",
         "samples": len(samples),
+        "shape_weight": SHAPE_WEIGHT,
+        "log_odds": LOG_ODDS,
         "layers": fit(samples, steps, seed),
     }
     out.write_text(json.dumps(card, separators=(",", ":")) + "\n")
