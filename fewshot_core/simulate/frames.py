@@ -15,19 +15,17 @@ from fewshot_core.radar.stamps import DEFAULT_PERIOD_S
 
 SDK_VERSION = 0x03050004
 PLATFORM = 0xA6843
-USUAL_SNR_DB = 15.0
-NOISE_DB = 40.0
-MAX_SIDE_INFO_DB = 3000  # in tenths, it fits an int16
+SIDE_INFO = np.array([150, 400], "<i2")  # each point's SNR and noise, in tenths of a dB
 MAX_REST_S = 1.5  # enough to end any gesture; longer pauses are cut short
 
 
-def encode_frame(number: int, points: Floats, intensity: Floats | None = None) -> bytes:
+def encode_frame(number: int, points: Floats) -> bytes:
     """`points` are [N, 4] in ROS axes."""
     tlvs = []
     if len(points):
         x, y, z, velocity = points.T
         tlvs.append(_tlv(POINTS_TLV, np.column_stack([-y, x, z, velocity]).astype("<f4")))
-        tlvs.append(_tlv(SIDE_INFO_TLV, _side_info(len(points), intensity)))
+        tlvs.append(_tlv(SIDE_INFO_TLV, np.tile(SIDE_INFO, len(points))))
     body = b"".join(tlvs)
     length = math.ceil((STANDARD_HEADER_BYTES + len(body)) / PADDING_BYTES) * PADDING_BYTES
     cpu_cycles = 0
@@ -56,14 +54,6 @@ def at_steady_rate(recording: list[tuple[float, RadarFrame]]) -> tuple[float, li
         frames += [no_points] * min(missing, longest_rest)
         frames.append(frame.points)
     return period, frames + [no_points] * longest_rest
-
-
-def _side_info(count: int, intensity: Floats | None) -> Array:
-    decibels = np.full((count, 2), [USUAL_SNR_DB, NOISE_DB])
-    if intensity is not None:
-        decibels[:, 0] = np.nan_to_num(intensity, nan=USUAL_SNR_DB)
-    tenths = decibels.clip(-MAX_SIDE_INFO_DB, MAX_SIDE_INFO_DB) * 10
-    return tenths.round().astype("<i2")
 
 
 def _tlv(kind: int, payload: Array) -> bytes:

@@ -11,6 +11,7 @@ from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import MaskKind, Statement, cloud_in, statement_of
 from fewshot_core.scenes.inputs import has_return, is_picture
 from fewshot_core.viz.lettering import legible
+from fewshot_core.viz.painting import greys
 
 TILE_INCHES = (3.2, 2.7)
 TILE_PIXELS = 320
@@ -65,10 +66,9 @@ def _tile(example: Example) -> Floats:
 def _colours(cloud: Floats, valid: Bools) -> Floats:
     if cloud.shape[-1] == 6:
         return cloud[..., 3:]
-    heights = cloud[valid][:, 2]
-    greys = np.zeros(valid.shape)
-    greys[valid] = np.interp(heights, np.percentile(heights, [2, 98]), GREYS)
-    return np.stack([greys] * 3, -1)
+    shades = np.zeros(valid.shape)
+    shades[valid] = greys(cloud[valid][:, 2], *GREYS)
+    return np.stack([shades] * 3, -1)
 
 
 def _from_above(xyz: Floats, colours: Floats, marked: Bools) -> Floats:

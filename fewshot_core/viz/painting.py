@@ -13,6 +13,7 @@ HUES_PER_SATURATION = 8
 SATURATIONS = (0.9, 0.5)
 DIMMED = 0.4  # of the background's own brightness
 GREY = 0.6  # for points without a colour
+SHADED_PERCENTILES = (2, 98)
 
 
 def class_colour(label: int) -> tuple[int, ...]:
@@ -26,6 +27,11 @@ def class_rgb(label: int) -> tuple[float, float, float]:
     """The same in 0..1."""
     red, green, blue = class_colour(label)
     return red / 255, green / 255, blue / 255
+
+
+def greys(values: Floats, darkest: float, lightest: float) -> Floats:
+    """Shades for points without colours. A few strays do not flatten the rest."""
+    return np.interp(values, np.percentile(values, SHADED_PERCENTILES), [darkest, lightest])
 
 
 def labelled_points(cloud: Floats, found: Segmentation) -> Array:

@@ -15,16 +15,14 @@ from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.plan_view import PlanView, drawing_order, has_image
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.viz.lettering import Tag, draw_tags, legible
-from fewshot_core.viz.painting import DIMMED, class_rgb, labelled_points
+from fewshot_core.viz.painting import DIMMED, class_rgb, greys, labelled_points
 
 FIGURE_INCHES = (8, 6)
 DOTS_PER_INCH = 100
 MAX_DRAWN_POINTS = 100_000
 MAX_NAMED_OBJECTS = 25
 BACKGROUND_BRIGHTNESS = 0.8
-DARKEST_SHADE = 0.25
-LIGHTEST_SHADE = 0.9
-SHADED_PERCENTILES = (2, 98)
+GREYS = (0.25, 0.9)  # the darkest and the lightest
 BORDER_BRIGHTNESS = 0.25  # of the line between two objects
 
 
@@ -116,15 +114,10 @@ def _colours(points: Array, shading: Floats) -> Floats:
     if not len(background):
         return colours
     if (background == background[0]).all():
-        colours[is_background] = _greys(shading[is_background])[:, None]
+        colours[is_background] = greys(shading[is_background], *GREYS)[:, None]
     else:
         colours[is_background] = background * (BACKGROUND_BRIGHTNESS / DIMMED)
     return colours.clip(0, 1)
-
-
-def _greys(values: Floats) -> Floats:
-    limits = np.percentile(values, SHADED_PERCENTILES)
-    return np.interp(values, limits, [DARKEST_SHADE, LIGHTEST_SHADE])
 
 
 def _borders(instances: Array) -> Bools:
