@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from fewshot_core.scenes.card import SceneCard
 from typer.testing import CliRunner
 
 from fewshot_core import Segmenter
@@ -12,7 +13,6 @@ from fewshot_core.cli.main import app
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import checked_clip
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.card import SceneCard
 
 pytest.importorskip("torch")
 from fewshot_core.bench import speedups

@@ -21,10 +21,10 @@ from typer.testing import CliRunner
 from fewshot_core import Segmenter
 from fewshot_core.cli.scene_commands import app
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.box import box_around
 from fewshot_core.geometry.poses import pose
 from fewshot_core.scenes.camera import partition
-from fewshot_core.scenes.camera.projection import camera_centre
-from fewshot_core.scenes.objects import box_around
+from fewshot_core.scenes.camera.resection import camera_centre
 from fewshot_core.simulate.solids import Solid
 from fewshot_core.training.scenes.views import Views
 from fewshot_core.viz.painting import labelled_points
