@@ -94,7 +94,7 @@ def lowest_broad_plane(surfaces: Surfaces, up: Floats) -> Plane | None:
     share_below = (heights < -UNDERGROUND_METRES).mean(1)
     is_level = planes[:, :3] @ up > MAX_SLOPE_COSINE
     is_lowest = share_below < MAX_SHARE_BELOW
-    best_first = np.argsort(BELOW_PENALTY * share_below - share_on)
+    best_first = np.argsort(BELOW_PENALTY * share_below - share_on, kind="stable")
     for plane in planes[best_first][(is_level & is_lowest)[best_first]]:
         if _in_cloud_frame(surfaces, plane).is_broad(surfaces):
             polished = _refit(surfaces, plane[None], POLISH_BANDS_METRES)[0]

@@ -55,7 +55,7 @@ def _draw_surfaces(axes: Axes, points: Floats, labels: Ints) -> None:
     colours = np.where(points[:, 2:] > MAX_STEP, OBSTACLE_GREY, FLOOR_GREY).repeat(3, axis=1)
     for label in np.unique(labels[labels > 0]):
         colours[labels == label] = 1 - CLASS_TINT * (1 - np.array(class_rgb(int(label))))
-    shown = np.argsort(points[:, 2])
+    shown = np.argsort(points[:, 2], kind="stable")
     shown = shown[points[shown, 2] < ROBOT_HEIGHT]
     image = np.ones((rows.max() + 1, columns.max() + 1, 3))
     image[rows[shown], columns[shown]] = colours[shown]

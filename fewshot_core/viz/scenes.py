@@ -83,7 +83,7 @@ def _draw_plan(
     stride = valid.sum() // MAX_DRAWN_POINTS + 1
     xyz = level[valid][::stride, :3]
     colours = _colours(points, shading=level[..., 2])[valid][::stride]
-    order = np.argsort(drawing_order(xyz))
+    order = np.argsort(drawing_order(xyz), kind="stable")
     columns, rows = plan.to_pixels(xyz[order]).T
     axes.scatter(columns, rows, s=2, c=colours[order], linewidths=0)
     axes.set(aspect="equal", facecolor="black", xlim=(0, plan.columns), ylim=(plan.rows, 0))
