@@ -3,6 +3,9 @@
 import json
 import re
 import resource
+import signal
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -126,6 +129,20 @@ def test_a_run_that_stops_early_keeps_its_events(tmp_path):
         write({"name": "sofa"})
         raise KeyboardInterrupt
     assert json.loads((tmp_path / "a.jsonl").read_text()) == {"name": "sofa"}
+
+
+def test_so_does_one_that_is_terminated(tmp_path):
+    (tmp_path / "long.dat").write_bytes(capture(made("hail", 3) * 200))
+    (tmp_path / "hail.dat").write_bytes(capture(made("hail", 3)))
+    run("gestures teach hail hail.dat --library my.db")
+    words = "-u -m fewshot_core gestures run long.dat --library my.db --events a.jsonl"
+    with subprocess.Popen([sys.executable, *words.split()], stdout=subprocess.PIPE) as process:
+        first = process.stdout.readline()
+        process.stdout.readline()  # by now the first is in the file's text too
+        process.terminate()
+        process.communicate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert (tmp_path / "a.jsonl").read_bytes().startswith(first)
 
 
 def test_a_reader_that_leaves_is_not_taken_for_a_full_disk(tmp_path):

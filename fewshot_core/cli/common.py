@@ -1,6 +1,7 @@
 """How every command starts, reports and fails."""
 
 import logging
+import signal
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,6 +25,8 @@ def run_app(app: typer.Typer) -> None:
     """Results go to standard output; all else, errors too, to standard error."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fewshot_core").setLevel(logging.INFO)
+    # As after Ctrl-C, the events so far are written and drafts are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except FewshotError as error:
