@@ -28,7 +28,7 @@ class MapOutput:
     def finish(self) -> None:
         frame = self._world.frame
         if not self._path:
-            raise InputError(f"No view agrees with its pose in {frame!r}. Correct the bag's TF.")
+            raise InputError(f"No view could be placed in {frame!r}. Correct the bag's TF.")
         self._world.save(self._file)
         film = Film(self.picture)
         film.add(draw_map(self._world, self._path, f"{self._file.name}, in {frame}"))

@@ -11,6 +11,7 @@ from fewshot_core.geometry.up.conventions import degrees_between
 
 SURE_FLOOR_CHANCE = 0.9
 MAX_SLOPE_DEGREES = 12.0  # a plane that is steeper by the stated pose gives no height
+STEEPEST_RAMP_DEGREES = 45.0
 
 NO_FLOOR_HEIGHT = (
     "No floor is in view, and it cannot be where {name} has it, so the lowest points are taken"
@@ -54,7 +55,8 @@ class StatedPose:
         self.name = f"TF to {fixed_frame}" if fixed_frame else "the mount"
         self.as_given: Floats = np.eye(4)
         self.are_axes_sure = True
-        self.slope_degrees = 0.0  # of the floor in view
+        self._slope_degrees = 0.0  # of the floor in view
+        self._is_confirmed = False
         self._is_mount = not fixed_frame
         self._axes = AS_STATED
 
@@ -63,6 +65,11 @@ class StatedPose:
         pose = self.as_given @ self._axes.to_stated
         pose[2, 3] -= floor_z
         return pose
+
+    def confirm(self) -> None:
+        """The floor lies where the pose has it. From then on, a plane that is far off is a wall."""
+        self._slope_degrees = 0.0
+        self._is_confirmed = self._axes.warning == AS_STATED.warning
 
     def check(self, sighting: FloorSighting) -> FloorSighting:
         """Returns the sighting, without its plane if that is too steep for a floor."""
@@ -93,6 +100,8 @@ class StatedPose:
         def error_of(axes: Axes) -> float:
             return degrees_between(sighting.estimate.up, (self.as_given @ axes.to_stated)[2, :3])
 
+        if self._is_confirmed and error_of(AS_STATED) > STEEPEST_RAMP_DEGREES:
+            return
         shows_floor = sighting.shows_floor(SURE_FLOOR_CHANCE)
         best = min(POSSIBLE_AXES, key=error_of)
         if error_of(best) < MAX_SLOPE_DEGREES:
@@ -101,10 +110,10 @@ class StatedPose:
                 self.are_axes_sure = best is AS_STATED
             self.are_axes_sure |= shows_floor
         if shows_floor:
-            self.slope_degrees = error_of(self._axes)
+            self._slope_degrees = error_of(self._axes)
 
     def _direction_warning(self) -> str:
-        if self.slope_degrees > MAX_SLOPE_DEGREES:
-            return SLOPE.format(name=self.name, degrees=self.slope_degrees)
+        if self._slope_degrees > MAX_SLOPE_DEGREES:
+            return SLOPE.format(name=self.name, degrees=self._slope_degrees)
         warning = self._axes.warning.format(name=self.name)
         return warning if self.are_axes_sure or self._is_mount else f"{warning} {NOT_MAPPED}"

@@ -9,6 +9,8 @@ from statistics import median
 MAX_LATENESS = 0.5  # seconds by which one sensor's view may trail another's
 CONFIRMING_VIEWS = 5  # in a row, that show that the clock itself has moved
 OPENING_VIEWS = 20  # of a run; a clock that goes back to among the first half has restarted
+MISSED_START = 10.0  # seconds of a bag that may have played before the first view
+EARLIEST_DATE = 1e9  # seconds since 1970; an earlier stamp is simulated time
 PAUSE_PERIODS = 2  # a gap of more than so many usual ones is a pause
 
 
@@ -68,7 +70,13 @@ class Clock:
 
         self._recent = self._late
         self._late = []
-        if self._opening and self._recent[0] > median(self._opening):
-            return Stamp.SET_BACK
-        self._opening = self._recent
-        return Stamp.RESTARTED
+        stamp = Stamp.RESTARTED if self._is_a_start(self._recent[0]) else Stamp.SET_BACK
+        if not self._opening or self._recent[0] <= median(self._opening):
+            self._opening = self._recent
+        return stamp
+
+    def _is_a_start(self, time: float) -> bool:
+        """A date long before the run's first is a correction. Simulated time is never corrected."""
+        if not self._opening or time > median(self._opening):
+            return False
+        return time < EARLIEST_DATE or time > self._opening[0] - MISSED_START

@@ -5,9 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from fewshot_core.errors import InputError
+from fewshot_core.geometry.depth import Camera
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.mount import Mount
 from fewshot_core.geometry.poses import OPTICAL_TO_BODY, pose, transform
@@ -239,6 +241,24 @@ def test_gazebos_axes_are_named_and_allowed_for(cloud, sensor, actual):
     publish(aligner.transforms, to_fixed)
     np.testing.assert_allclose(heights(aligner, cloud), HEIGHTS, atol=0.03)
     assert not aligner.warning
+
+
+@pytest.mark.parametrize("yaw", [-100, -80, 0, 80, 100])
+def test_a_real_wall_never_overrules_a_pose_that_the_floor_has_confirmed(data, yaw):
+    """The clouds are in a level frame, as a camera's are that has been moved to base_link."""
+    folder = data / "walks/lounge"
+    walk = json.loads((folder / "walk.json").read_text())
+    camera = Camera(**walk["camera"])
+    aligner = GravityAligner(TransformBuffer(), "odom")
+    for frame in (name for name in walk["frames"] if 135 <= int(name) <= 163):
+        to_map = np.array(walk["frames"][frame]["pose"])
+        heading = np.degrees(np.arctan2(to_map[1, 2], to_map[0, 2]))
+        stated = shift(*to_map[:3, 3]) @ turn("z", heading + yaw)
+        optical = camera.unproject(np.asarray(Image.open(folder / f"{frame}.depth.png")) / 1000)
+        publish(aligner.transforms, stated)
+        alignment = aligner.align(transform(np.linalg.inv(stated) @ to_map, optical), "sensor")
+        np.testing.assert_allclose(alignment.to_fixed, stated, atol=1e-6)
+        assert "slopes" not in alignment.warning
 
 
 def test_axes_that_only_walls_dispute_are_not_mapped_by():

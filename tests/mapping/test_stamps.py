@@ -71,3 +71,14 @@ def test_a_late_view_between_those_of_a_slow_sensor_does_not_make_them_the_stray
     robot.time -= 4
     robot.see([TABLE], heading=90, views=1)
     assert robot.world.stray_views == 1
+
+
+def test_a_date_that_is_corrected_to_before_the_run_is_no_restart_but_a_looping_bag_is():
+    robot = Robot()
+    robot.time = 1.8e9
+    robot.see([SOFA], heading=180, views=30)
+    robot.time -= 3600
+    start = robot.time
+    assert robot.see([TABLE], heading=90, views=30) == {1: "sofa", 2: "table"}
+    robot.time = start
+    assert robot.see([CHAIR], views=5) == {3: "chair"}
