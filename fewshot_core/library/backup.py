@@ -7,9 +7,8 @@ from sqlite3 import Connection
 
 from fewshot_core.errors import InputError, LibraryError
 from fewshot_core.library.database import DamagedLibraryError, Database
-from fewshot_core.library.files import check_source
 from fewshot_core.library.schema import upgrade
-from fewshot_core.library.store import KINDS, Library, free_name
+from fewshot_core.library.store import KINDS, Library, check_source, free_name
 from fewshot_core.paths import new_file
 
 

@@ -6,9 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.library.files import check_source
 from fewshot_core.library.schema import Example
-from fewshot_core.library.store import Library, TaughtClass
+from fewshot_core.library.store import Library, TaughtClass, check_source
 from fewshot_core.paths import new_file
 
 

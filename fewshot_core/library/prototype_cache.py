@@ -11,12 +11,13 @@ from time import monotonic
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from fewshot_core.digests import digest_of
-from fewshot_core.library.disk_cache import DiskCache
-from fewshot_core.library.embeddings import Embedded, Embeddings
+from fewshot_core.errors import InputError
+from fewshot_core.library.cache import Cache
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, checked_name
 
 log = logging.getLogger(__name__)
+Embedded = TypeVar("Embedded")
 Learned = TypeVar("Learned")
 LEARNING_TURN = 1.0  # seconds of embedding, after which the calls that wait are answered
 
@@ -27,9 +28,16 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True)
+class _Unusable:
+    """In place of an embedding. Another recogniser's example has no `reason` to tell."""
+
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class _Fit(Generic[Learned]):
-    is_usable: list[bool]  # for each example of a class
-    learned: Learned | None  # from those that are
+    unusable: list[_Unusable | None]  # for each example of a class
+    learned: Learned | None  # from the others
 
 
 class PrototypeCache(Generic[Embedded, Learned]):
@@ -62,8 +70,8 @@ class PrototypeCache(Generic[Embedded, Learned]):
 
         self._updating = threading.Lock()  # guards all below
         self._may_learn = False
-        self._disk = DiskCache()
-        self._embeddings = Embeddings(library, embed, self._disk)
+        self._cache = Cache()
+        self._digests: dict[int, str] = {}  # by example id; unlike that, one outlasts a restore
         self._fits: dict[str, _Fit[Learned]] = {}  # by `_key`
         self._generation = library.generation
         self._finished: list[TaughtClass] | None = None  # the classes, when nothing was left to do
@@ -72,8 +80,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
 
     def start(self, model: str) -> None:
         with self._updating:
-            self._disk = DiskCache(self._library.cache_folder if model else None, model)
-            self._embeddings = Embeddings(self._library, self._embed, self._disk)
+            self._cache = Cache(self._library.cache_folder if model else None, model)
             self._may_learn = True
 
     def recall(self) -> dict[TaughtClass, Learned]:
@@ -109,39 +116,32 @@ class PrototypeCache(Generic[Embedded, Learned]):
         nothing is stored.
         """
         name = checked_name(name)
-        embedded = [self._embed(example) for example in examples]
+        new = [self._embedded(example) for example in examples]
         with self._updating:
-            digests, earlier = self._earlier_examples(name)
+            taught = self._read_class(name)
+            earlier = self._embeddings(taught) if taught else None
+            digests = taught.digests if taught and earlier else ()
             if check:
-                check(_usable(earlier), _usable(embedded))
-            fit = self._fit_of(earlier + embedded)
+                check(_usable(earlier or []), _usable(new))
+            fit = self._fit_of((earlier or []) + new)
             ids = self._library.add(name, examples)
             with after_storing([]):
-                self._take_in(ids, embedded, digests, fit)
-
-    def _take_in(
-        self,
-        ids: list[int],
-        embedded: list[Embedded | None],
-        earlier_digests: tuple[str, ...],
-        fit: _Fit[Learned],
-    ) -> None:
-        self._read_classes()
-        for example_id, embedding in zip(ids, embedded, strict=True):
-            self._embeddings.keep(example_id, embedding)
-        self._keep(earlier_digests + tuple(map(self._embeddings.digest, ids)), fit)
-        if self._has_started:
-            self._catch_up(deadline=0)
+                self._read_classes()
+                for example_id, embedding in zip(ids, new, strict=True):
+                    self._cache[self._digest(example_id)] = embedding
+                self._keep(digests + tuple(map(self._digest, ids)), fit)
+                if self._has_started:
+                    self._catch_up(deadline=0)
 
     def _catch_up(self, deadline: float) -> None:
-        classes = [self._with_digests(taught) for taught in self._read_classes()]
+        classes = self._read_classes()
         if not self._may_learn:
             self.classes = tuple(classes)
         if not self._may_learn or classes == self._finished:
             return
         pending = [taught for taught in classes if not self._known_fit(taught)]
         self._publish(classes)
-        for taught in sorted(pending, key=self._count_to_embed):
+        for taught in sorted(pending, key=lambda one: len(self._to_embed(one))):
             self._fit(taught, deadline)
             self._publish(classes)
             if monotonic() > deadline:
@@ -155,54 +155,74 @@ class PrototypeCache(Generic[Embedded, Learned]):
         classes = self._library.classes()
         if self._generation != self._library.generation:  # its ids now name other examples
             self._generation = self._library.generation
-            self._embeddings.forget_ids()
-        return classes
-
-    def _with_digests(self, taught: TaughtClass) -> TaughtClass:
-        return replace(taught, digests=tuple(map(self._embeddings.digest, taught.examples)))
+            self._digests.clear()
+        return [replace(one, digests=tuple(map(self._digest, one.examples))) for one in classes]
 
     def _read_class(self, name: str) -> TaughtClass | None:
-        named = (taught for taught in self._read_classes() if taught.name == name)
-        return next(map(self._with_digests, named), None)
+        return next((taught for taught in self._read_classes() if taught.name == name), None)
 
-    def _earlier_examples(self, name: str) -> tuple[tuple[str, ...], list[Embedded | None]]:
-        """Their digests and their embeddings."""
-        taught = self._read_class(name)
-        embedded = self._embeddings.of(taught.examples) if taught else None
-        return (taught.digests, embedded) if taught and embedded else ((), [])
+    def _digest(self, example_id: int) -> str:
+        if example_id not in self._digests:
+            self._digests[example_id] = self._library.digest(example_id)
+        return self._digests[example_id]
 
     def _known_fit(self, taught: TaughtClass) -> _Fit[Learned] | None:
         key = _key(taught.digests)
         if key not in self._fits:
             with suppress(KeyError):
-                self._fits[key] = self._disk.load(key)
+                self._fits[key] = self._cache[key]
         return self._fits.get(key)
 
     def _fit(self, taught: TaughtClass, deadline: float = math.inf) -> _Fit[Learned] | None:
         """None if its examples could not all be embedded in time."""
-        known = self._known_fit(taught)
-        if known:
-            return known
-        embedded = self._embeddings.of(taught.examples, deadline)
-        if embedded is None:
-            return None
-        fit = self._fit_of(embedded)
-        self._keep(taught.digests, fit)
-        return fit
+        if not self._known_fit(taught):
+            embeddings = self._embeddings(taught, deadline)
+            if embeddings is not None:
+                self._keep(taught.digests, self._fit_of(embeddings))
+        return self._known_fit(taught)
 
-    def _fit_of(self, embedded: list[Embedded | None]) -> _Fit[Learned]:
-        usable = _usable(embedded)
-        learned = self._learn(usable) if usable else None
-        return _Fit([embedding is not None for embedding in embedded], learned)
+    def _fit_of(self, embeddings: list[Embedded | _Unusable]) -> _Fit[Learned]:
+        usable = _usable(embeddings)
+        unusable = [one if isinstance(one, _Unusable) else None for one in embeddings]
+        return _Fit(unusable, self._learn(usable) if usable else None)
 
     def _keep(self, digests: tuple[str, ...], fit: _Fit[Learned]) -> None:
         self._fits[_key(digests)] = fit
-        if not self._embeddings.has_refused(digests):  # each start must meet those, to warn of them
-            self._disk.save(_key(digests), fit)
-        self._embeddings.release(digests)
+        self._cache[_key(digests)] = fit
 
-    def _count_to_embed(self, taught: TaughtClass) -> int:
-        return sum(not self._embeddings.is_ready(example_id) for example_id in taught.examples)
+    def _embeddings(
+        self, taught: TaughtClass, deadline: float = math.inf
+    ) -> list[Embedded | _Unusable] | None:
+        """None if the time ran out, or an example has gone. Each call gets at least one further."""
+        for number, example_id in enumerate(self._to_embed(taught)):
+            if number and monotonic() > deadline:
+                return None
+            self._embedding(example_id)
+        embeddings = [self._embedding(example_id) for example_id in taught.examples]
+        found = [one for one in embeddings if one is not None]
+        return found if len(found) == len(embeddings) else None
+
+    def _embedding(self, example_id: int) -> Embedded | _Unusable | None:
+        """None if another process has deleted or replaced the example meanwhile."""
+        digest = self._digest(example_id)
+        with suppress(KeyError):
+            return self._cache[digest]
+        example = self._library.example(example_id)
+        if example is None or self._library.digest(example_id) != digest:
+            return None
+        try:
+            embedding = self._embedded(example)
+        except InputError as error:  # an earlier version may have stored what this one refuses
+            embedding = _Unusable(str(error))
+        self._cache[digest] = embedding
+        return embedding
+
+    def _embedded(self, example: Example) -> Embedded | _Unusable:
+        embedding = self._embed(example)
+        return _Unusable() if embedding is None else embedding
+
+    def _to_embed(self, taught: TaughtClass) -> list[int]:
+        return [one for one in taught.examples if self._digest(one) not in self._cache]
 
     def _publish(self, classes: list[TaughtClass]) -> None:
         """A class whose examples have changed serves as it was, until it is learned again."""
@@ -216,35 +236,37 @@ class PrototypeCache(Generic[Embedded, Learned]):
                 pending.append(taught)
                 if earlier and set(earlier.digests) & set(taught.digests):
                     snapshot[replace(earlier, name=taught.name)] = self._snapshot[earlier]
-            elif any(fit.is_usable):
-                snapshot[_only(taught, fit.is_usable)] = cast(Learned, fit.learned)
+            elif None in fit.unusable:
+                snapshot[_without(taught, fit.unusable)] = cast(Learned, fit.learned)
         serving = {one.label: one for one, learned in snapshot.items() if learned is not None}
         self.classes = tuple(({one.label: one for one in pending} | serving).values())
         self._snapshot = snapshot
 
         examples = len(_ids(classes))
-        embedded = examples - sum(map(self._count_to_embed, pending))
+        embedded = examples - sum(len(self._to_embed(taught)) for taught in pending)
         self.progress = Progress(embedded, examples) if pending else None
-        self._warn_of_refusals(classes)
+        self._warn_of_refusals([taught for taught in classes if taught not in pending])
 
     def _keep_only(self, classes: list[TaughtClass]) -> None:
         """The embeddings of forgotten examples stay too, which makes a restore quick."""
         ids = _ids(classes) + _ids(self._library.classes(forgotten=True))
         keys = [_key(taught.digests) for taught in classes]
         self._fits = {key: self._fits[key] for key in keys}
-        self._embeddings.keep_only(ids)
-        self._disk.keep_only({*self._fits, *map(self._embeddings.digest, ids)})
+        self._digests = {example_id: self._digest(example_id) for example_id in ids}
+        self._cache.keep_only({*self._fits, *self._digests.values()})
 
-    def _warn_of_refusals(self, classes: list[TaughtClass]) -> None:
+    def _warn_of_refusals(self, fitted: list[TaughtClass]) -> None:
         """One at a time, as removing an example renumbers the later ones."""
-        refused = list(filter(self._embeddings.refusal, _ids(classes)))
+        unusable = [one for taught in fitted for one in self._fits[_key(taught.digests)].unusable]
+        examples = zip(_ids(fitted), unusable, strict=True)
+        refused = [(example_id, one.reason) for example_id, one in examples if one and one.reason]
         if not refused:
             self.warning = None
             return
+        example_id, reason = refused[0]
         warning = (
-            f"Stored examples that are left out: {len(refused)}."
-            f" The first: {self._embeddings.refusal(refused[0])}"
-            f" To remove it, run: {self._library.removal_command(refused[0])}"
+            f"Stored examples that are left out: {len(refused)}. The first: {reason}"
+            f" To remove it, run: {self._library.removal_command(example_id)}"
         )
         if warning != self.warning:
             log.warning(warning)
@@ -265,7 +287,8 @@ def _key(digests: tuple[str, ...]) -> str:
     return digest_of(" ".join(["class", *digests]).encode())
 
 
-def _only(taught: TaughtClass, is_usable: list[bool]) -> TaughtClass:
+def _without(taught: TaughtClass, unusable: list[_Unusable | None]) -> TaughtClass:
+    is_usable = [one is None for one in unusable]
     examples = tuple(compress(taught.examples, is_usable))
     return replace(taught, examples=examples, digests=tuple(compress(taught.digests, is_usable)))
 
@@ -274,5 +297,5 @@ def _ids(classes: list[TaughtClass]) -> list[int]:
     return [example_id for taught in classes for example_id in taught.examples]
 
 
-def _usable(embedded: list[Embedded | None]) -> list[Embedded]:
-    return [embedding for embedding in embedded if embedding is not None]
+def _usable(embeddings: list[Embedded | _Unusable]) -> list[Embedded]:
+    return [one for one in embeddings if not isinstance(one, _Unusable)]

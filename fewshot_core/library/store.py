@@ -9,7 +9,6 @@ from sqlite3 import Connection
 
 from fewshot_core.digests import digest_of
 from fewshot_core.errors import InputError, LibraryError
-from fewshot_core.library.cache_files import purge_cache
 from fewshot_core.library.database import Database
 from fewshot_core.library.names import MAX_NAME_LENGTH, checked_name, shown_name, stored_name
 from fewshot_core.library.schema import Example, pragma, upgrade
@@ -219,6 +218,8 @@ class Library:
 
     def purge(self) -> int:
         """Delete all that is forgotten, for good. Returns the number of examples."""
+        from fewshot_core.library.cache import purge_cache  # it needs NumPy, and 'list' does not
+
         with self._database.writing() as connection:
             purged = self._purge(connection)
         self._database.shrink()
@@ -337,3 +338,11 @@ def _unpacked(data: bytes) -> Example:
     from fewshot_core.library.packing import unpacked
 
     return unpacked(data)
+
+
+def check_source(path: Path, written_by: str) -> None:
+    if not path.is_file() or not 0 < path.stat().st_size <= MAX_LIBRARY_BYTES:
+        raise InputError(
+            f"{path} is not a library of up to {MAX_LIBRARY_BYTES // GIGABYTE} GB."
+            f" Give a file that '{written_by}' wrote."
+        )

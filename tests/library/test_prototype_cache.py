@@ -149,6 +149,6 @@ def test_a_stored_view_in_millimetres_is_left_out_before_any_network_runs(writer
     }
     writer.add("chair", [in_millimetres])
     monkeypatch.setattr(OnnxRuntimeEngine, "run", lambda *_, **__: pytest.fail("It was embedded."))
-    segmenter = Segmenter(library=writer.path, backend="cpu")
+    segmenter = Segmenter(library=writer.path, backend="cpu", sensor="camera")
     assert segmenter.classes == []
     assert "remove chair 1" in segmenter.prototypes.warning

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fewshot_core import Segmenter
-from fewshot_core.library import disk_cache
+from fewshot_core.library import cache
 from fewshot_core.library.backup import back_up, restore_backup
 from fewshot_core.library.plain_data import from_bytes, to_bytes
 from fewshot_core.library.prototype_cache import PrototypeCache
@@ -67,7 +67,7 @@ def test_only_the_first_start_embeds_even_after_a_restore(library, tmp_path):
 def test_another_model_other_code_or_other_examples_get_nothing_stale(library, monkeypatch):
     embedded_at_start(library)
     assert embedded_at_start(library, model="second") == [1, 2, 3, 4]
-    monkeypatch.setattr(disk_cache, "code_digest", lambda: "edited")
+    monkeypatch.setattr(cache, "code_digest", lambda: "edited")
     assert embedded_at_start(library) == [1, 2, 3, 4]
     library.path.unlink()
     Library("scenes", library.path).add("chair", [example(7), example(8), example(9)])
@@ -134,7 +134,7 @@ def test_another_recognisers_examples_are_skipped_without_a_warning(library):
 def test_it_keeps_few_versions_and_nothing_of_what_is_purged(library):
     for model in "abcde":
         embedded_at_start(library, model)
-    assert len(cache_files(library)) == disk_cache.MAX_VERSIONS * (4 + 2)
+    assert len(cache_files(library)) == cache.MAX_VERSIONS * (4 + 2)
     library.forget("chair")
     library.purge()
     keys = {file: f"{file.parent.name}/{file.name}" for file in cache_files(library)}
