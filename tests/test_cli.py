@@ -103,7 +103,8 @@ def test_list_shows_what_gives_way_and_run_waits_for_a_wake_gesture(command, dat
     command("gestures", "teach", "come", cases / "five-pulls.csv", *library)
     listed = "1\tcome\t5 examples\t5 radar\n0\tpull\tready-made, gives way to come\n"
     assert command("gestures", "list", *library) == listed
-    (tmp_path / "l.db-cache/gestures/giving-way.json").write_text("[")
+    (entry,) = tmp_path.glob("l.db-cache/aliases/*/*")
+    entry.write_text("[")
     assert command("gestures", "list", *library) == listed
     command("gestures", "rename", "come", "here", *library)
     assert command("gestures", "list", *library) == listed.replace("come", "here")

@@ -9,8 +9,7 @@ from typer import Option
 from fewshot_core.calibration.floor import calibrate_on_floor
 from fewshot_core.calibration.walk import ADVICE, Timed, calibrate_on_walk
 from fewshot_core.cli import options
-from fewshot_core.cli.common import say, with_progress
-from fewshot_core.cli.live import running_node
+from fewshot_core.cli.common import running_node, say, with_progress
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.mount import Mount, read_mount
 from fewshot_core.geometry.poses import transform

@@ -3,13 +3,17 @@
 import logging
 import sys
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.paths import default_library
+
+if TYPE_CHECKING:
+    from fewshot_ros.client.remote import Remote
 
 T = TypeVar("T")
 
@@ -71,3 +75,20 @@ def library_to_run(library: Path | None, is_needed: bool) -> Path | None:
         return existing(library)
     say(f"There is no library at {path}, so nothing that was taught is known.")
     return None
+
+
+def running_node(kind: str, node: str | None, **for_files_only: object) -> "closing[Remote]":
+    """`for_files_only` are the command's options that a node would ignore."""
+    for name, value in for_files_only.items():
+        if value:
+            raise InputError(
+                f"--{name.replace('_', '-')} is for files: a running node has its own settings."
+                " Leave it out, or give a file."
+            )
+    try:
+        from fewshot_ros.client.remote import Remote
+    except ImportError as error:
+        raise FewshotError(
+            f"A running node needs ROS ({error}). Run 'source scripts/ros-env.sh', or give a file."
+        ) from error
+    return closing(Remote(kind, node or "/"))

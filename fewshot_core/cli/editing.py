@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing
-from fewshot_core.cli.live import running_node
+from fewshot_core.cli.common import existing, running_node
+from fewshot_core.gestures.aliases import aliases_in
 from fewshot_core.gestures.example_kinds import sensor_of
-from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.library.editor import Editor
 from fewshot_core.library.names import shown_name
 from fewshot_core.library.schema import Example
@@ -53,16 +52,16 @@ def add_editing(app: typer.Typer, kind: str) -> None:
     ) -> None:
         """Show each class's label, name and number of examples."""
         with open_editor(library, node) as editor:
-            giving_way = editor.giving_way()
+            aliases = editor.aliases()
             sensors = {} if forgotten else editor.sensors()
             classes = editor.classes(forgotten)
             if kind == "gestures" and not node and not forgotten:
-                giving_way = giving_way_in(Library(kind, existing(library)))
-                classes = [*classes, *((0, name, 0) for name in giving_way)]
+                aliases = aliases_in(Library(kind, existing(library)))
+                classes = [*classes, *((0, name, 0) for name in aliases)]
             for label, name, examples in classes:
                 origin = f"{examples} examples" if label else "ready-made"
-                if name in giving_way:
-                    origin += f", gives way to {giving_way[name]}"
+                if name in aliases:
+                    origin += f", gives way to {aliases[name]}"
                 if name in sensors:
                     origin += f"\t{sensors[name]}"
                 print(f"{label}\t{shown_name(name)}\t{origin}")

@@ -12,12 +12,11 @@ import typer
 
 from fewshot_core import GestureEvent, GestureRecognizer
 from fewshot_core.cli import options
-from fewshot_core.cli.common import library_to_run, say, with_progress
+from fewshot_core.cli.common import library_to_run, running_node, say, with_progress
 from fewshot_core.cli.events import Event, event_file
-from fewshot_core.cli.live import running_node
 from fewshot_core.errors import InputError
+from fewshot_core.gestures.aliases import aliases_in
 from fewshot_core.gestures.example_kinds import SensorKind
-from fewshot_core.gestures.giving_way import giving_way_in
 from fewshot_core.gestures.lessons import teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.recordings import GestureRecording
@@ -81,7 +80,7 @@ def teach(
         recognizer = GestureRecognizer(model, builtin=True, library=library, sensor=frames.sensor)
         recognizer.switch_off_unreliable()
         print(teach_from_recording(recognizer, name, frames, frames.aligner, repetitions))
-        giving_way_in(recognizer.library)  # now, so that `list` need not load the model
+        aliases_in(recognizer.library)  # now, so that `list` need not load the model
 
 
 def run(

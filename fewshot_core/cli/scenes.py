@@ -14,8 +14,7 @@ from typer import Option
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
-from fewshot_core.cli.common import existing, library_to_run, say, with_progress
-from fewshot_core.cli.live import running_node
+from fewshot_core.cli.common import existing, library_to_run, running_node, say, with_progress
 from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.cli.scene_outputs import SceneOutputs
 from fewshot_core.errors import InputError

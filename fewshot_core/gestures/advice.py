@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.matcher import EXPECTED_AGREEMENT_SHARE, Matcher
-from fewshot_core.gestures.matching import Gesture, unit
+from fewshot_core.gestures.prototypes import Gesture, unit
 
 MIN_EXAMPLES = 3
 GOOD_EXAMPLES = 5
@@ -54,11 +54,11 @@ def _on_outlier(name: str, examples: Floats, matcher: Matcher) -> list[str]:
 
 def _on_confusion(name: str, gestures: Mapping[str, Gesture], matcher: Matcher) -> list[str]:
     advice = []
-    giving_way = matcher.giving_way(gestures)
+    aliases = matcher.aliases(gestures)
     for other_name, other in gestures.items():
         is_rival = other.is_taught and other_name != name
         if is_rival and matcher.are_confusable(gestures[name], other):
             advice.append(f"{name!r} is very like {other_name!r}, so make one of them differently.")
-        elif giving_way.get(other_name) == name:
+        elif aliases.get(other_name) == name:
             advice.append(f"{name!r} is very like {other_name!r}, which gives way to it.")
     return advice

@@ -190,3 +190,11 @@ def _summary(points: Floats, step: Ints, counts: Ints) -> Floats:
     positions = 2 * sums / (tally[:, None] + PRIOR_POINTS * usual_count)
     bands = np.column_stack([np.sqrt(tally / usual_count), positions]).reshape(len(counts), -1)
     return np.column_stack([bands, counts > 0, np.ones(len(counts))]).astype(np.float32)
+
+
+def in_reverse(clip: Floats) -> Floats:
+    """An [N, 5] clip, played backwards."""
+    backwards = clip[::-1].copy()
+    backwards[:, VELOCITY] *= -1
+    backwards[:, TIME] = clip[:, TIME].max() - backwards[:, TIME]
+    return backwards

@@ -21,9 +21,9 @@ class GestureEditor(Editor):
         ready_made = self._switched_off if forgotten else self._recognizer.ready_made.keys()
         return [(READY_MADE_LABEL, name, 0) for name in sorted(ready_made - taught_names)] + taught
 
-    def giving_way(self) -> dict[str, str]:
-        """The ready-made gestures that give way, each with the taught one that it gives way to."""
-        return self._recognizer.matcher.giving_way(self._recognizer.gestures())
+    def aliases(self) -> dict[str, str]:
+        """For a ready-made gesture, the taught one that is reported in its place."""
+        return self._recognizer.matcher.aliases(self._recognizer.gestures())
 
     def forget(self, name: str) -> str:
         if (READY_MADE_LABEL, name, 0) not in self.classes():

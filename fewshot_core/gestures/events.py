@@ -10,10 +10,10 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.candidates import Candidate
-from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
+from fewshot_core.gestures.encoded_candidate import EncodedCandidate, Recognizer
 from fewshot_core.gestures.matcher import Match
-from fewshot_core.gestures.matching import Gesture
 from fewshot_core.gestures.motion import REST, Motion
+from fewshot_core.gestures.prototypes import Gesture
 
 MAX_HOLD = 10.0  # seconds for which a gesture's last pose is held before the arm returns
 WAKE_WINDOW = 5.0  # seconds after the wake gesture in which another may start

@@ -11,7 +11,7 @@ from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.gestures.advice import MIN_EXAMPLES
 from fewshot_core.gestures.candidates import Candidate
 from fewshot_core.gestures.clips import VELOCITY
-from fewshot_core.gestures.encoded import EncodedCandidate
+from fewshot_core.gestures.encoded_candidate import EncodedCandidate
 from fewshot_core.gestures.motion import MAX_DURATION
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.recognizer import GestureRecognizer

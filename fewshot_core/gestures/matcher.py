@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -10,11 +10,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fewshot_core import fitting
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.confidence import Evidence
-from fewshot_core.gestures.matching import EncodedClip, Gesture, unit
-from fewshot_core.gestures.ridge import fit_ridge
+from fewshot_core.gestures.card import Evidence, GestureCard
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture, unit
 from fewshot_core.runtime.model_folder import ModelFolder
 
 MAX_FINALISTS = 5  # taught gestures between which a ridge classifier decides
@@ -31,6 +30,9 @@ PAUSE_CAUTION = 0.3
 
 Gestures = Mapping[str, Gesture]
 Scores = dict[str, float]  # by gesture
+PENALTY = 0.14  # for each example of a gesture, so that gestures weigh the same however many
+MAX_EXAMPLES = 20  # of a gesture, spread evenly over all that it has
+OTHER_MOTION_PENALTY = 1.5  # higher, as a taught gesture may well be like one of these
 
 
 class _Place(NamedTuple):
@@ -77,25 +79,25 @@ class Matcher:
         self.ready_made = _read_ready_made(folder)
         self.similarities = folder.card.similarities
         self.confidence = folder.card.confidence
-        self._successors = WeakKeyDictionary[Gesture, Gesture | None]()
+        self._as_aliases = WeakKeyDictionary[Gesture, Gesture | None]()
         cohort_means = [gesture.prototypes.mean(0) for gesture in self.ready_made.values()]
         self.fit_classifier = lru_cache(MAX_CACHED_CLASSIFIERS)(partial(fit_ridge, cohort_means))
 
     def combined(self, ready_made: Gestures, taught: Gestures) -> dict[str, Gesture]:
-        """A taught gesture replaces the ready-made one of its name, and succeeds its lookalike."""
+        """A taught gesture replaces the ready-made one of its name, and is an alias of its like."""
         gestures = {**ready_made, **taught}
         if not ready_made:
             return gestures
         for name, gesture in taught.items():
-            successor = self._as_successor(gesture)
-            if successor and successor.succeeds in ready_made:
-                gestures[name] = successor
+            alias = self._as_alias(gesture)
+            if alias and alias.alias_of in ready_made:
+                gestures[name] = alias
         return gestures
 
     def best(self, clip: EncodedClip, gestures: Gestures) -> Match:
-        """What a ready-made gesture that gave way would have matched, its successor does."""
-        giving_way = self.giving_way(gestures)
-        contenders = {name: one for name, one in gestures.items() if name not in giving_way}
+        """What a ready-made gesture would have matched, its alias does."""
+        aliases = self.aliases(gestures)
+        contenders = {name: one for name, one in gestures.items() if name not in aliases}
         own = self._nearest(clip, contenders)
         inherited = self._inherited_match(clip, contenders)
         if inherited and inherited.surplus > own.surplus:
@@ -111,35 +113,35 @@ class Matcher:
     def are_confusable(self, first: Gesture, second: Gesture) -> bool:
         return bool((first.prototypes @ second.prototypes.T).max() > self.similarities.confusable)
 
-    def giving_way(self, gestures: Gestures) -> dict[str, str]:
-        """The ready-made gestures that give way, each with the taught one that succeeds it."""
+    def aliases(self, gestures: Gestures) -> dict[str, str]:
+        """For a ready-made gesture, the name of the taught one that is reported in its place."""
         ready_made = {name for name, gesture in gestures.items() if not gesture.is_taught}
         return {
-            gesture.succeeds: name
+            gesture.alias_of: name
             for name, gesture in gestures.items()
-            if gesture.succeeds and gesture.succeeds in ready_made
+            if gesture.alias_of and gesture.alias_of in ready_made
         }
 
-    def _as_successor(self, taught: Gesture) -> Gesture | None:
+    def _as_alias(self, taught: Gesture) -> Gesture | None:
         """Of the ready-made gesture that most of the examples would be reported as, if any."""
-        if taught not in self._successors:
+        if taught not in self._as_aliases:
             assert taught.examples is not None
             clips = [EncodedClip(one, math.inf, taught.duration) for one in taught.examples]
             matches = [self._nearest(clip, self.ready_made) for clip in clips]
             votes = Counter(match.name for match in matches if match.surplus >= 0)
-            self._successors[taught] = None
+            self._as_aliases[taught] = None
             for name, count in votes.items():
                 if count > len(clips) / 2:
-                    self._successors[taught] = replace(taught, succeeds=name)
-        return self._successors[taught]
+                    self._as_aliases[taught] = replace(taught, alias_of=name)
+        return self._as_aliases[taught]
 
     def _inherited_match(self, clip: EncodedClip, gestures: Gestures) -> Match | None:
         """A few examples show one person's way; the ready-made gesture knows many people's."""
-        successions = Counter(gesture.succeeds for gesture in gestures.values())
+        alias_counts = Counter(gesture.alias_of for gesture in gestures.values())
         inherited = {
-            name: self.ready_made[gesture.succeeds]
+            name: self.ready_made[gesture.alias_of]
             for name, gesture in gestures.items()
-            if gesture.succeeds and successions[gesture.succeeds] == 1
+            if gesture.alias_of and alias_counts[gesture.alias_of] == 1
         }
         if not inherited:
             return None
@@ -199,7 +201,7 @@ class Matcher:
         others = [
             similarity
             for other, similarity in cohort.items()
-            if other not in (name, gesture.succeeds) and self.ready_made[other] is not gesture
+            if other not in (name, gesture.alias_of) and self.ready_made[other] is not gesture
         ]
         return max(others, default=0.0)
 
@@ -232,3 +234,19 @@ def _read_ready_made(folder: ModelFolder[GestureCard]) -> dict[str, Gesture]:
         str(name): Gesture(unit(styles.astype(np.float32)), float(duration))
         for name, styles, duration in rows
     }
+
+
+def fit_ridge(other_motions: Sequence[Floats], *taught: Gesture) -> Floats:
+    """[K, D] weights that score 1 on a gesture's own examples, and 0 on everything else."""
+    examples = [gesture.examples for gesture in taught if gesture.examples is not None]
+    chosen = [some[:: (len(some) - 1) // MAX_EXAMPLES + 1] for some in examples]
+    counts = [len(some) for some in chosen]
+    rows = np.vstack([*chosen, *other_motions])
+    labels = np.repeat(np.arange(len(chosen)), counts)
+
+    targets = np.zeros((len(rows), len(chosen)))
+    targets[np.arange(len(labels)), labels] = 1
+    penalties = np.full(len(rows), OTHER_MOTION_PENALTY)
+    penalties[: len(labels)] = PENALTY * np.repeat(counts, counts)
+    dual_weights = fitting.fit_ridge(rows @ rows.T, targets, penalties)
+    return (dual_weights.T @ rows).astype(np.float32)

@@ -12,7 +12,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.candidates import Candidate
-from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
+from fewshot_core.gestures.encoded_candidate import EncodedCandidate, Recognizer
 from fewshot_core.gestures.events import EventDetector, GestureEvent
 from fewshot_core.gestures.frame_clock import FrameClock
 from fewshot_core.gestures.spotting import Spotter

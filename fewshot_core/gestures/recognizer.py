@@ -1,8 +1,7 @@
 """Gestures that are taught by example, named in clips and spotted in a stream."""
 
-from collections.abc import Callable, Collection
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +11,13 @@ from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError, ModelError
 from fewshot_core.gestures.advice import advise
 from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.encoder import encode_clip
+from fewshot_core.gestures.clips import TIME, batched
 from fewshot_core.gestures.events import GestureEvent as GestureEvent
 from fewshot_core.gestures.example_kinds import CLIP_KEYS, sensor_of
 from fewshot_core.gestures.examples import as_example
 from fewshot_core.gestures.matcher import Matcher
-from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.pipeline import GesturePipeline
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture
 from fewshot_core.gestures.sensors import SENSORS, Clip
 from fewshot_core.library.prototype_cache import PrototypeCache, after_storing
 from fewshot_core.library.schema import Example
@@ -63,9 +62,6 @@ class GestureRecognizer:
                 f" Give one for {sensor!r}, or none for the shipped one."
             )
         self._engine = open_engine(folder.network("encoder"), backend, threads=1)
-        self.encoder: Callable[[Floats], EncodedClip] = partial(
-            encode_clip, self._engine, self.sensor
-        )
         self.matcher = Matcher(folder)
 
         self.ready_made: dict[str, Gesture] = {}
@@ -146,7 +142,14 @@ class GestureRecognizer:
         return self.matcher.combined(self.ready_made, taught)
 
     def encode(self, moving: Floats, crowding: float = 0.0) -> EncodedClip:
-        return replace(self.encoder(moving), crowding=crowding)
+        """Of a clip's [N, 5] moving points."""
+        outputs = self._engine.run(**batched([self.sensor.steps(moving)]))
+        return EncodedClip(
+            embedding=outputs["embedding"][0],
+            intent=float(outputs["intent"][0]),
+            duration=float(np.ptp(moving[:, TIME])),
+            crowding=crowding,
+        )
 
     def _encode_example(self, example: Example) -> EncodedClip | None:
         """None for another sensor's."""

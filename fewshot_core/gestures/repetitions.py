@@ -7,10 +7,9 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import VELOCITY
-from fewshot_core.gestures.encoded import EncodedCandidate, Recognizer
+from fewshot_core.gestures.encoded_candidate import EncodedCandidate, Recognizer, retraces
 from fewshot_core.gestures.matcher import Match
-from fewshot_core.gestures.matching import EncodedClip, Gesture, unit
-from fewshot_core.gestures.returns import retraces
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture, unit
 
 MIN_BRISKNESS = 1.5  # times the speed of the motion before it, which is then only a wind-up
 PEAK_SPEED_PERCENTILE = 90
@@ -128,13 +127,13 @@ class RepetitionFinder:
         known = self._recognizer.gestures()
         earlier = _examples_of(known.get(self._name))
         learned = {self._name: Gesture.taught(earlier + [one.encoded for one in group])}
-        succeeds = matcher.combined(self._recognizer.ready_made, learned)[self._name].succeeds
+        alias_of = matcher.combined(self._recognizer.ready_made, learned)[self._name].alias_of
 
         kept = []
         rivals = Counter[str]()
         for motion in group:
             examples = earlier + [one.encoded for one in group if one is not motion]
-            from_others = replace(Gesture.taught(examples or [motion.encoded]), succeeds=succeeds)
+            from_others = replace(Gesture.taught(examples or [motion.encoded]), alias_of=alias_of)
             match = matcher.best(motion.encoded, known | {self._name: from_others})
             if match.name == self._name:
                 kept.append(motion)

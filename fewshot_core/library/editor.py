@@ -29,7 +29,7 @@ class Editor:
         classes = self._library.classes(forgotten)
         return [(taught.label, taught.name, len(taught.examples)) for taught in classes]
 
-    def giving_way(self) -> dict[str, str]:
+    def aliases(self) -> dict[str, str]:
         """Ready-made classes that a taught one overrides, each with that one. A file has none."""
         return {}
 

@@ -1,7 +1,7 @@
 """The one interface behind which every network runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from fewshot_core.arrays import Array
@@ -35,3 +35,20 @@ class BackendSpec:
     version: Callable[[], str]  # of its libraries; fails if they are not installed
     open: Callable[[Network, int], Engine]  # given the number of CPU threads; 0 is all
     slow_to_open: bool = False  # if so, `auto` serves from the next back end meanwhile
+
+
+def for_cpu(network: Network) -> Network:
+    return _lowered(network, "int8")
+
+
+def for_gpu(network: Network) -> Network:
+    """Float16 is written into the graph, because TensorRT 11 has no flag for it."""
+    return _lowered(network, "float16")
+
+
+def _lowered(network: Network, precision: str) -> Network:
+    if not network.tolerates_rounding:
+        return network
+    from fewshot_core.runtime.linear_layers import rewrite_linear_layers  # onnx is slow to import
+
+    return replace(network, onnx=rewrite_linear_layers(network.onnx, precision))

@@ -7,8 +7,7 @@ from typing import Any, Literal
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError, NotInstalledError
 from fewshot_core.runtime.cores import check_cores
-from fewshot_core.runtime.engine import BackendSpec, Network
-from fewshot_core.runtime.precision import for_cpu, for_gpu
+from fewshot_core.runtime.engine import BackendSpec, Network, for_cpu, for_gpu
 
 Device = Literal["cpu", "cuda"]
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}

@@ -13,8 +13,7 @@ from platformdirs import user_cache_path
 
 from fewshot_core.arrays import Array
 from fewshot_core.errors import BackendError, NotInstalledError
-from fewshot_core.runtime.engine import BackendSpec, Network, Shape
-from fewshot_core.runtime.precision import for_gpu
+from fewshot_core.runtime.engine import BackendSpec, Network, Shape, for_gpu
 from fewshot_core.runtime.tensorrt_plans import load_engine, shared_logger
 
 OLDEST_MAJOR_VERSION = 10

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.clips import TIME, VELOCITY
-from fewshot_core.gestures.returns import in_reverse
+from fewshot_core.gestures.clips import TIME, VELOCITY, in_reverse
 from fewshot_core.simulate.show import in_frames
 
 Frames = list[Floats]  # each [N, 4]

@@ -149,4 +149,4 @@ def test_only_the_ready_made_gesture_that_is_confused_gives_way(data):
     recognizer = GestureRecognizer(builtin=True)
     message = teach_from_recording(recognizer, "come", read_case(data, "five-pulls"))
     assert "'pull', which gives way" in message
-    assert GestureEditor(recognizer).giving_way() == {"pull": "come"}
+    assert GestureEditor(recognizer).aliases() == {"pull": "come"}

@@ -9,8 +9,8 @@ from support.radar import made
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.lessons import teach_from_recording
-from fewshot_core.gestures.matching import EncodedClip, Gesture
 from fewshot_core.gestures.pipeline import GesturePipeline
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture
 from fewshot_core.simulate.radar import Stage
 from fewshot_core.simulate.show import GESTURES, performance
 from fewshot_core.training.gestures.recordings import read_recordings

@@ -11,11 +11,10 @@ import pytest
 
 from fewshot_core.errors import BackendError
 from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.matching import unit
+from fewshot_core.gestures.prototypes import unit
 from fewshot_core.runtime.backends import open_engine
-from fewshot_core.runtime.engine import Network
+from fewshot_core.runtime.engine import Network, for_gpu
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
-from fewshot_core.runtime.precision import for_gpu
 from fewshot_core.runtime.tensorrt_plans import build_plan
 from fewshot_core.scenes.camera.backbone import backbone_of
 from fewshot_core.scenes.camera.card import SceneCard

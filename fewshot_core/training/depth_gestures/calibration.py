@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.confidence import ConfidenceModels, Evidence, LogisticModel
+from fewshot_core.gestures.card import ConfidenceModels, Evidence, GestureCard, LogisticModel
 from fewshot_core.gestures.matcher import Matcher
-from fewshot_core.gestures.matching import EncodedClip, Gesture
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture
 from fewshot_core.runtime.model_folder import ModelFolder, write_card
 from fewshot_core.training.gestures.calibration import (
     EVERYDAY_WEIGHT,

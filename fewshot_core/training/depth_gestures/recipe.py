@@ -9,7 +9,7 @@ import torch
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import Steps
 from fewshot_core.gestures.depth.clips import as_steps
-from fewshot_core.gestures.matching import EncodedClip
+from fewshot_core.gestures.prototypes import EncodedClip
 from fewshot_core.networks.gesture_body import body_encoder
 from fewshot_core.networks.gesture_embedder import Embedder
 from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder

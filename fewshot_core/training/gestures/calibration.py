@@ -4,7 +4,7 @@ Users teach gestures that the encoder never trained on, and those match less clo
 trained ones. So the lessons here teach new gestures, which are derived from the recorded ones.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,17 +18,24 @@ from scipy.special import expit
 
 from fewshot_core.arrays import Floats
 from fewshot_core.errors import InputError
-from fewshot_core.gestures.card import GestureCard, Similarities
-from fewshot_core.gestures.confidence import ConfidenceModels, Evidence, LogisticModel
+from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.card import (
+    ConfidenceModels,
+    Evidence,
+    GestureCard,
+    LogisticModel,
+    Similarities,
+)
+from fewshot_core.gestures.encoded_candidate import Recognizer
 from fewshot_core.gestures.matcher import Matcher
-from fewshot_core.gestures.matching import EncodedClip, Gesture
+from fewshot_core.gestures.pipeline import GesturePipeline
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture
 from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.runtime.model_folder import ModelFolder, write_card
 from fewshot_core.training.gestures.classes import HALVES, usable
 from fewshot_core.training.gestures.config import Thresholds
 from fewshot_core.training.gestures.derive import Symmetry, part, with_both_arms
 from fewshot_core.training.gestures.recordings import LabelledRecording
-from fewshot_core.training.gestures.streams import spotted_in
 
 LESSONS = 240
 SHOTS = (1, 2, 5, 5)
@@ -247,3 +254,26 @@ def _ready_made_samples(
 def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
     """So many at random, or all of them in a random order."""
     return [items[index] for index in rng.permutation(len(items))[:count]]
+
+
+class _Collector:
+    """Stands in for a lesson, as that is shown every candidate."""
+
+    held_pose = None
+
+    def __init__(self) -> None:
+        self.clutter: list[str] = []
+        self.spotted: list[list[Candidate]] = []
+
+    def watch(self, candidates: list[Candidate]) -> None:
+        if candidates:
+            self.spotted.append(candidates)
+
+
+def spotted_in(recording: LabelledRecording, recognizer: Recognizer) -> list[list[Candidate]]:
+    """The candidates of each frame that has any."""
+    collector = _Collector()
+    pipeline = GesturePipeline(recognizer)
+    pipeline.lesson = collector
+    deque(pipeline.play(recording.frames()), maxlen=0)
+    return collector.spotted

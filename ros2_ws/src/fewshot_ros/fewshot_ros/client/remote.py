@@ -62,7 +62,7 @@ class Remote(Client):
         classes = answer.forgotten if forgotten else answer.classes
         return [(one.id, one.name, one.examples) for one in classes]
 
-    def giving_way(self) -> dict[str, str]:
+    def aliases(self) -> dict[str, str]:
         answer = self._ask(ListClasses, "list", ListClasses.Request())
         return {one.name: one.gives_way_to for one in answer.classes if one.gives_way_to}
 

@@ -34,7 +34,7 @@ class LibraryServices:
     """A node's only way to its library file. All of it runs on the worker's thread.
 
     The output path sees just the snapshot in `prototypes`, which `refresh` brings up to date.
-    `giving_way` names the ready-made classes that a taught one stands in for.
+    `aliases` names the ready-made classes that a taught one stands in for.
     """
 
     def __init__(
@@ -42,9 +42,9 @@ class LibraryServices:
         editor: Editor,
         prototypes: PrototypeCache[Any, Any],
         settings: RecognizerSettings,
-        giving_way: Callable[[], dict[str, str]] = dict,
+        aliases: Callable[[], dict[str, str]] = dict,
     ) -> None:
-        self._giving_way = giving_way
+        self._aliases = aliases
         self._editor = editor
         self._prototypes = prototypes
         self._settings = settings
@@ -106,12 +106,12 @@ class LibraryServices:
     def _list(self, _: ListClasses.Request, response: ListClasses.Response) -> str:
         response.classes = [class_message(*one) for one in self._editor.classes()]
         response.forgotten = [class_message(*one) for one in self._editor.classes(forgotten=True)]
-        giving_way = self._giving_way()
+        aliases = self._aliases()
         sensors = self._editor.sensors()
         for taught in response.classes:
             if taught.name in sensors:
                 taught.sensors = sensors[taught.name]
-            taught.gives_way_to = giving_way.get(taught.name, "")
+            taught.gives_way_to = aliases.get(taught.name, "")
         return ", ".join(taught.name for taught in response.classes) or "Nothing is taught yet."
 
     def _remove(self, request: RemoveExamples.Request) -> str:

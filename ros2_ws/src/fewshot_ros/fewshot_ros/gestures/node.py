@@ -79,7 +79,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
 
         editor = GestureEditor(self._recognizer)
         self._library = LibraryServices(
-            editor, self._recognizer.prototypes, settings, editor.giving_way
+            editor, self._recognizer.prototypes, settings, editor.aliases
         )
         self._library.advertise(self._worker, "gesture")
         poll = self._worker.timer_callback("library", self._library.refresh)

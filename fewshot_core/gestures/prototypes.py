@@ -21,7 +21,7 @@ class Gesture:
     prototypes: Floats  # [K, D] unit vectors: one if taught, else one for each style of making it
     duration: float  # seconds
     examples: Floats | None = None  # [n, D], if it was taught
-    succeeds: str | None = None  # the ready-made gesture that gives way to this taught one
+    alias_of: str | None = None  # the ready-made gesture that is reported under this one's name
 
     @classmethod
     def taught(cls, clips: Sequence[EncodedClip]) -> "Gesture":

@@ -5,9 +5,10 @@ from typing import Protocol
 
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.candidates import Candidate
+from fewshot_core.gestures.card import Similarities
+from fewshot_core.gestures.clips import in_reverse
 from fewshot_core.gestures.matcher import Matcher
-from fewshot_core.gestures.matching import EncodedClip, Gesture
-from fewshot_core.gestures.returns import in_reverse, retraces
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture
 from fewshot_core.gestures.sensors import Sensor
 
 
@@ -47,3 +48,19 @@ class EncodedCandidate:
             return False
         similarities = self._recognizer.matcher.similarities
         return retraces(self.forwards, gesture.forwards, gesture.backwards, similarities, closely)
+
+
+def retraces(
+    embedding: Floats,
+    forwards: Floats,
+    backwards: Floats,
+    similarities: Similarities,
+    closely: bool = False,
+) -> bool:
+    """The arm's way back retraces a gesture, which is embedded `forwards` and `backwards`."""
+    usual = similarities.usual_repetition
+    least = similarities.least_repetition
+    similarity = float(embedding @ backwards)
+    # A clap looks the same in reverse, and the next one is no return.
+    lead = similarity - float(embedding @ forwards)
+    return similarity >= (usual if closely else least) and lead >= (usual - least) / 2
