@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.clips import TIME, middle
+from fewshot_core.gestures.clips import TIME, VELOCITY, middle
 
 PAUSE = 0.19  # seconds of stillness after which a motion may be over
 REST = 0.59  # seconds of stillness after which it is over
@@ -33,6 +33,12 @@ class Motion:
     @property
     def duration(self) -> float:
         return self.end - self.start
+
+    @property
+    def moved_at(self) -> float:
+        """Earlier than `end` while a camera sees a pose that is held."""
+        moving = (frame for frame in reversed(self.frames) if frame[:, VELOCITY].any())
+        return next((float(frame[0, TIME]) for frame in moving), self.start)
 
     def active_frames(self) -> list[Floats]:
         return [frame for frame in self.frames if len(frame) >= MIN_ACTIVE_POINTS]

@@ -16,6 +16,7 @@ from fewshot_core.gestures.encoded_candidate import EncodedCandidate, Recognizer
 from fewshot_core.gestures.events import EventDetector, GestureEvent
 from fewshot_core.gestures.frame_clock import FrameClock
 from fewshot_core.gestures.spotting import Spotter
+from fewshot_core.gestures.tracking import PeopleTracker
 
 MAX_STANDING_SPEED = 0.03  # m/s
 MAX_STANDING_TURN_RATE = 0.05  # rad/s
@@ -42,7 +43,8 @@ class GesturePipeline:
         self._aligner = aligner
         self._lesson: Lesson | None = None
         self._clock = FrameClock()
-        self._spotter = Spotter(self.sensor)
+        self._tracker = PeopleTracker(self.sensor.reach)
+        self._spotter = Spotter(self._tracker, self.sensor.has_doppler)
         self.to_level: Floats | None = None  # from the axes of the latest frame
         self._people: Floats = NO_POINTS
         self._drove_at = -math.inf
@@ -56,7 +58,7 @@ class GesturePipeline:
         return events + self._step(time, level)
 
     def _step(self, time: float, points: Floats) -> list[GestureEvent]:
-        people, clutter = self.front_end.separate(time, points)
+        people, clutter = self.front_end.separate(time, points, self._tracker.motions)
         self._people = people
         candidates = self._spot(time, people, clutter)
         if self._lesson:
@@ -152,7 +154,7 @@ class GesturePipeline:
             self._spotter.reset()
             return []
         if self.front_end.is_moving:
-            self._spotter.spoil()
+            self._tracker.spoil()
         return self._spotter.push(time, people, clutter)
 
     def _in_sensor_axes(self, event: GestureEvent) -> GestureEvent:

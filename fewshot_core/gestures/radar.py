@@ -10,6 +10,7 @@ from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.geometry.poses import transform
 from fewshot_core.gestures.clips import VELOCITY, moving_points
 from fewshot_core.gestures.clutter import ClutterFilter
+from fewshot_core.gestures.motion import Motion
 
 MAX_POINTS = 256  # in a frame; more are thinned out
 
@@ -42,7 +43,7 @@ class RadarFrontEnd:
         rotation[:3, :3] = pose[:3, :3]
         return transform(rotation, moving), rotation
 
-    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
+    def separate(self, time: float, points: Floats, motions: list[Motion]) -> tuple[Floats, Floats]:
         stride = len(points) // MAX_POINTS + 1
         points = points[::stride]
         self._watch_ego_motion(time, points)

@@ -9,9 +9,15 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.gestures.clips import Steps, as_seen, checked_clip, in_steps
-from fewshot_core.gestures.depth.clips import checked_depth_clip, depth_steps, ends_in_pose
+from fewshot_core.gestures.depth.clips import (
+    TRACKING_REACH,
+    checked_depth_clip,
+    depth_steps,
+    ends_in_pose,
+)
 from fewshot_core.gestures.depth.front_end import DepthFrontEnd
 from fewshot_core.gestures.example_kinds import SensorKind
+from fewshot_core.gestures.motion import Motion
 from fewshot_core.gestures.radar import RadarFrontEnd
 
 Clip = Any  # a radar's [N, 5] points, or a depth camera's frames: [(time, cloud)]
@@ -31,8 +37,11 @@ class FrontEnd(Protocol):
     ) -> tuple[Floats, Floats | None]:
         """Check a frame and find which way is up. Returns it with the pose that levels it."""
 
-    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
-        """What moves in that frame, level: people's points, and clutter. It may be empty."""
+    def separate(self, time: float, points: Floats, motions: list[Motion]) -> tuple[Floats, Floats]:
+        """What moves in that frame, level: people's points, and clutter. It may be empty.
+
+        `motions` are those that the tracker has under way.
+        """
 
     def reset(self) -> None:
         """Forget the frames so far."""
@@ -72,7 +81,7 @@ DEPTH = Sensor(
     checked_clip=checked_depth_clip,
     steps=depth_steps,
     may_end_in_pose=ends_in_pose,
-    reach=1.05,
+    reach=TRACKING_REACH,
     has_doppler=False,
 )
 SENSORS: dict[str, Sensor] = {sensor.kind: sensor for sensor in (RADAR, DEPTH)}

@@ -11,8 +11,7 @@ from fewshot_core.gestures.candidates import MIN_POINTS, Candidate
 from fewshot_core.gestures.clips import TIME, VELOCITY
 from fewshot_core.gestures.clutter import is_faint_noise, is_slow
 from fewshot_core.gestures.motion import MAX_FRAMES, MIN_DURATION, PAUSE, Motion
-from fewshot_core.gestures.sensors import Sensor
-from fewshot_core.gestures.tracking import BODY_RADIUS, MAX_GHOST_RANGE_GAP, MotionTracker
+from fewshot_core.gestures.tracking import BODY_RADIUS, MAX_GHOST_RANGE_GAP, PeopleTracker
 from fewshot_core.gestures.walking import arrival
 
 MIN_ECHO_CORRELATION = 0.7  # of velocity, frame by frame
@@ -20,9 +19,9 @@ MAX_STRAGGLER_SHARE = 0.35  # of a motion's points a second, in the pause after 
 
 
 class Spotter:
-    def __init__(self, sensor: Sensor) -> None:
-        self._has_doppler = sensor.has_doppler
-        self._tracker = MotionTracker(sensor.reach)
+    def __init__(self, tracker: PeopleTracker, has_doppler: bool) -> None:
+        self._tracker = tracker
+        self._has_doppler = has_doppler
         self._clutter = deque[tuple[float, Floats]](maxlen=MAX_FRAMES)
         self._cut_at_pause: dict[Motion, Candidate | None] = {}
 
@@ -37,10 +36,6 @@ class Spotter:
             for motion, candidate in self._cut_at_pause.items()
             if candidate and not motion.is_spoilt and self._has_fallen_still(motion, time)
         ]
-
-    def spoil(self) -> None:
-        """None of the motions under way is a gesture."""
-        self._tracker.spoil()
 
     def reset(self) -> None:
         self._tracker.reset()

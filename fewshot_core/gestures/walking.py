@@ -9,7 +9,7 @@ from fewshot_core.arrays import Floats
 from fewshot_core.gestures.clips import TIME, VELOCITY, middle
 
 MAX_GESTURE_TRAVEL = 0.8  # metres between any part of a gesture and its end
-SMOOTHING = 0.5  # seconds over which the track's median is taken
+SMOOTHING = 0.5  # seconds over which the path's median is taken
 FINAL_WINDOW = 0.8  # seconds that give the place where the motion ends
 MIN_RADIAL_SHARE = 0.3  # of a walk's direction, for Doppler to show it
 MIN_ONE_WAY_SHARE = 0.75  # of a frame's points; a standing body's move both ways
@@ -20,15 +20,15 @@ MAX_BODY_OFFSET = 0.1  # metres, likewise, where the whole body is seen
 def arrival(frames: list[Floats], has_doppler: bool) -> float:
     """The time of the last frame of a walk, or -inf if there is none. Frames are [N, 5]."""
     times = np.array([frame[0, TIME] for frame in frames])
-    track = _track(frames, times)
-    final_place = middle(track[times > times[-1] - FINAL_WINDOW])
-    to_go = final_place - track
+    path = _path(frames, times)
+    final_place = middle(path[times > times[-1] - FINAL_WINDOW])
+    to_go = final_place - path
     far = np.flatnonzero(np.linalg.norm(to_go, axis=1) > MAX_GESTURE_TRAVEL)
     if not len(far):
         return float(times[-1]) if _is_short_walk(frames) else -math.inf
 
     last = far[-1]
-    if not has_doppler:  # the whole body is seen, so its track is exact
+    if not has_doppler:  # the whole body is seen, so its path is exact
         has_arrived = np.linalg.norm(to_go[last:], axis=1) < MAX_BODY_OFFSET
         return float(times[last + has_arrived.argmax()])
     heading = to_go[last] / np.linalg.norm(to_go[last])
@@ -53,7 +53,7 @@ def _is_short_walk(frames: list[Floats]) -> bool:
     return _moves_one_way(points, np.sign(last - first))
 
 
-def _track(frames: list[Floats], times: Floats) -> Floats:
+def _path(frames: list[Floats], times: Floats) -> Floats:
     """[T, 2] places. Whole frames may be ghosts, so they are smoothed by a median."""
     places = np.array([middle(frame[:, :2]) for frame in frames])
     in_window = np.count_nonzero(times <= times[0] + SMOOTHING)

@@ -31,7 +31,9 @@ from fewshot_core.gestures.depth.people import (
 )
 from fewshot_core.gestures.depth.range_image import RangeImager, checked_cloud
 from fewshot_core.gestures.motion import MAX_FRAMES, REST
+from fewshot_core.gestures.tracking import PeopleTracker
 
+TRACKING_REACH = REACH + 0.05  # metres; the tracker places a body a little differently
 POINTS_PER_STEP = MOVING_POINTS + BODY_POINTS
 SUMMARY_WIDTH = 3
 MAX_STEP_OFFSET = 0.65 * STEP  # seconds between a step and the frame that stands for it
@@ -57,12 +59,14 @@ def performance_in(frames: Iterable[tuple[float, Floats]]) -> Floats:
     imager = RangeImager()
     detector = ChangeDetector()
     finder = PeopleFinder()
+    tracker = PeopleTracker(TRACKING_REACH)
     sightings = []
     for time, cloud in frames:
         image = imager.image(cloud)
         changes = detector.compare(time, image) if image else None
-        for person in finder.find(changes) if changes else []:
-            sightings.append(np.column_stack([person, np.full(len(person), time)]))
+        people = finder.find(changes, tracker.motions) if changes else []
+        tracker.update(time, np.concatenate([np.empty((0, 4)), *people]))
+        sightings += [np.column_stack([one, np.full(len(one), time)]) for one in people]
     if not sightings:
         return np.empty((0, 5))
     return np.concatenate(_largest_motion(_of_main_person(sightings)))

@@ -10,6 +10,7 @@ from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.gestures.depth.changes import ChangeDetector, Changes
 from fewshot_core.gestures.depth.people import PeopleFinder
 from fewshot_core.gestures.depth.range_image import MIN_POINTS, RangeImager, checked_cloud
+from fewshot_core.gestures.motion import Motion
 
 SETTLING_TIME = 0.59  # seconds after the last sign of ego motion
 NO_POINTS = np.empty((0, 4), np.float32)
@@ -54,7 +55,7 @@ class DepthFrontEnd:
         is_level = aligner is None or self._pose is not None
         return (cloud if is_level else NO_POINTS), self._pose
 
-    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
+    def separate(self, time: float, points: Floats, motions: list[Motion]) -> tuple[Floats, Floats]:
         image = self._imager.image(points, self._pose) if len(points) else None
         changes = self._detector.compare(time, image) if image else None
         if changes and shows_ego_motion(changes):
@@ -63,7 +64,7 @@ class DepthFrontEnd:
         self.is_moving = time < self._moved_at + SETTLING_TIME
         if changes is None or self.is_moving:
             return NO_POINTS, NO_POINTS
-        return np.concatenate([NO_POINTS, *self._finder.find(changes)]), NO_POINTS
+        return np.concatenate([NO_POINTS, *self._finder.find(changes, motions)]), NO_POINTS
 
 
 def shows_ego_motion(changes: Changes) -> bool:

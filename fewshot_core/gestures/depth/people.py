@@ -5,7 +5,6 @@ backwards in the same way: a surface that came is approaching, and one that went
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from fewshot_core.arrays import Floats, Ints
 from fewshot_core.gestures.depth.bodies import REACH, Body, ConnectedParts, Pixels, ground_distances
 from fewshot_core.gestures.depth.changes import Changes
 from fewshot_core.gestures.depth.range_image import RangeImage
+from fewshot_core.gestures.motion import Motion
 
 CAME = -1.0
 STILL = 0.0
@@ -38,55 +38,48 @@ LIMB_WEIGHT = 3.0  # limbs are thin and tell the most, so they get more points
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-@dataclass
-class _Track:
-    at_rest: RangeImage  # from before the person began to move
-    place: Floats
-    moved_at: float
-
-
 class PeopleFinder:
-    def __init__(self) -> None:
-        self._tracks: list[_Track] = []
+    """Finds the people in one frame. It is the tracker that follows them from one to the next."""
 
-    def find(self, changes: Changes) -> list[Floats]:
-        """[N, 4] points for each person who moves, or who holds a pose in the middle of a move."""
-        self._tracks = [track for track in self._tracks if _is_current(track, changes)]
+    def __init__(self) -> None:
+        self._before: RangeImage | None = None  # with which the previous frame was compared
+        self._at_rest: dict[Motion, RangeImage] = {}  # the room before each motion began
+
+    def find(self, changes: Changes, motions: list[Motion]) -> list[Floats]:
+        """[N, 4] points of each person who moves, or holds a pose in a motion that is under way."""
+        self._note_rests(changes, motions)
+        holding = [one for one, image in self._at_rest.items() if _may_hold(one, image, changes)]
         moving, areas = _moving_points(changes)
-        if not self._tracks and not _is_motion(areas):
+        if not holding and not _is_motion(areas):
             return []
         surfaces = ConnectedParts(changes.now, changes.came)
         people = []
         places: list[Floats] = []
         for body, own in _movers(surfaces, moving, areas):
             if _is_apart(body.place, places):
-                self._follow(body, changes)
                 people.append(np.concatenate([own, _body_points(body)]))
                 places.append(body.place)
-        for track in self._tracks:
-            resting = surfaces.body_at(track.place) if _is_apart(track.place, places) else None
-            if resting and _is_posed(resting, track, changes):
+        for motion in holding:
+            resting = surfaces.body_at(motion.centre) if _is_apart(motion.centre, places) else None
+            if resting and _is_posed(resting, self._at_rest[motion], changes):
                 people.append(_body_points(resting))
-                places.append(track.place)
+                places.append(motion.centre)
         return people
 
-    def _follow(self, body: Body, changes: Changes) -> None:
-        for track in self._tracks:
-            if not _is_apart(body.place, [track.place]):
-                track.place = body.place
-                track.moved_at = changes.time
-                return
-        self._tracks = [*self._tracks, _Track(changes.before, body.place, changes.time)]
-        del self._tracks[:-MAX_PEOPLE]
+    def _note_rests(self, changes: Changes, motions: list[Motion]) -> None:
+        """A motion that is new here began in the previous frame."""
+        before = self._before or changes.before
+        self._at_rest = {motion: self._at_rest.get(motion, before) for motion in motions}
+        self._before = changes.before
 
 
 def _is_apart(place: Floats, others: list[Floats]) -> bool:
     return all(np.linalg.norm(place - other) > MIN_SPACING for other in others)
 
 
-def _is_current(track: _Track, changes: Changes) -> bool:
-    is_same_view = track.at_rest.ranges.shape == changes.now.ranges.shape
-    return is_same_view and changes.time - track.moved_at < MAX_HOLD
+def _may_hold(motion: Motion, at_rest: RangeImage, changes: Changes) -> bool:
+    is_same_view = at_rest.ranges.shape == changes.now.ranges.shape
+    return is_same_view and changes.time - motion.moved_at < MAX_HOLD
 
 
 def _moving_points(changes: Changes) -> tuple[Floats, Floats]:
@@ -126,10 +119,10 @@ def _densest(points: Floats) -> Floats:
     return seeds[are_close.sum(1).argmax()]
 
 
-def _is_posed(body: Body, track: _Track, changes: Changes) -> bool:
+def _is_posed(body: Body, at_rest: RangeImage, changes: Changes) -> bool:
     pixels = body.pixels
     is_upper = pixels.xyz[:, 2] > pixels.xyz[:, 2].max() - UPPER_BODY
-    is_new = changes.came_since(track.at_rest).take(pixels.indices)
+    is_new = changes.came_since(at_rest).take(pixels.indices)
     return bool(MIN_POSED_AREA < pixels.areas[is_upper & is_new].sum() < MAX_POSED_AREA)
 
 
