@@ -17,7 +17,7 @@ from fewshot_core.cli.events import Event, event_file
 from fewshot_core.errors import InputError
 from fewshot_core.gestures.aliases import aliases_in
 from fewshot_core.gestures.example_kinds import SensorKind
-from fewshot_core.gestures.lessons import teach_from_recording
+from fewshot_core.gestures.lessons import LIVE_REPETITIONS, MAX_REPETITIONS, teach_from_recording
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.recordings import GestureRecording
 from fewshot_core.library.store import checked_name, default_library
@@ -26,11 +26,14 @@ from fewshot_core.radar.recordings import ReadOptions
 from fewshot_core.viz.film import Film
 from fewshot_core.viz.radar import TrailFilm
 
-LIVE_REPETITIONS = 5
-
 Repetitions = Annotated[
     int | None,
-    typer.Option(min=1, max=20, help="How many to learn.", show_default="5 live, all of a file"),
+    typer.Option(
+        min=1,
+        max=MAX_REPETITIONS,
+        help="How many to learn.",
+        show_default=f"{LIVE_REPETITIONS} live, all of a file",
+    ),
 ]
 Mount = Annotated[
     Path | None,

@@ -85,6 +85,12 @@ def train(
         overrides["seed"] = seed
     if start_from is not None:
         overrides["start_from"] = start_from
+    if kind.endswith("gestures") and (
+        any(out.glob("*")) or work.resolve().is_relative_to(out.resolve())
+    ):
+        raise InputError(
+            f"{out} is written whole, so it can hold nothing else. Choose another --out."
+        )
     if kind == "gestures":
         train_gestures(read_settings(GestureRecipe, path, **overrides), data, work, out, command)
     elif kind == "scans":

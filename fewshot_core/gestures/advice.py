@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.matcher import EXPECTED_AGREEMENT_SHARE, Matcher
+from fewshot_core.gestures.matcher import Matcher
 from fewshot_core.gestures.prototypes import Gesture, unit
 
 MIN_EXAMPLES = 3
@@ -42,7 +42,7 @@ def _on_outlier(name: str, examples: Floats, matcher: Matcher) -> list[str]:
     if len(examples) < 2:
         return []
     similarities = _similarity_to_others(examples).round(SIMILARITY_DECIMALS)
-    expected = EXPECTED_AGREEMENT_SHARE * float(np.median(similarities))
+    expected = matcher.matching.expected_agreement * float(np.median(similarities))
     if similarities.min() >= max(expected, matcher.similarities.least_repetition):
         return []
     newest_outlier = np.flatnonzero(similarities == similarities.min())[-1]

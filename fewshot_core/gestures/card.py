@@ -1,10 +1,11 @@
 """The card of a gesture model: the numbers by which its embeddings become names."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveFloat, PositiveInt
 from scipy.special import expit
 
 from fewshot_core.gestures.example_kinds import SensorKind
 from fewshot_core.runtime.card import Card, Kind
+from fewshot_core.settings import Settings
 
 
 class Similarities(BaseModel, frozen=True):
@@ -55,8 +56,25 @@ class ConfidenceModels(BaseModel, frozen=True):
     ready_made: LogisticModel
 
 
+class Matching(Settings):
+    """What the recipe states. The confidence is fitted with these in force."""
+
+    ridge_finalists: PositiveInt  # taught gestures between which a ridge classifier decides
+    ridge_penalty: PositiveFloat  # for each example, so that gestures weigh the same however many
+    largest_margin: float  # a wider lead over the next gesture adds no certainty
+    duration_slack: PositiveFloat  # seconds; a frame more or less must not count on a short gesture
+    passer_by_crowding: float  # a taught gesture's closer match can afford to overlook this much
+    expected_agreement: float  # the share of the examples' own that a repetition nearly always has
+    prior_pairs: PositiveFloat  # the usual agreement counts as this many pairs of examples
+    pause_caution: float  # the share of the way from the threshold to certainty, in a pause
+    brief_pause_caution: float  # the same, early in it
+
+
 class GestureCard(Card):
+    format: int = 3
     kind: Kind = "gestures"
     sensor: SensorKind = "radar"
+    off_by_default: list[str]  # ready-made gestures that everyday motion sets off
+    matching: Matching
     similarities: Similarities
     confidence: ConfidenceModels

@@ -18,6 +18,8 @@ from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.gestures.repetitions import RepetitionFinder, SortedMotions
 from fewshot_core.library.store import checked_name
 
+LIVE_REPETITIONS = 5  # also the default of the TeachGesture action
+MAX_REPETITIONS = 20
 MIN_POINTS = 20  # fewer are a twitch
 MAX_MOTIONS = 100  # that one lesson compares
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -10,29 +10,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fewshot_core import fitting
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.card import Evidence, GestureCard
+from fewshot_core.fitting import fit_ridge
+from fewshot_core.gestures.card import Evidence, GestureCard, Matching
 from fewshot_core.gestures.prototypes import EncodedClip, Gesture, unit
 from fewshot_core.runtime.model_folder import ModelFolder
 
-MAX_FINALISTS = 5  # taught gestures between which a ridge classifier decides
 MAX_CACHED_CLASSIFIERS = 64
-LARGEST_MARGIN = 0.25  # a wider lead over the next gesture adds no certainty
-DURATION_SLACK = 0.2  # seconds; a frame more or less must not count on a short gesture
-PASSER_BY_CROWDING = 1.1  # a taught gesture's closer match can afford to overlook this much
-EXPECTED_AGREEMENT_SHARE = 0.65  # of the examples' agreement, which a repetition nearly always has
-PRIOR_PAIRS = 4  # the usual agreement counts as this many pairs of examples
-
+MAX_RIDGE_EXAMPLES = 20  # of a gesture, spread evenly over all that it has
 BRIEF_PAUSE = 0.29  # seconds
-BRIEF_PAUSE_CAUTION = 0.7  # share of the way from the threshold to certainty
-PAUSE_CAUTION = 0.3
 
 Gestures = Mapping[str, Gesture]
 Scores = dict[str, float]  # by gesture
-PENALTY = 0.14  # for each example of a gesture, so that gestures weigh the same however many
-MAX_EXAMPLES = 20  # of a gesture, spread evenly over all that it has
-OTHER_MOTION_PENALTY = 1.5  # higher, as a taught gesture may well be like one of these
 
 
 class _Place(NamedTuple):
@@ -50,6 +39,7 @@ class Match:
     threshold: float  # the model's own, for this kind of gesture
     taught_threshold: float  # the model's own for taught gestures
     evidence: Evidence
+    matching: Matching
 
     @property
     def surplus(self) -> float:
@@ -60,7 +50,8 @@ class Match:
         threshold = self._least_confidence(threshold)
         if motion_is_over:
             return self.confidence >= threshold
-        caution = BRIEF_PAUSE_CAUTION if pause < BRIEF_PAUSE else PAUSE_CAUTION
+        is_brief = pause < BRIEF_PAUSE
+        caution = self.matching.brief_pause_caution if is_brief else self.matching.pause_caution
         return self.confidence >= threshold + caution * (1 - threshold)
 
     def _least_confidence(self, chosen: float | None) -> float:
@@ -78,10 +69,11 @@ class Matcher:
     def __init__(self, folder: ModelFolder[GestureCard]) -> None:
         self.ready_made = _read_ready_made(folder)
         self.similarities = folder.card.similarities
+        self.matching = folder.card.matching
         self.confidence = folder.card.confidence
         self._as_aliases = WeakKeyDictionary[Gesture, Gesture | None]()
-        cohort_means = [gesture.prototypes.mean(0) for gesture in self.ready_made.values()]
-        self.fit_classifier = lru_cache(MAX_CACHED_CLASSIFIERS)(partial(fit_ridge, cohort_means))
+        fit = partial(_fit_classifier, self.matching.ridge_penalty)
+        self.fit_classifier = lru_cache(MAX_CACHED_CLASSIFIERS)(fit)
 
     def combined(self, ready_made: Gestures, taught: Gestures) -> dict[str, Gesture]:
         """A taught gesture replaces the ready-made one of its name, and is an alias of its like."""
@@ -157,7 +149,7 @@ class Matcher:
         similarities = _similarities(clip, gestures)
         ranking = _places(similarities, similarities)
         taught = [number for number, one in enumerate(ranking) if gestures[one.name].is_taught]
-        finalists = taught[:MAX_FINALISTS]
+        finalists = taught[: self.matching.ridge_finalists]
         if len(finalists) < 2:
             return ranking
         names = sorted(ranking[number].name for number in finalists)
@@ -168,11 +160,13 @@ class Matcher:
         return ranking
 
     def _match(self, clip: EncodedClip, place: _Place, gesture: Gesture, cohort: Scores) -> Match:
-        duration_ratio = (clip.duration + DURATION_SLACK) / (gesture.duration + DURATION_SLACK)
+        stated = self.matching
+        slack = stated.duration_slack
+        duration_ratio = (clip.duration + slack) / (gesture.duration + slack)
         cohort_similarity = self._nearest_other(place.name, gesture, cohort)
         evidence = Evidence(
             similarity=place.similarity,
-            margin=min(place.margin, LARGEST_MARGIN),
+            margin=min(place.margin, stated.largest_margin),
             everyday=np.logaddexp(0, -clip.intent),
             crowding=clip.crowding,
             duration_mismatch=abs(math.log(duration_ratio)),
@@ -185,16 +179,16 @@ class Matcher:
             model = self.confidence.taught
             agreement = self._agreement(gesture.examples)
             update = {
-                "crowding": max(clip.crowding - PASSER_BY_CROWDING, 0.0),
+                "crowding": max(clip.crowding - stated.passer_by_crowding, 0.0),
                 "example_agreement": agreement,
-                "shortfall": max(EXPECTED_AGREEMENT_SHARE * agreement - place.similarity, 0.0),
+                "shortfall": max(stated.expected_agreement * agreement - place.similarity, 0.0),
                 "nearest_example": float((gesture.examples @ clip.embedding).max()),
                 "cohort_similarity": max(cohort_similarity - self.similarities.alike, 0.0),
             }
         evidence = evidence.model_copy(update=update)
         taught_threshold = self.confidence.taught.threshold
         confidence = model.confidence(evidence)
-        return Match(place.name, confidence, model.threshold, taught_threshold, evidence)
+        return Match(place.name, confidence, model.threshold, taught_threshold, evidence, stated)
 
     def _nearest_other(self, name: str, gesture: Gesture, cohort: Scores) -> float:
         """The highest similarity in the cohort, without the gesture itself or what it replaces."""
@@ -209,8 +203,9 @@ class Matcher:
         """The mean cosine between two examples, pulled towards the usual while they are few."""
         count = len(examples)
         total = float(np.square(examples.sum(0)).sum()) - count
-        prior = PRIOR_PAIRS * self.similarities.usual_repetition
-        return (total + prior) / (count * (count - 1) + PRIOR_PAIRS)
+        pairs = self.matching.prior_pairs
+        prior = pairs * self.similarities.usual_repetition
+        return (total + prior) / (count * (count - 1) + pairs)
 
 
 def _similarities(clip: EncodedClip, gestures: Gestures) -> Scores:
@@ -236,17 +231,12 @@ def _read_ready_made(folder: ModelFolder[GestureCard]) -> dict[str, Gesture]:
     }
 
 
-def fit_ridge(other_motions: Sequence[Floats], *taught: Gesture) -> Floats:
-    """[K, D] weights that score 1 on a gesture's own examples, and 0 on everything else."""
+def _fit_classifier(penalty: float, *taught: Gesture) -> Floats:
+    """[K, D] weights. They tell gestures apart by what differs, and not by all that they show."""
     examples = [gesture.examples for gesture in taught if gesture.examples is not None]
-    chosen = [some[:: (len(some) - 1) // MAX_EXAMPLES + 1] for some in examples]
+    chosen = [some[:: (len(some) - 1) // MAX_RIDGE_EXAMPLES + 1] for some in examples]
     counts = [len(some) for some in chosen]
-    rows = np.vstack([*chosen, *other_motions])
-    labels = np.repeat(np.arange(len(chosen)), counts)
-
-    targets = np.zeros((len(rows), len(chosen)))
-    targets[np.arange(len(labels)), labels] = 1
-    penalties = np.full(len(rows), OTHER_MOTION_PENALTY)
-    penalties[: len(labels)] = PENALTY * np.repeat(counts, counts)
-    dual_weights = fitting.fit_ridge(rows @ rows.T, targets, penalties)
-    return (dual_weights.T @ rows).astype(np.float32)
+    rows = np.vstack(chosen)
+    targets = np.repeat(np.eye(len(chosen)), counts, axis=0)
+    coefficients = fit_ridge(rows @ rows.T, targets, penalty * np.repeat(counts, counts))
+    return (coefficients.T @ rows).astype(np.float32)

@@ -62,6 +62,7 @@ class GestureRecognizer:
                 f" Give one for {sensor!r}, or none for the shipped one."
             )
         self._engine = open_engine(folder.network("encoder"), backend, threads=1)
+        self._off_by_default = folder.card.off_by_default
         self.matcher = Matcher(folder)
 
         self.ready_made: dict[str, Gesture] = {}
@@ -117,7 +118,7 @@ class GestureRecognizer:
 
     def switch_off_unreliable(self, *but: str) -> None:
         """The ready-made gestures that everyday motion sets off, except those named."""
-        unreliable = set(self.sensor.off_by_default) - {*but, self.wake}
+        unreliable = set(self._off_by_default) - {*but, self.wake}
         self.switch_off(*unreliable.intersection(self.ready_made))
         self.switch_on(*but)
 

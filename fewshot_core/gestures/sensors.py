@@ -58,7 +58,6 @@ class Sensor:
     may_end_in_pose: Callable[[Floats], bool]  # of a clip; only then can the arm return from it
     reach: float  # metres from a person's middle, within which its points are theirs
     has_doppler: bool  # if not, it sees whole bodies and no echoes
-    off_by_default: tuple[str, ...] = ()  # ready-made gestures that everyday motion sets off
 
 
 RADAR = Sensor(
@@ -71,7 +70,6 @@ RADAR = Sensor(
     may_end_in_pose=lambda clip: True,
     reach=0.85,
     has_doppler=True,
-    off_by_default=("clap",),
 )
 DEPTH = Sensor(
     kind="depth",

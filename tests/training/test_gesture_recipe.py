@@ -18,7 +18,7 @@ from fewshot_core.training.gestures.skeletons import read_skeletons
 from fewshot_core.training.recipe import CONFIGS
 
 torch = pytest.importorskip("torch")
-from fewshot_core.training.gestures.losses import RADIUS, siamese_loss  # noqa: E402
+from fewshot_core.training.gestures.siamese import RADIUS, SOFTNESS, triplet_loss  # noqa: E402
 
 SKELETON_PERIOD = 1 / 15
 
@@ -136,15 +136,9 @@ def test_a_gesture_with_both_arms_is_wider():
     assert np.percentile(sideways, 25) < -0.1 < 0.1 < np.percentile(sideways, 75)
 
 
-def test_the_losses_follow_the_papers_formulas():
-    vectors, labels = torch.tensor([[1.0, 0], [0, 1], [-1, 0]]), torch.tensor([0, 0, 1])
-    near, far, margin = RADIUS * 2**0.5, RADIUS * 2, 10.0
-
-    def loss(objective, selection, margin=margin):
-        return RADIUS * siamese_loss(vectors, labels, objective, selection, margin).item()
-
-    assert near - far + margin < 0  # so only the second anchor's triplet is violated
-    assert (loss("triplet", "online"), loss("triplet", "offline")) == pytest.approx(
-        (margin, margin / 2)
-    )
-    assert loss("contrastive", "online", 50.0) == pytest.approx(near + 50 - near)
+def test_the_triplet_loss_follows_its_formula():
+    vectors = torch.tensor([[1.0, 0], [0, 1], [-1, 0]])
+    near, far = RADIUS * 2**0.5, RADIUS * 2
+    of_each_anchor = np.logaddexp(0, [(near - far) / SOFTNESS, 0])
+    loss = triplet_loss(vectors, torch.tensor([0, 0, 1]))
+    assert loss.item() == pytest.approx(of_each_anchor.mean(), abs=1e-5)

@@ -14,6 +14,18 @@ whitening_classes: 800
 
 ready_made: [swipe_right, push]  # the others did not pass on real people
 thresholds: {taught: 0.98, ready_made: 0.4}
+ready_made_bias: 4.5  # real people lie farther from a simulated gesture than simulated ones do
+
+matching:  # gestures/card.py explains each
+  ridge_finalists: 5
+  ridge_penalty: 0.14
+  largest_margin: 0.25
+  duration_slack: 0.2
+  passer_by_crowding: 1.1
+  expected_agreement: 0.65
+  prior_pairs: 4
+  pause_caution: 0.3
+  brief_pause_caution: 0.7
 
 credits:
   - "Kinder-Gator: Aloba et al., Eurographics 2018, no licence stated"

@@ -19,6 +19,20 @@ further_steps: 1200  # with --start-from
 ready_made: [gestures/mhomeges-train.npz]
 validation: [gestures/mhomeges-val.npz, gestures/daily-val.npz]  # the confidence is fitted on these
 thresholds: {taught: 0.34, ready_made: 0.5}
+off_by_default: [clap]  # everyday motion sometimes sets it off
+crowding_weight: -4.5
+shortfall_weight: -30
+
+matching:  # gestures/card.py explains each
+  ridge_finalists: 5
+  ridge_penalty: 0.14
+  largest_margin: 0.25
+  duration_slack: 0.2
+  passer_by_crowding: 1.1
+  expected_agreement: 0.65
+  prior_pairs: 4
+  pause_caution: 0.3
+  brief_pause_caution: 0.7
 
 credits:
   - "mHomeGes: Liu et al., IMWUT 2020, MIT licence"

@@ -13,7 +13,7 @@ from fewshot_core.training.depth_gestures.simulated import (
     made_up_gesture,
     made_up_whole_body_motion,
 )
-from fewshot_core.training.gestures.config import Thresholds
+from fewshot_core.training.gestures.config import Calibration
 from fewshot_core.training.recipe import Recipe
 
 
@@ -23,7 +23,7 @@ class Filming(Settings):
     takes: int = Field(ge=2)  # of each class
 
 
-class DepthGestureRecipe(Recipe):
+class DepthGestureRecipe(Recipe, Calibration):
     motions: str  # an .npz file of skeletons
     whole_body: list[str]  # a motion whose name holds one of these words is no gesture
     gestures: Filming
@@ -37,7 +37,6 @@ class DepthGestureRecipe(Recipe):
     validation_classes: int = Field(80, ge=4)  # the confidence is fitted on these
     ready_made: list[str] = Field(default_factory=list)
     ready_made_takes: int = Field(80, ge=5)  # of each
-    thresholds: Thresholds
 
     @field_validator("ready_made")
     @classmethod

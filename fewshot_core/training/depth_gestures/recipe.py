@@ -6,36 +6,31 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.clips import Steps
 from fewshot_core.gestures.depth.clips import as_steps
-from fewshot_core.gestures.prototypes import EncodedClip
 from fewshot_core.networks.gesture_body import body_encoder
 from fewshot_core.networks.gesture_embedder import Embedder
 from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder
-from fewshot_core.training.depth_gestures.calibration import Validation, calibrate
 from fewshot_core.training.depth_gestures.config import DepthGestureRecipe
 from fewshot_core.training.depth_gestures.footage import Footage
 from fewshot_core.training.depth_gestures.siamese import TakeSource, draw_takes, train_encoder
 from fewshot_core.training.depth_gestures.simulated import (
     Take,
-    practised_gesture,
-    practised_whole_body_motion,
     ready_made_gesture,
+    steps_of,
 )
-from fewshot_core.training.export import write_model
-from fewshot_core.training.gestures.calibration import UNCALIBRATED
-from fewshot_core.training.gestures.recipe import encoder_graph, run, write_ready_made
+from fewshot_core.training.depth_gestures.trials import simulated_trials
+from fewshot_core.training.gestures.config import CARD_FIELDS, Calibration
+from fewshot_core.training.gestures.model import fit_whitening, write_gesture_model
 from fewshot_core.training.loop import rank
 from fewshot_core.training.recipe import fingerprint
 
 WHITENING_TAKES = 3  # of each class
-VALIDATION_TAKES = 4  # of each class
-GESTURES_PER_WHOLE_BODY_MOTION = 3  # among the validation classes
 HELD_OUT_EVERY = 5  # of a ready-made gesture's takes, for the confidence
 AFTER_TRAINING = {
     *("credits", "vector_share", "whitening_classes", "validation_classes"),
-    *("ready_made", "ready_made_takes", "thresholds"),
+    *("ready_made", "ready_made_takes"),
+    *Calibration.model_fields,
 }
 
 
@@ -50,32 +45,28 @@ def train_depth_gestures(
     if rank() > 0:
         return
     _fit_whitening(embedder, sources, recipe)
-    write_model(
+    filmed = {name: _ready_made_clips(name, recipe, work) for name in recipe.ready_made}
+    held_out = {name: clips[: len(clips) // HELD_OUT_EVERY] for name, clips in filmed.items()}
+    write_gesture_model(
         out,
         embedder,
-        {"encoder": encoder_graph(embedder, as_steps(sources[0].classes[0][0].points))},
-        GestureCard,
+        sample=as_steps(sources[0].classes[0][0].points),
+        ready_made={name: clips[len(held_out[name]) :] for name, clips in filmed.items()},
+        draw_trials=lambda _: simulated_trials(embedder, held_out, recipe, work),
+        stated=recipe,
         sensor="depth",
         trained_classes=sorted(captures.arms),
         training_files=[recipe.motions],
-        **recipe.card(command),
-        **UNCALIBRATED,
+        **recipe.card(command, CARD_FIELDS),
     )
-    ready_made = {name: _ready_made_clips(name, recipe, work) for name in recipe.ready_made}
-    styles = {name: clips[len(clips) // HELD_OUT_EVERY :] for name, clips in ready_made.items()}
-    write_ready_made(embedder, styles, out, recipe.seed)
-    calibrate(out, _validation(embedder, ready_made, recipe, work), recipe.thresholds, recipe.seed)
-
-
-def checkpoint_of(recipe: DepthGestureRecipe, work: Path) -> Path:
-    settings = recipe.model_dump(exclude=AFTER_TRAINING)
-    return work / f"body-encoder-{fingerprint(settings)}.safetensors"
 
 
 def _trained_encoder(recipe: DepthGestureRecipe, sources: list[TakeSource], work: Path) -> Encoder:
     torch.manual_seed(recipe.seed)
     encoder = body_encoder()
-    train_encoder(encoder, sources, recipe.training, checkpoint_of(recipe, work), recipe.seed)
+    settings = recipe.model_dump(exclude=AFTER_TRAINING)
+    checkpoint = work / f"body-encoder-{fingerprint(settings)}.safetensors"
+    train_encoder(encoder, sources, recipe.training, checkpoint, recipe.seed)
     return encoder.cpu()
 
 
@@ -87,45 +78,10 @@ def _fit_whitening(
     takes: list[Take] = []
     while len(takes) < WHITENING_TAKES * recipe.whitening_classes:
         takes += draw_takes(gestures, recipe.training.batch, WHITENING_TAKES, rng)[0]
-    _, tracks, _ = run(embedder.encode, _steps(takes))
-    embedder.fit_whitening(tracks.unflatten(0, (-1, WHITENING_TAKES)))
+    fit_whitening(embedder, steps_of(takes), WHITENING_TAKES)
 
 
 def _ready_made_clips(name: str, recipe: DepthGestureRecipe, work: Path) -> list[Steps]:
     footage = Footage(name, partial(ready_made_gesture, name), 1, recipe.ready_made_takes)
     (takes,) = footage.read(work)
-    return _steps(takes)
-
-
-def _validation(
-    embedder: Embedder, ready_made: dict[str, list[Steps]], recipe: DepthGestureRecipe, work: Path
-) -> Validation:
-    """Classes that the encoder has not seen."""
-    count = recipe.validation_classes
-    gestures = Footage("lessons", practised_gesture, count, VALIDATION_TAKES, has_teacher=True)
-    whole_body = Footage(
-        "whole_body_lessons",
-        practised_whole_body_motion,
-        count // GESTURES_PER_WHOLE_BODY_MOTION,
-        VALIDATION_TAKES,
-        is_gesture=False,
-        has_teacher=True,
-    )
-    return Validation(
-        gestures=[_encoded(embedder, _steps(takes)) for takes in gestures.read(work)],
-        whole_body=[_encoded(embedder, _steps(takes)) for takes in whole_body.read(work)],
-        ready_made={
-            name: _encoded(embedder, clips[: len(clips) // HELD_OUT_EVERY])
-            for name, clips in ready_made.items()
-        },
-    )
-
-
-def _steps(takes: list[Take]) -> list[Steps]:
-    return [as_steps(take.points) for take in takes]
-
-
-def _encoded(embedder: Embedder, clips: list[Steps]) -> list[EncodedClip]:
-    embeddings, intents = run(embedder, clips)
-    rows = zip(embeddings.numpy(), intents.tolist(), clips, strict=True)
-    return [EncodedClip(embedding, intent, clip.duration) for embedding, intent, clip in rows]
+    return steps_of(takes)

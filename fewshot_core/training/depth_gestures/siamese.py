@@ -13,10 +13,9 @@ from torch.nn import functional as F
 
 from fewshot_core.arrays import Array
 from fewshot_core.gestures.clips import batched
-from fewshot_core.gestures.depth.clips import as_steps
 from fewshot_core.networks.gesture_encoder import LAST_LAYER, Encoder
 from fewshot_core.training.depth_gestures.augment import backwards, mirrored, varied
-from fewshot_core.training.depth_gestures.simulated import Take
+from fewshot_core.training.depth_gestures.simulated import Take, steps_of
 from fewshot_core.training.gestures.siamese import Siamese, clip_loss
 from fewshot_core.training.loop import device, fit
 
@@ -71,7 +70,7 @@ def train_encoder(
 
     def loss(rng: np.random.Generator, _: float) -> Tensor:
         takes, labels = draw_takes(sources, schedule.batch, schedule.clips_per_class, rng)
-        batch = batched([as_steps(take.points) for take in takes])
+        batch = batched(steps_of(takes))
         points, following, summary, phases = map(_tensor, batch.values())
         steps = encoder.encode_steps(points, following, summary)[LAST_LAYER]
         vectors, _tracks, intent = encoder.encode_clips(steps, phases)

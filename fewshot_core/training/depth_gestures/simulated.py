@@ -11,8 +11,14 @@ from scipy.interpolate import interp1d
 
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.poses import transform
-from fewshot_core.gestures.clips import STEP
-from fewshot_core.gestures.depth.clips import body_frame, performance_in, step_points, step_times
+from fewshot_core.gestures.clips import STEP, Steps
+from fewshot_core.gestures.depth.clips import (
+    as_steps,
+    body_frame,
+    performance_in,
+    step_points,
+    step_times,
+)
 from fewshot_core.simulate.depth.actions import Action, random_gesture, random_whole_body_motion
 from fewshot_core.simulate.depth.body import mirrored, seated, standardised
 from fewshot_core.simulate.depth.show import READY_MADE
@@ -116,6 +122,10 @@ def takes_of(
             staging = np.random.default_rng(stage_seed) if on_one_stage else rng
             takes += _filmed(performance(rng), may_sit, staging, rng)
     return takes
+
+
+def steps_of(takes: list[Take]) -> list[Steps]:
+    return [as_steps(take.points) for take in takes]
 
 
 def _filmed(

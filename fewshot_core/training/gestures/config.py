@@ -4,10 +4,13 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from fewshot_core.gestures.card import Matching
 from fewshot_core.settings import Settings
 from fewshot_core.training.gestures.recordings import LabelledRecording, read_recordings
 from fewshot_core.training.gestures.siamese import Siamese
 from fewshot_core.training.recipe import Recipe
+
+CARD_FIELDS = {"matching", "off_by_default"}  # a recogniser reads these
 
 
 class RecordedSource(Settings):
@@ -32,7 +35,19 @@ class Thresholds(Settings):
     ready_made: float = Field(gt=0, lt=1)
 
 
-class GestureRecipe(Recipe):
+class Calibration(Settings):
+    """What either sensor's recipe states of how a match is judged. The rest is fitted."""
+
+    matching: Matching
+    thresholds: Thresholds
+    off_by_default: list[str] = Field(default_factory=list)  # ready-made gestures
+    # Trials cannot show these. Each has one person in it, and only motions that are known.
+    crowding_weight: float = 0.0
+    shortfall_weight: float = 0.0
+    ready_made_bias: float = 0.0  # logits
+
+
+class GestureRecipe(Recipe, Calibration):
     recorded: list[RecordedSource] = Field(min_length=1)
     arms: SimulatedSource = SimulatedSource()
     hands: SimulatedSource = SimulatedSource()
@@ -46,7 +61,6 @@ class GestureRecipe(Recipe):
     whitening_classes: int = Field(1500, ge=8)
     ready_made: list[str] = Field(default_factory=list)
     validation: list[str] = Field(min_length=1)
-    thresholds: Thresholds
 
     def schedule(self) -> Siamese:
         if self.start_from is None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset
@@ -15,10 +15,11 @@ from fewshot_core.arrays import Array
 from fewshot_core.gestures.clips import batched, in_steps
 from fewshot_core.training.gestures.augment import RadarFaults, varied
 from fewshot_core.training.gestures.classes import Everyday, Source, draw_classes
-from fewshot_core.training.gestures.losses import Mining, Objective, siamese_loss
 from fewshot_core.training.loop import Schedule, device, fit, mixed_precision, rank
 
 STEPS_MULTIPLE = 128  # few distinct shapes let torch reuse its compiled kernels
+RADIUS = 32.0  # of the sphere on which distances are measured
+SOFTNESS = 3.0  # the temperature of the triplet loss, on that sphere
 
 
 class Siamese(Schedule):
@@ -26,9 +27,6 @@ class Siamese(Schedule):
 
     clips_per_class: int = Field(3, ge=2)
     everyday_clips: NonNegativeInt = 8
-    objective: Objective = "soft_triplet"
-    selection: Mining = "online"
-    margin: PositiveFloat = 10.0
     intent_weight: NonNegativeFloat = 0.5
 
 
@@ -76,7 +74,7 @@ def train_encoder(
         labels = inputs.pop("labels")
         with mixed_precision():
             vectors, tracks, intent = encoder(*inputs.values())
-        on_tracks = _apart(_as_vectors(tracks), labels, schedule)
+        on_tracks = triplet_loss(_as_vectors(tracks), labels)
         return clip_loss(vectors, intent, labels, schedule) + track_weight * on_tracks
 
     fit(encoder, loss, schedule, checkpoint, seed=0)
@@ -85,11 +83,20 @@ def train_encoder(
 def clip_loss(vectors: Tensor, intent: Tensor, labels: Tensor, schedule: Siamese) -> Tensor:
     """Clips with a negative label are no gestures."""
     on_intent = _balanced_cross_entropy(intent, labels >= 0)
-    return _apart(vectors, labels, schedule) + schedule.intent_weight * on_intent
+    return triplet_loss(vectors, labels) + schedule.intent_weight * on_intent
 
 
-def _apart(vectors: Tensor, labels: Tensor, schedule: Siamese) -> Tensor:
-    return siamese_loss(vectors, labels, schedule.objective, schedule.selection, schedule.margin)
+def triplet_loss(vectors: Tensor, labels: Tensor) -> Tensor:
+    """A soft one: it takes all of an anchor's negatives at once, each weighted by how hard it is.
+
+    `vectors` are [B, D] of unit length. A clip whose label occurs once is only a negative.
+    """
+    distance = RADIUS * (2 - 2 * vectors @ vectors.T).clamp(min=1e-6).sqrt()
+    negative = labels[:, None] != labels
+    positive = ~negative & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    anchor, partner = positive.nonzero(as_tuple=True)
+    closeness = (-distance / SOFTNESS).masked_fill(~negative, -torch.inf)
+    return F.softplus(distance[anchor, partner] / SOFTNESS + closeness.logsumexp(1)[anchor]).mean()
 
 
 def _as_vectors(tracks: Tensor) -> Tensor:

@@ -12,12 +12,11 @@ from rclpy.task import Future
 
 from fewshot_core import GestureRecognizer
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.gestures.lessons import GestureLesson
+from fewshot_core.gestures.lessons import LIVE_REPETITIONS, MAX_REPETITIONS, GestureLesson
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_ros.common.worker import CALL_QOS, CLOSED, Outcome, Worker
 
 REPETITION_TIMEOUT = 30.0  # seconds
-MAX_REPETITIONS = 20
 
 
 @dataclass
@@ -112,7 +111,9 @@ class TeachAction:
     def _new_lesson(self, request: TeachGesture.Goal) -> GestureLesson:
         self._check_may_teach()
         if not 1 <= request.repetitions <= MAX_REPETITIONS:
-            raise InputError(f"Ask for 1 to {MAX_REPETITIONS} repetitions; 5 is good.")
+            raise InputError(
+                f"Ask for 1 to {MAX_REPETITIONS} repetitions; {LIVE_REPETITIONS} is good."
+            )
         if self._session:
             raise InputError(f"{self.name!r} is being taught. Wait for that, or cancel it.")
         return GestureLesson(self._recognizer, request.name, request.repetitions)
