@@ -29,7 +29,6 @@ MAX_SLOW_SPEED = 0.65  # m/s on average; a fan is faster
 MAX_NOISE_COHERENCE = 2.2  # variance of velocity between frames over that within; noise has 1
 MAX_NOISE_DISPERSION = 2.0  # variance of the points in a frame over their mean; noise has 1
 MIN_VELOCITY_VARIANCE = 1e-3  # (m/s)^2
-MAX_MISSING_POINTS = 14.0  # that were due in a silence; if more were, the thing has stopped
 
 MAX_FAINT_RATE = 70  # points a second
 MAX_FAINT_ARM_SPREAD = 0.7  # m/s within a frame; blades move both ways at once
@@ -37,7 +36,6 @@ MAX_FAINT_ARM_SPREAD = 0.7  # m/s within a frame; blades move both ways at once
 RESTLESS_WINDOW = MAX_DURATION + 1.0  # seconds in which any other clutter is learned
 MAX_SWAY_SPEED = 0.8  # m/s
 MAX_FAST_SHARE = 0.02  # of a swaying thing's points
-MAX_AUTOCORRELATION = 0.15  # of an erratic thing's velocity, from one frame to the next
 
 BURST_FACTOR = 2.0  # times the usual points in a frame, which show a person in front of clutter
 BURST_MARGIN = 6  # points on top of that
@@ -51,7 +49,6 @@ class Clutter:
     lowest: float  # metres
     highest: float
     points_per_frame: float
-    max_silence: float  # seconds after which it has stopped
     last_seen: float
     last_burst: float = -math.inf
 
@@ -85,7 +82,7 @@ class ClutterFilter:
         marked = np.zeros(len(points), bool)
         for clutter in self.clutter:
             marked |= clutter.claim(time, points)
-        self.clutter = [one for one in self.clutter if time - one.last_seen < one.max_silence]
+        self.clutter = [one for one in self.clutter if time - one.last_seen < REST]
         return marked
 
     def _record(self, time: float, points: Floats) -> None:
@@ -110,7 +107,7 @@ class ClutterFilter:
             for cells in _always_occupied(slots):
                 points = history[_is_in(history_cells, cells)]
                 if is_clutter(points, time - window, time):
-                    self._add(_clutter_of(cells, points, window, time))
+                    self._add(_clutter_of(cells, points, time))
 
     def _add(self, new: Clutter) -> None:
         apart = [old for old in self.clutter if not _is_in(old.cells, new.cells).any()]
@@ -125,11 +122,6 @@ class _Slot:
     def occupied(self) -> Ints:
         """The cells that hold a point or border on one that does."""
         return np.unique(_cells(self.points)[:, None] + NEIGHBOURS)
-
-
-def is_slow(points: Floats) -> bool:
-    """As a curtain is, or someone who fidgets."""
-    return not len(points) or bool(abs(points[:, VELOCITY]).mean() < MAX_SLOW_SPEED)
 
 
 def is_faint_noise(points: Floats) -> bool:
@@ -169,12 +161,12 @@ def _always_occupied(slots: list[_Slot]) -> list[Ints]:
 
 def _is_noise(points: Floats, start: float, end: float) -> bool:
     """A fan gives much the same points in every frame. So may a slow, sideways gesture."""
-    if is_slow(points):
+    if not len(points) or abs(points[:, VELOCITY]).mean() < MAX_SLOW_SPEED:
         return False
     times, counts = np.unique(points[:, TIME], return_counts=True)
     if len(times) < (end - start) / SLOT or counts.var() > MAX_NOISE_DISPERSION * counts.mean():
         return False
-    if _longest_silence(points, start, end) > _max_silence(points, end - start):
+    if _longest_silence(points, start, end) > REST:
         return False
     between, within = _velocity_variances(points)
     return between < MAX_NOISE_COHERENCE * (within + MIN_VELOCITY_VARIANCE)
@@ -191,28 +183,17 @@ def _velocity_variances(points: Floats) -> tuple[float, float]:
 
 
 def _is_restless(points: Floats, start: float, end: float) -> bool:
-    """It has moved for longer than any gesture takes, and is too slow or erratic for an arm."""
+    """It has moved for longer than any gesture takes, and is too slow for an arm."""
     if len(points) < (end - start) / REST or _longest_silence(points, start, end) > REST:
         return False
-    if np.mean(abs(points[:, VELOCITY]) > MAX_SWAY_SPEED) < MAX_FAST_SHARE:
-        return True
-    _, frames, counts = np.unique(points[:, TIME], return_inverse=True, return_counts=True)
-    velocities = np.bincount(frames, points[:, VELOCITY]) / counts
-    velocities -= velocities.mean()
-    return bool(velocities[1:] @ velocities[:-1] <= MAX_AUTOCORRELATION * velocities @ velocities)
+    return bool(np.mean(abs(points[:, VELOCITY]) > MAX_SWAY_SPEED) < MAX_FAST_SHARE)
 
 
 def _longest_silence(points: Floats, start: float, end: float) -> float:
     return float(np.diff(np.concatenate([[start], points[:, TIME], [end]])).max())
 
 
-def _max_silence(points: Floats, duration: float) -> float:
-    """The longest that chance explains, for points that come at random at this rate."""
-    frame_period = np.diff(np.unique(points[:, TIME])).min()
-    return float(frame_period + TIME_TOLERANCE + MAX_MISSING_POINTS * duration / len(points))
-
-
-def _clutter_of(cells: Ints, points: Floats, duration: float, time: float) -> Clutter:
+def _clutter_of(cells: Ints, points: Floats, time: float) -> Clutter:
     lowest, highest = np.percentile(points[:, 2], HEIGHT_PERCENTILES)
     return Clutter(
         cells=cells,
@@ -220,6 +201,5 @@ def _clutter_of(cells: Ints, points: Floats, duration: float, time: float) -> Cl
         lowest=lowest - HEIGHT_MARGIN,
         highest=highest + HEIGHT_MARGIN,
         points_per_frame=len(points) / len(np.unique(points[:, TIME])),
-        max_silence=max(_max_silence(points, duration), REST),
         last_seen=time,
     )

@@ -9,9 +9,9 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.candidates import MIN_POINTS, Candidate
 from fewshot_core.gestures.clips import TIME, VELOCITY
-from fewshot_core.gestures.clutter import is_faint_noise, is_slow
+from fewshot_core.gestures.clutter import is_faint_noise
 from fewshot_core.gestures.motion import MAX_FRAMES, MIN_DURATION, PAUSE, Motion
-from fewshot_core.gestures.tracking import BODY_RADIUS, MAX_GHOST_RANGE_GAP, PeopleTracker
+from fewshot_core.gestures.tracking import BODY_RADIUS, PeopleTracker
 from fewshot_core.gestures.walking import arrival
 
 MIN_ECHO_CORRELATION = 0.7  # of velocity, frame by frame
@@ -46,9 +46,7 @@ class Spotter:
         if motion in self._cut_at_pause:
             return self._cut_at_pause[motion]
         candidate = _since_arrival(motion, self._has_doppler)
-        if candidate is None or self._is_scrap_of_clutter(candidate):
-            return None
-        if is_faint_noise(motion.points()):
+        if candidate is None or is_faint_noise(motion.points()):
             return None
         others = self._tracker.others_than(motion)
         if self._has_doppler and any(_is_echo(candidate.points, other) for other in others):
@@ -66,17 +64,6 @@ class Spotter:
             stragglers += int(np.count_nonzero(distances < BODY_RADIUS))
         rate_in_motion = in_motion / (motion.end - motion.frames[0][0, TIME] + PAUSE)
         return bool(stragglers / (time - motion.end) < MAX_STRAGGLER_SHARE * rate_in_motion)
-
-    def _is_scrap_of_clutter(self, candidate: Candidate) -> bool:
-        """Slow clutter may be someone who fidgets, and their ghosts lie at the same range."""
-        active = set(candidate.active.tolist())
-        frames = [points for time, points in self._clutter if time in active]
-        if not frames:
-            return False
-        clutter = np.concatenate(frames)
-        ranges = np.linalg.norm(clutter[:, :3], axis=1)
-        beside = clutter[abs(ranges - np.linalg.norm(candidate.position())) < MAX_GHOST_RANGE_GAP]
-        return len(beside) > len(candidate.points) and is_slow(beside)
 
 
 def _since_arrival(motion: Motion, has_doppler: bool) -> Candidate | None:

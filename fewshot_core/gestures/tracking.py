@@ -15,7 +15,6 @@ MAX_PEOPLE = 6
 BODY_RADIUS = 0.3  # metres within which points make a new person
 MIN_PERSON_SPACING = 0.8  # metres; two motions that are closer are one person's
 MAX_GHOST_RANGE_GAP = 0.45  # metres in range between a person and a point that is their ghost
-FINISHED_MEMORY = 3.0  # seconds for which a finished motion may explain another as its echo
 
 MAX_SHIFT = 0.7  # metres between the end of a person's motion and the start of their next
 RESTING_MEMORY = 60.0  # seconds for which someone who keeps still is remembered
@@ -28,7 +27,6 @@ class PeopleTracker:
     def __init__(self, reach: float) -> None:
         self._reach = reach
         self.motions: list[Motion] = []  # under way
-        self._finished: list[Motion] = []
         self._resting: list[Motion] = []  # the last motion of each performer who keeps still
         self._numbers = count(1)  # none is given twice, even after a reset
 
@@ -45,7 +43,7 @@ class PeopleTracker:
         return paused
 
     def others_than(self, motion: Motion) -> list[Motion]:
-        return [other for other in self.motions + self._finished if other is not motion]
+        return [other for other in self.motions if other is not motion]
 
     def spoil(self) -> None:
         """None of the motions under way is a gesture."""
@@ -54,7 +52,6 @@ class PeopleTracker:
 
     def reset(self) -> None:
         self.motions = []
-        self._finished = []
         self._resting = []
 
     def _start_motions(self, time: float, points: Floats) -> None:
@@ -112,10 +109,6 @@ class PeopleTracker:
             motion.is_over = time - motion.end > REST
             if motion.is_over and motion.performer:
                 self._resting = [*self._resting, motion][-MAX_RESTING:]
-        self._finished += [motion for motion in self.motions if motion.is_over]
-        self._finished = [
-            motion for motion in self._finished if time - motion.end < FINISHED_MEMORY
-        ]
         self.motions = [motion for motion in self.motions if not motion.is_over]
 
 

@@ -17,7 +17,6 @@ SEARCH_RADIUS = 0.8  # metres along the ground, around the motion
 MOVED_SURFACE_WEIGHT = 3.0  # a surface that has moved is that much likelier to be the trunk
 TRUNK_RADIUS = 0.4  # metres; a surface that lies mostly within it is a piece of the body
 REACH = 1.0  # metres from the middle of a body
-MIN_SHARE_IN_REACH = 0.8  # of a piece of the body; a wall goes on
 MIN_AREA = 0.04  # square metres, of a body
 TINY_AREA = 1e-9  # square metres
 
@@ -72,8 +71,7 @@ class ConnectedParts:
         distances = ground_distances(self._pixels.xyz, place)
         in_reach = distances < REACH
         is_central = self._share_of_each(distances < TRUNK_RADIUS) > 0.5
-        ends_in_reach = self._share_of_each(in_reach) > MIN_SHARE_IN_REACH
-        is_piece = (is_central | self._has_moved) & ends_in_reach
+        is_piece = is_central | self._has_moved
         is_piece[trunk] = True
         pixels = self._pixels.only(in_reach & is_piece[self._labels])
         return Body(place, pixels) if pixels.areas.sum() > MIN_AREA else None

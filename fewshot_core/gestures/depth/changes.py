@@ -45,7 +45,7 @@ class Changes:
 class _Frame:
     time: float
     image: RangeImage
-    envelope: Floats  # [H, W] the nearest range around each pixel, so that edges may flicker
+    envelope: Floats  # [H, W] see `_envelope`
 
 
 class ChangeDetector:
@@ -94,10 +94,9 @@ class _HoleFiller:
 
 
 def _envelope(ranges: Floats, pitch: tuple[float, float]) -> Floats:
-    """The rim of a hole frays more than an edge does, so it reaches a pixel farther."""
+    """The nearest range around each pixel, so that edges may flicker."""
     axes = tuple(axis for axis in (0, 1) if pitch[axis] < MAX_FLICKERING_PITCH)
-    nearest = nearest_around(ranges, axes)
-    return np.where(np.isinf(nearest), nearest_around(nearest, axes), nearest)
+    return nearest_around(ranges, axes)
 
 
 def _noise_at_one_metre(now: Floats, before: Floats) -> float:
