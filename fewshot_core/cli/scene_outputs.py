@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fewshot_core import Segmentation
+from fewshot_core import Segmentation, SemanticMap
+from fewshot_core.arrays import Floats
+from fewshot_core.cli.common import say
 from fewshot_core.cli.events import Event, event_file
-from fewshot_core.cli.map_output import MapOutput
 from fewshot_core.errors import InputError
 from fewshot_core.geometry.gravity import FLOOR_FRAME
 from fewshot_core.geometry.poses import transform
@@ -20,6 +21,7 @@ from fewshot_core.scenes.level_view import LevelView
 from fewshot_core.scenes.objects import Object
 from fewshot_core.scenes.offline import LevelRecording
 from fewshot_core.viz.film import MAX_FRAMES, Film
+from fewshot_core.viz.maps import draw_map
 from fewshot_core.viz.painting import labelled_points
 from fewshot_core.viz.scenes import draw_segmentation
 
@@ -28,6 +30,36 @@ EVENT_KEYS = ("time", "name", "label", "confidence", "position", "size", "yaw")
 EVENT_DECIMALS = 3
 MIN_FRAME_PERIOD = 0.1  # seconds, in a GIF
 MAX_FRAME_PERIOD = 1.0  # seconds
+
+
+class MapOutput:
+    """The map that --map builds, and its picture."""
+
+    def __init__(self, file: Path, fixed_frame: str) -> None:
+        if not fixed_frame:
+            raise InputError("A map needs --fixed-frame: a frame of the bag's TF, such as odom.")
+        self._file = file
+        self.picture = Path(f"{file}.png")
+        self._world = SemanticMap(fixed_frame)
+        self._path: list[Floats] = []
+
+    def add(self, view: LevelView, found: Segmentation) -> None:
+        if view.to_fixed is not None:
+            self._world.update_from(view.raw.time, view, found)
+            self._path.append(self._world.sensor)
+
+    def finish(self) -> None:
+        frame = self._world.frame
+        if not self._path:
+            raise InputError(f"No view agrees with its pose in {frame!r}. Correct the bag's TF.")
+        self._world.save(self._file)
+        film = Film(self.picture)
+        film.add(draw_map(self._world, self._path, f"{self._file.name}, in {frame}"))
+        film.save()
+        for one in self._world.objects:
+            x, y, z = one.position
+            say(f"#{one.id} {one.name} {one.confidence:.0%} at {x:.2f}, {y:.2f}, {z:.2f}")
+        say(f"The map is {self._file}, and its picture {self.picture}.")
 
 
 class SceneOutputs:

@@ -15,8 +15,7 @@ from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools
 from fewshot_core.cli import options
 from fewshot_core.cli.common import existing, library_to_run, running_node, say, with_progress
-from fewshot_core.cli.map_output import MapOutput
-from fewshot_core.cli.scene_outputs import SceneOutputs
+from fewshot_core.cli.scene_outputs import MapOutput, SceneOutputs
 from fewshot_core.errors import InputError
 from fewshot_core.io.masks import read_mask
 from fewshot_core.library.store import Library, TaughtClass, checked_name, default_library

@@ -1,5 +1,7 @@
 """The recipe for depth cameras, at a toy size."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -13,9 +15,10 @@ from fewshot_core.training.recipe import find_config
 pytest.importorskip("torch")
 from fewshot_core.training.depth_gestures.config import DepthGestureRecipe
 from fewshot_core.training.depth_gestures.recipe import train_depth_gestures
+from fewshot_core.training.gestures import model
 
 
-def test_the_recipe_makes_a_model_that_tells_gestures_apart(tmp_path):
+def test_the_recipe_makes_a_model_that_tells_gestures_apart(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     takes = [action.perform(0.1, rng) for action in GESTURES.values()]
     np.savez(
@@ -42,7 +45,13 @@ def test_the_recipe_makes_a_model_that_tells_gestures_apart(tmp_path):
         ready_made=["push"],
         ready_made_takes=5,
     )
-    train_depth_gestures(recipe, tmp_path, tmp_path / "work", tmp_path / "model", "a test")
+    arguments = (recipe, tmp_path, tmp_path / "work", tmp_path / "model", "a test")
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "fit_confidence", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            train_depth_gestures(*arguments)
+    assert not list(tmp_path.glob("*model*"))
+    train_depth_gestures(*arguments)
 
     recognizer = GestureRecognizer(tmp_path / "model", builtin=True, sensor="depth")
     assert recognizer.classes == ["push"]

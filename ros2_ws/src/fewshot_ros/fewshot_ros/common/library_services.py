@@ -34,7 +34,6 @@ class LibraryServices:
     """A node's only way to its library file. All of it runs on the worker's thread.
 
     The output path sees just the snapshot in `prototypes`, which `refresh` brings up to date.
-    `aliases` names the ready-made classes that a taught one stands in for.
     """
 
     def __init__(
@@ -42,9 +41,7 @@ class LibraryServices:
         editor: Editor,
         prototypes: PrototypeCache[Any, Any],
         settings: RecognizerSettings,
-        aliases: Callable[[], dict[str, str]] = dict,
     ) -> None:
-        self._aliases = aliases
         self._editor = editor
         self._prototypes = prototypes
         self._settings = settings
@@ -106,7 +103,7 @@ class LibraryServices:
     def _list(self, _: ListClasses.Request, response: ListClasses.Response) -> str:
         response.classes = [class_message(*one) for one in self._editor.classes()]
         response.forgotten = [class_message(*one) for one in self._editor.classes(forgotten=True)]
-        aliases = self._aliases()
+        aliases = self._editor.aliases()
         sensors = self._editor.sensors()
         for taught in response.classes:
             if taught.name in sensors:

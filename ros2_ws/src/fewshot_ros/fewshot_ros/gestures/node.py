@@ -78,9 +78,7 @@ class GesturesNode(FewshotNode[GestureSettings]):
         self.create_steady_timer(TICK, self._draw)
 
         editor = GestureEditor(self._recognizer)
-        self._library = LibraryServices(
-            editor, self._recognizer.prototypes, settings, editor.aliases
-        )
+        self._library = LibraryServices(editor, self._recognizer.prototypes, settings)
         self._library.advertise(self._worker, "gesture")
         poll = self._worker.timer_callback("library", self._library.refresh)
         self.create_steady_timer(LIBRARY_POLL_PERIOD, poll)
