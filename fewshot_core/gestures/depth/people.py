@@ -44,6 +44,7 @@ class PeopleFinder:
     def __init__(self) -> None:
         self._before: RangeImage | None = None  # with which the previous frame was compared
         self._at_rest: dict[Motion, RangeImage] = {}  # the room before each motion began
+        self._places: list[Floats] = []  # of the bodies that were found last
 
     def find(self, changes: Changes, motions: list[Motion]) -> list[Floats]:
         """[N, 4] points of each person who moves, or holds a pose in a motion that is under way."""
@@ -60,11 +61,18 @@ class PeopleFinder:
                 people.append(np.concatenate([own, _body_points(body)]))
                 places.append(body.place)
         for motion in holding:
-            resting = surfaces.body_at(motion.centre) if _is_apart(motion.centre, places) else None
+            place = self._last_place(motion)
+            resting = surfaces.body_at(place) if _is_apart(place, places) else None
             if resting and _is_posed(resting, self._at_rest[motion], changes):
                 people.append(_body_points(resting))
-                places.append(motion.centre)
+                places.append(place)
+        self._places = places
         return people
+
+    def _last_place(self, motion: Motion) -> Floats:
+        """Of the trunk. A motion's centre is drawn towards furniture that touches the body."""
+        near = (place for place in self._places if not _is_apart(place, [motion.centre]))
+        return next(near, motion.centre)
 
     def _note_rests(self, changes: Changes, motions: list[Motion]) -> None:
         """A motion that is new here began in the previous frame."""
