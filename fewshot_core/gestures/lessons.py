@@ -11,13 +11,15 @@ from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.gestures.advice import MIN_EXAMPLES
 from fewshot_core.gestures.candidates import Candidate
 from fewshot_core.gestures.clips import VELOCITY
-from fewshot_core.gestures.encoded import EncodedCandidate
+from fewshot_core.gestures.encoded_candidate import EncodedCandidate
 from fewshot_core.gestures.motion import MAX_DURATION
 from fewshot_core.gestures.pipeline import GesturePipeline
 from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.gestures.repetitions import RepetitionFinder, SortedMotions
 from fewshot_core.library.store import checked_name
 
+LIVE_REPETITIONS = 5  # also the default of the TeachGesture action
+MAX_REPETITIONS = 20
 MIN_POINTS = 20  # fewer are a twitch
 MAX_MOTIONS = 100  # that one lesson compares
 

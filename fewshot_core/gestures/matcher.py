@@ -11,23 +11,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fewshot_core.arrays import Floats
-from fewshot_core.gestures.card import GestureCard
-from fewshot_core.gestures.confidence import Evidence
-from fewshot_core.gestures.matching import EncodedClip, Gesture, unit
-from fewshot_core.gestures.ridge import fit_ridge
+from fewshot_core.fitting import fit_ridge
+from fewshot_core.gestures.card import Evidence, GestureCard, Matching
+from fewshot_core.gestures.prototypes import EncodedClip, Gesture, unit
 from fewshot_core.runtime.model_folder import ModelFolder
 
-MAX_FINALISTS = 5  # taught gestures between which a ridge classifier decides
 MAX_CACHED_CLASSIFIERS = 64
-LARGEST_MARGIN = 0.25  # a wider lead over the next gesture adds no certainty
-DURATION_SLACK = 0.2  # seconds; a frame more or less must not count on a short gesture
-PASSER_BY_CROWDING = 1.1  # a taught gesture's closer match can afford to overlook this much
-EXPECTED_AGREEMENT_SHARE = 0.65  # of the examples' agreement, which a repetition nearly always has
-PRIOR_PAIRS = 4  # the usual agreement counts as this many pairs of examples
-
+MAX_RIDGE_EXAMPLES = 20  # of a gesture, spread evenly over all that it has
 BRIEF_PAUSE = 0.29  # seconds
-BRIEF_PAUSE_CAUTION = 0.7  # share of the way from the threshold to certainty
-PAUSE_CAUTION = 0.3
 
 Gestures = Mapping[str, Gesture]
 Scores = dict[str, float]  # by gesture
@@ -48,6 +39,7 @@ class Match:
     threshold: float  # the model's own, for this kind of gesture
     taught_threshold: float  # the model's own for taught gestures
     evidence: Evidence
+    matching: Matching
 
     @property
     def surplus(self) -> float:
@@ -58,7 +50,8 @@ class Match:
         threshold = self._least_confidence(threshold)
         if motion_is_over:
             return self.confidence >= threshold
-        caution = BRIEF_PAUSE_CAUTION if pause < BRIEF_PAUSE else PAUSE_CAUTION
+        is_brief = pause < BRIEF_PAUSE
+        caution = self.matching.brief_pause_caution if is_brief else self.matching.pause_caution
         return self.confidence >= threshold + caution * (1 - threshold)
 
     def _least_confidence(self, chosen: float | None) -> float:
@@ -76,26 +69,27 @@ class Matcher:
     def __init__(self, folder: ModelFolder[GestureCard]) -> None:
         self.ready_made = _read_ready_made(folder)
         self.similarities = folder.card.similarities
+        self.matching = folder.card.matching
         self.confidence = folder.card.confidence
-        self._successors = WeakKeyDictionary[Gesture, Gesture | None]()
-        cohort_means = [gesture.prototypes.mean(0) for gesture in self.ready_made.values()]
-        self.fit_classifier = lru_cache(MAX_CACHED_CLASSIFIERS)(partial(fit_ridge, cohort_means))
+        self._as_aliases = WeakKeyDictionary[Gesture, Gesture | None]()
+        fit = partial(_fit_classifier, self.matching.ridge_penalty)
+        self.fit_classifier = lru_cache(MAX_CACHED_CLASSIFIERS)(fit)
 
     def combined(self, ready_made: Gestures, taught: Gestures) -> dict[str, Gesture]:
-        """A taught gesture replaces the ready-made one of its name, and succeeds its lookalike."""
+        """A taught gesture replaces the ready-made one of its name, and is an alias of its like."""
         gestures = {**ready_made, **taught}
         if not ready_made:
             return gestures
         for name, gesture in taught.items():
-            successor = self._as_successor(gesture)
-            if successor and successor.succeeds in ready_made:
-                gestures[name] = successor
+            alias = self._as_alias(gesture)
+            if alias and alias.alias_of in ready_made:
+                gestures[name] = alias
         return gestures
 
     def best(self, clip: EncodedClip, gestures: Gestures) -> Match:
-        """What a ready-made gesture that gave way would have matched, its successor does."""
-        giving_way = self.giving_way(gestures)
-        contenders = {name: one for name, one in gestures.items() if name not in giving_way}
+        """What a ready-made gesture would have matched, its alias does."""
+        aliases = self.aliases(gestures)
+        contenders = {name: one for name, one in gestures.items() if name not in aliases}
         own = self._nearest(clip, contenders)
         inherited = self._inherited_match(clip, contenders)
         if inherited and inherited.surplus > own.surplus:
@@ -111,35 +105,35 @@ class Matcher:
     def are_confusable(self, first: Gesture, second: Gesture) -> bool:
         return bool((first.prototypes @ second.prototypes.T).max() > self.similarities.confusable)
 
-    def giving_way(self, gestures: Gestures) -> dict[str, str]:
-        """The ready-made gestures that give way, each with the taught one that succeeds it."""
+    def aliases(self, gestures: Gestures) -> dict[str, str]:
+        """For a ready-made gesture, the name of the taught one that is reported in its place."""
         ready_made = {name for name, gesture in gestures.items() if not gesture.is_taught}
         return {
-            gesture.succeeds: name
+            gesture.alias_of: name
             for name, gesture in gestures.items()
-            if gesture.succeeds and gesture.succeeds in ready_made
+            if gesture.alias_of and gesture.alias_of in ready_made
         }
 
-    def _as_successor(self, taught: Gesture) -> Gesture | None:
+    def _as_alias(self, taught: Gesture) -> Gesture | None:
         """Of the ready-made gesture that most of the examples would be reported as, if any."""
-        if taught not in self._successors:
+        if taught not in self._as_aliases:
             assert taught.examples is not None
             clips = [EncodedClip(one, math.inf, taught.duration) for one in taught.examples]
             matches = [self._nearest(clip, self.ready_made) for clip in clips]
             votes = Counter(match.name for match in matches if match.surplus >= 0)
-            self._successors[taught] = None
+            self._as_aliases[taught] = None
             for name, count in votes.items():
                 if count > len(clips) / 2:
-                    self._successors[taught] = replace(taught, succeeds=name)
-        return self._successors[taught]
+                    self._as_aliases[taught] = replace(taught, alias_of=name)
+        return self._as_aliases[taught]
 
     def _inherited_match(self, clip: EncodedClip, gestures: Gestures) -> Match | None:
         """A few examples show one person's way; the ready-made gesture knows many people's."""
-        successions = Counter(gesture.succeeds for gesture in gestures.values())
+        alias_counts = Counter(gesture.alias_of for gesture in gestures.values())
         inherited = {
-            name: self.ready_made[gesture.succeeds]
+            name: self.ready_made[gesture.alias_of]
             for name, gesture in gestures.items()
-            if gesture.succeeds and successions[gesture.succeeds] == 1
+            if gesture.alias_of and alias_counts[gesture.alias_of] == 1
         }
         if not inherited:
             return None
@@ -155,7 +149,7 @@ class Matcher:
         similarities = _similarities(clip, gestures)
         ranking = _places(similarities, similarities)
         taught = [number for number, one in enumerate(ranking) if gestures[one.name].is_taught]
-        finalists = taught[:MAX_FINALISTS]
+        finalists = taught[: self.matching.ridge_finalists]
         if len(finalists) < 2:
             return ranking
         names = sorted(ranking[number].name for number in finalists)
@@ -166,11 +160,13 @@ class Matcher:
         return ranking
 
     def _match(self, clip: EncodedClip, place: _Place, gesture: Gesture, cohort: Scores) -> Match:
-        duration_ratio = (clip.duration + DURATION_SLACK) / (gesture.duration + DURATION_SLACK)
+        stated = self.matching
+        slack = stated.duration_slack
+        duration_ratio = (clip.duration + slack) / (gesture.duration + slack)
         cohort_similarity = self._nearest_other(place.name, gesture, cohort)
         evidence = Evidence(
             similarity=place.similarity,
-            margin=min(place.margin, LARGEST_MARGIN),
+            margin=min(place.margin, stated.largest_margin),
             everyday=np.logaddexp(0, -clip.intent),
             crowding=clip.crowding,
             duration_mismatch=abs(math.log(duration_ratio)),
@@ -183,23 +179,23 @@ class Matcher:
             model = self.confidence.taught
             agreement = self._agreement(gesture.examples)
             update = {
-                "crowding": max(clip.crowding - PASSER_BY_CROWDING, 0.0),
+                "crowding": max(clip.crowding - stated.passer_by_crowding, 0.0),
                 "example_agreement": agreement,
-                "shortfall": max(EXPECTED_AGREEMENT_SHARE * agreement - place.similarity, 0.0),
+                "shortfall": max(stated.expected_agreement * agreement - place.similarity, 0.0),
                 "nearest_example": float((gesture.examples @ clip.embedding).max()),
                 "cohort_similarity": max(cohort_similarity - self.similarities.alike, 0.0),
             }
         evidence = evidence.model_copy(update=update)
         taught_threshold = self.confidence.taught.threshold
         confidence = model.confidence(evidence)
-        return Match(place.name, confidence, model.threshold, taught_threshold, evidence)
+        return Match(place.name, confidence, model.threshold, taught_threshold, evidence, stated)
 
     def _nearest_other(self, name: str, gesture: Gesture, cohort: Scores) -> float:
         """The highest similarity in the cohort, without the gesture itself or what it replaces."""
         others = [
             similarity
             for other, similarity in cohort.items()
-            if other not in (name, gesture.succeeds) and self.ready_made[other] is not gesture
+            if other not in (name, gesture.alias_of) and self.ready_made[other] is not gesture
         ]
         return max(others, default=0.0)
 
@@ -207,8 +203,9 @@ class Matcher:
         """The mean cosine between two examples, pulled towards the usual while they are few."""
         count = len(examples)
         total = float(np.square(examples.sum(0)).sum()) - count
-        prior = PRIOR_PAIRS * self.similarities.usual_repetition
-        return (total + prior) / (count * (count - 1) + PRIOR_PAIRS)
+        pairs = self.matching.prior_pairs
+        prior = pairs * self.similarities.usual_repetition
+        return (total + prior) / (count * (count - 1) + pairs)
 
 
 def _similarities(clip: EncodedClip, gestures: Gestures) -> Scores:
@@ -232,3 +229,14 @@ def _read_ready_made(folder: ModelFolder[GestureCard]) -> dict[str, Gesture]:
         str(name): Gesture(unit(styles.astype(np.float32)), float(duration))
         for name, styles, duration in rows
     }
+
+
+def _fit_classifier(penalty: float, *taught: Gesture) -> Floats:
+    """[K, D] weights. They tell gestures apart by what differs, and not by all that they show."""
+    examples = [gesture.examples for gesture in taught if gesture.examples is not None]
+    chosen = [some[:: (len(some) - 1) // MAX_RIDGE_EXAMPLES + 1] for some in examples]
+    counts = [len(some) for some in chosen]
+    rows = np.vstack(chosen)
+    targets = np.repeat(np.eye(len(chosen)), counts, axis=0)
+    coefficients = fit_ridge(rows @ rows.T, targets, penalty * np.repeat(counts, counts))
+    return (coefficients.T @ rows).astype(np.float32)

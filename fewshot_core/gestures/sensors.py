@@ -9,9 +9,15 @@ from numpy.typing import ArrayLike
 from fewshot_core.arrays import Floats
 from fewshot_core.geometry.gravity import GravityAligner
 from fewshot_core.gestures.clips import Steps, as_seen, checked_clip, in_steps
-from fewshot_core.gestures.depth.clips import checked_depth_clip, depth_steps, ends_in_pose
+from fewshot_core.gestures.depth.clips import (
+    TRACKING_REACH,
+    checked_depth_clip,
+    depth_steps,
+    ends_in_pose,
+)
 from fewshot_core.gestures.depth.front_end import DepthFrontEnd
 from fewshot_core.gestures.example_kinds import SensorKind
+from fewshot_core.gestures.motion import Motion
 from fewshot_core.gestures.radar import RadarFrontEnd
 
 Clip = Any  # a radar's [N, 5] points, or a depth camera's frames: [(time, cloud)]
@@ -31,8 +37,11 @@ class FrontEnd(Protocol):
     ) -> tuple[Floats, Floats | None]:
         """Check a frame and find which way is up. Returns it with the pose that levels it."""
 
-    def separate(self, time: float, points: Floats) -> tuple[Floats, Floats]:
-        """What moves in that frame, level: people's points, and clutter. It may be empty."""
+    def separate(self, time: float, points: Floats, motions: list[Motion]) -> tuple[Floats, Floats]:
+        """What moves in that frame, level: people's points, and clutter. It may be empty.
+
+        `motions` are those that the tracker has under way.
+        """
 
     def reset(self) -> None:
         """Forget the frames so far."""
@@ -49,7 +58,6 @@ class Sensor:
     may_end_in_pose: Callable[[Floats], bool]  # of a clip; only then can the arm return from it
     reach: float  # metres from a person's middle, within which its points are theirs
     has_doppler: bool  # if not, it sees whole bodies and no echoes
-    off_by_default: tuple[str, ...] = ()  # ready-made gestures that everyday motion sets off
 
 
 RADAR = Sensor(
@@ -62,7 +70,6 @@ RADAR = Sensor(
     may_end_in_pose=lambda clip: True,
     reach=0.85,
     has_doppler=True,
-    off_by_default=("clap",),
 )
 DEPTH = Sensor(
     kind="depth",
@@ -72,7 +79,7 @@ DEPTH = Sensor(
     checked_clip=checked_depth_clip,
     steps=depth_steps,
     may_end_in_pose=ends_in_pose,
-    reach=1.05,
+    reach=TRACKING_REACH,
     has_doppler=False,
 )
 SENSORS: dict[str, Sensor] = {sensor.kind: sensor for sensor in (RADAR, DEPTH)}

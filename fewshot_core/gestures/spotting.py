@@ -9,10 +9,9 @@ import numpy as np
 from fewshot_core.arrays import Floats
 from fewshot_core.gestures.candidates import MIN_POINTS, Candidate
 from fewshot_core.gestures.clips import TIME, VELOCITY
-from fewshot_core.gestures.clutter import is_faint_noise, is_slow
+from fewshot_core.gestures.clutter import is_faint_noise
 from fewshot_core.gestures.motion import MAX_FRAMES, MIN_DURATION, PAUSE, Motion
-from fewshot_core.gestures.sensors import Sensor
-from fewshot_core.gestures.tracking import BODY_RADIUS, MAX_GHOST_RANGE_GAP, MotionTracker
+from fewshot_core.gestures.tracking import BODY_RADIUS, PeopleTracker
 from fewshot_core.gestures.walking import arrival
 
 MIN_ECHO_CORRELATION = 0.7  # of velocity, frame by frame
@@ -20,9 +19,9 @@ MAX_STRAGGLER_SHARE = 0.35  # of a motion's points a second, in the pause after 
 
 
 class Spotter:
-    def __init__(self, sensor: Sensor) -> None:
-        self._has_doppler = sensor.has_doppler
-        self._tracker = MotionTracker(sensor.reach)
+    def __init__(self, tracker: PeopleTracker, has_doppler: bool) -> None:
+        self._tracker = tracker
+        self._has_doppler = has_doppler
         self._clutter = deque[tuple[float, Floats]](maxlen=MAX_FRAMES)
         self._cut_at_pause: dict[Motion, Candidate | None] = {}
 
@@ -38,10 +37,6 @@ class Spotter:
             if candidate and not motion.is_spoilt and self._has_fallen_still(motion, time)
         ]
 
-    def spoil(self) -> None:
-        """None of the motions under way is a gesture."""
-        self._tracker.spoil()
-
     def reset(self) -> None:
         self._tracker.reset()
         self._clutter.clear()
@@ -51,9 +46,7 @@ class Spotter:
         if motion in self._cut_at_pause:
             return self._cut_at_pause[motion]
         candidate = _since_arrival(motion, self._has_doppler)
-        if candidate is None or self._is_scrap_of_clutter(candidate):
-            return None
-        if is_faint_noise(motion.points()):
+        if candidate is None or is_faint_noise(motion.points()):
             return None
         others = self._tracker.others_than(motion)
         if self._has_doppler and any(_is_echo(candidate.points, other) for other in others):
@@ -71,17 +64,6 @@ class Spotter:
             stragglers += int(np.count_nonzero(distances < BODY_RADIUS))
         rate_in_motion = in_motion / (motion.end - motion.frames[0][0, TIME] + PAUSE)
         return bool(stragglers / (time - motion.end) < MAX_STRAGGLER_SHARE * rate_in_motion)
-
-    def _is_scrap_of_clutter(self, candidate: Candidate) -> bool:
-        """Slow clutter may be someone who fidgets, and their ghosts lie at the same range."""
-        active = set(candidate.active.tolist())
-        frames = [points for time, points in self._clutter if time in active]
-        if not frames:
-            return False
-        clutter = np.concatenate(frames)
-        ranges = np.linalg.norm(clutter[:, :3], axis=1)
-        beside = clutter[abs(ranges - np.linalg.norm(candidate.position())) < MAX_GHOST_RANGE_GAP]
-        return len(beside) > len(candidate.points) and is_slow(beside)
 
 
 def _since_arrival(motion: Motion, has_doppler: bool) -> Candidate | None:

@@ -6,9 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from fewshot_core.errors import FewshotError, InputError
-from fewshot_core.library.files import check_source
 from fewshot_core.library.schema import Example
-from fewshot_core.library.store import Library, TaughtClass
+from fewshot_core.library.store import Library, TaughtClass, check_source
 from fewshot_core.paths import new_file
 
 
@@ -30,7 +29,7 @@ class Editor:
         classes = self._library.classes(forgotten)
         return [(taught.label, taught.name, len(taught.examples)) for taught in classes]
 
-    def giving_way(self) -> dict[str, str]:
+    def aliases(self) -> dict[str, str]:
         """Ready-made classes that a taught one overrides, each with that one. A file has none."""
         return {}
 
