@@ -1,137 +1,97 @@
-"""Gestures from a depth camera: ready-made ones, awkward situations, a moving camera, and time.
+"""`fewshot evaluate gestures` for a depth camera, on the people of UTD-MHAD.
 
-python benchmarks/depth_gestures.py ready-made data/depth-gestures/utd-test.npz
-python benchmarks/depth_gestures.py situations
-python benchmarks/depth_gestures.py carried data/walks/kitchen
-python benchmarks/depth_gestures.py time
+Its authors cut the background away, so a room and a Kinect's noise are put around each take.
 """
 
-import json
-import time
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import typer
-from PIL import Image
 
 from fewshot_core import GestureRecognizer
-from fewshot_core.geometry.depth import Camera
-from fewshot_core.geometry.mount import Mount
-from fewshot_core.geometry.poses import transform
-from fewshot_core.simulate.depth.camera import DepthCamera, Faults
-from fewshot_core.simulate.depth.show import GESTURES
-from fewshot_core.simulate.depth.situations import SITUATIONS, WALL, Frames, Situation
+from fewshot_core.arrays import Array, Floats, Ints
+from fewshot_core.cli.evaluate import print_scores
+from fewshot_core.training.gestures.evaluation import GestureScorer
 
-WHOLE_BODY = set("pickup_throw jog walk sit_to_stand stand_to_sit lunge squat".split())
-READY_MADE_NAMES = {"draw_circle_cw": "circle", "draw_circle_ccw": "circle"}
-STILL_TIME = 1.5  # seconds after a real take
-GAP = 20.0  # seconds between takes
-WALK_RATE = 7.5  # frames a second
-SHOTS = 3
-
-app = typer.Typer(help=__doc__)
-starts = count(0.0, GAP)
+ARM_GESTURES = 20  # the first actions; the others move the whole body
+STILL_TIME = 1.5  # seconds before a take in a stream
+WALL_RANGE = (4.0, 5.0)  # metres
+NOISE = 0.0012  # of the squared depth
+HOLE_SHARE = 0.01  # of the pixels
 
 
-@app.command()
-def ready_made(takes: Path, model: Path | None = None) -> None:
-    """Real people, streamed with all ready-made gestures on."""
-    recognizer = GestureRecognizer(model, builtin=True, sensor="depth")
-    outcomes = defaultdict(list)
-    for name, frames in _real_takes(takes):
-        heard = _heard(recognizer, frames)
-        if name in recognizer.classes:
-            outcomes[name].append(heard == [name])
-        else:
-            kind = "whole-body motion" if name in WHOLE_BODY else "other arm gestures"
-            outcomes[f"{kind} accepted"].append(bool(heard))
-    for name, right in outcomes.items():
-        print(f"{name}: {sum(right)} of {len(right)}")
+@dataclass(frozen=True, eq=False)
+class Take:
+    """One action, made once."""
+
+    person: int
+    gesture: str | None  # None for a motion of the whole body
+    period: float
+    millimetres: Array  # [F, H, W]; 0 beside the person
+    rays: Floats  # [H, W, 3] level, to 1 m ahead
+    height: float  # of the camera
+    seed: int
+
+    @property
+    def spans(self) -> Ints:
+        """In its stream."""
+        return round(STILL_TIME / self.period) + np.array([[0, len(self.millimetres) - 1]])
+
+    def between(self, first: int, last: int) -> list[tuple[float, Floats]]:
+        return list(self._filmed(np.arange(first, last + 1)))
+
+    def frames(self, rest: float) -> Iterator[tuple[float, Floats]]:
+        return self._filmed(np.arange(self.spans[0, 1] + 1 + round(rest / self.period)))
+
+    def _filmed(self, numbers: Ints) -> Iterator[tuple[float, Floats]]:
+        """The person stands still before the take and after it."""
+        rng = np.random.default_rng(self.seed)
+        room = 1 / np.maximum(1 / rng.uniform(*WALL_RANGE), -self.rays[..., 2] / self.height)
+        eye = np.array([0, 0, self.height], np.float32)
+        for number in numbers.tolist():
+            person = self.millimetres.take(number - self.spans[0, 0], axis=0, mode="clip")
+            depth = np.where(person, person / 1000, room).astype(np.float32)
+            depth += NOISE * depth**2 * rng.standard_normal(depth.shape, np.float32)
+            depth[rng.random(depth.shape) < HOLE_SHARE] = np.nan
+            yield number * self.period, eye + self.rays * depth[..., None]
 
 
-@app.command()
-def situations(takes: int = 3, model: Path | None = None) -> None:
-    """Three simulated gestures are taught at 2.2 m, and made `takes` times in each situation."""
-    rng = np.random.default_rng(0)
-    recognizer = _taught(model, rng)
-    for title, situation in SITUATIONS.items():
-        names = takes * list(GESTURES)
-        heard = [_heard(recognizer, situation.show(GESTURES[name], rng)) for name in names]
-        right = sum(events == [name] for name, events in zip(names, heard, strict=True))
-        wrong = len(names) - right - heard.count([])
-        print(f"{title}: {right} of {len(names)} recognised once, {wrong} wrong", flush=True)
-
-
-@app.command()
-def carried(walk: Path, model: Path | None = None) -> None:
-    """A real camera is carried through a room. Any motion that is spotted counts as an event."""
-    recognizer = _taught(model, np.random.default_rng(0))
-    recognizer.threshold = 1e-9
-    events = []
-    suspended = []
-    for stamp, cloud in _walk_frames(walk):
-        events += recognizer.push(stamp, cloud)
-        suspended.append(bool(recognizer.pipeline.suspension))
-    print(f"{len(events)} events; suspended in {sum(suspended)} of {len(suspended)} frames")
-
-
-@app.command("time")
-def frame_time(model: Path | None = None) -> None:
-    """CPU time for a 640 x 480 frame, while someone gestures."""
-    rng = np.random.default_rng(0)
-    recognizer = _taught(model, rng)
-    frames = Situation(DepthCamera(Camera(525, 525, 319.5, 239.5), (480, 640))).show(
-        GESTURES["chop"], rng
-    )
-    began = time.process_time()
-    heard = _heard(recognizer, frames)
-    print(f"{1000 * (time.process_time() - began) / len(frames):.1f} ms a frame; heard {heard}")
-
-
-def _taught(model: Path | None, rng: np.random.Generator) -> GestureRecognizer:
-    recognizer = GestureRecognizer(model, backend="cpu", sensor="depth")
-    for name, action in GESTURES.items():
-        recognizer.teach(name, *(Situation().show(action, rng) for _ in range(SHOTS)))
-    return recognizer
-
-
-def _heard(recognizer: GestureRecognizer, frames: Frames) -> list[str]:
-    start = next(starts)
-    return [
-        event.name for stamp, cloud in frames for event in recognizer.push(start + stamp, cloud)
-    ]
-
-
-def _real_takes(path: Path) -> Iterator[tuple[str, Frames]]:
-    """The people were cut out of their room, so they are put before a wall, with new noise."""
+def read_takes(path: Path) -> Iterator[Take]:
     arrays = dict(np.load(path))
-    period = float(arrays["frame_period"])
-    mount = Mount(axes="optical", height=float(arrays["camera_height"]))
-    faults = Faults(noise=0.0012, flying=0)
-    camera = DepthCamera(Camera(*arrays["camera"]), arrays["depth"].shape[1:], mount, faults)
-    room = camera.depth_of([WALL])
-    rng = np.random.default_rng(0)
-    takes = np.split(arrays["depth"], arrays["clip_start"][1:-1])
-    for name, take in zip(arrays["classes"][arrays["label"]], takes, strict=True):
-        person = np.pad(take, [(2, round(STILL_TIME / period)), (0, 0), (0, 0)], "edge")
-        depth = np.where(person > 0, person / np.float32(1000), room)
-        clouds = camera.level_clouds(camera.measured(depth, rng))
-        frames = [(number * period, cloud) for number, cloud in enumerate(clouds)]
-        yield READY_MADE_NAMES.get(name, str(name)), frames
+    depths = np.split(np.ascontiguousarray(arrays["depth"]), arrays["clip_start"][1:-1])
+    fx, fy, cx, cy = arrays["camera"]
+    row, column = np.indices(depths[0].shape[1:])
+    rays = np.dstack([np.ones(row.shape), (cx - column) / fx, (cy - row) / fy]).astype(np.float32)
+    for number, label in enumerate(arrays["label"]):
+        yield Take(
+            person=int(arrays["person"][number]),
+            gesture=str(arrays["classes"][label]) if label < ARM_GESTURES else None,
+            period=float(arrays["frame_period"]),
+            millimetres=depths[number],
+            rays=rays,
+            height=float(arrays["camera_height"]),
+            seed=number,
+        )
 
 
-def _walk_frames(folder: Path) -> Iterator[tuple[float, np.ndarray]]:
-    index = json.loads((folder / "walk.json").read_text())
-    camera = Camera(*(index["camera"][key] for key in ("fx", "fy", "cx", "cy")))
-    for number, (name, frame) in enumerate(index["frames"].items()):
-        depth = np.asarray(Image.open(folder / f"{name}.depth.png")) / 1000
-        to_level = np.array(frame["pose"])
-        to_level[:2, 3] = 0
-        yield number / WALK_RATE, transform(to_level, camera.unproject(depth))
+def main(
+    data: Path,
+    shots: int = 3,
+    ways: int = 10,
+    episodes: int = 2,
+    streams: bool = False,
+    teachers: int = 0,
+    seed: int = 0,
+) -> None:
+    """The options are those of `fewshot evaluate`. False events are from whole-body motion."""
+    takes = list(read_takes(data))
+    recognizer = GestureRecognizer(builtin=not shots, sensor="depth")
+    scorer = GestureScorer(recognizer, takes, [], shots, ways, episodes, seed)
+    whole_body = [take for take in takes if take.gesture is None]
+    print_scores(scorer.streams(teachers, whole_body) if streams else scorer.clips())
 
 
 if __name__ == "__main__":
-    app()
+    typer.run(main)

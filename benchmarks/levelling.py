@@ -1,10 +1,9 @@
 """How often a single real view is levelled rightly, in each way that users' data comes.
 
-python benchmarks/levelling.py DATA/views/test      # or objects/test, or lidar/test
+python benchmarks/levelling.py DATA/views/test
 """
 
 import json
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,33 +50,19 @@ def moved(case: Case, change: Floats, quarter_turns: int | None = None) -> Case:
 
 def variants(seen: Case) -> dict[str, Case]:
     truth = seen.truth
-    cases = {
+    return {
         "as the sensor gives it": seen,
         "level, z up": moved(seen, truth),
         "level, y up": moved(seen, turn("x", -90) @ truth),
-        "level, floor at +1 m": moved(seen, lift(1) @ truth),
         "TF on the floor": seen._replace(tf=truth),
-        "TF at the sensor's height": seen._replace(tf=lift(-truth[2, 3]) @ truth),
         "TF one storey up": seen._replace(tf=lift(3) @ truth),
+        "TF with Gazebo's axes": moved(seen, OPTICAL_TO_BODY)._replace(tf=truth),
+        "on its side": moved(seen, turn("z", 90), quarter_turns=-1),
+        "upside down": moved(seen, turn("z", 180), quarter_turns=2),
     }
-    if seen.cloud.ndim == 2:
-        cases["y up"] = moved(seen, turn("x", -90))
-        cases["upside down"] = moved(seen, turn("x", 180))
-        return cases
-    cases["body axes"] = moved(seen, OPTICAL_TO_BODY)
-    cases["y up"] = moved(seen, turn("x", 180))
-    cases["on its side"] = moved(seen, turn("z", 90), quarter_turns=-1)
-    cases["upside down"] = moved(seen, turn("z", 180), quarter_turns=2)
-    cases["on its side, with TF"] = cases["on its side"]._replace(tf=cases["on its side"].truth)
-    cases["TF with Gazebo's axes"] = moved(seen, OPTICAL_TO_BODY)._replace(tf=truth)
-    return cases
 
 
 def recorded(folder: Path) -> Iterator[Case]:
-    if (folder / "index.json").exists():
-        for name, scan in json.loads((folder / "index.json").read_text())["scans"].items():
-            yield Case(np.load(folder / f"{name}.npz")["xyz"] / 100, lift(scan["height"]))
-        return
     index = json.loads((folder / "views.json").read_text())
     camera = Camera(**index["camera"])
     for name, view in index["views"].items():
@@ -103,7 +88,7 @@ def aligner_for(tf: Floats | None) -> GravityAligner:
 
 
 def floor_points(case: Case) -> Floats:
-    """The nearer half, as a street is not flat. Empty if the view shows too little floor."""
+    """The nearer half, where the true pose errs least. Empty if too little floor shows."""
     points = case.cloud[np.isfinite(case.cloud[..., 0])][::10]
     level = transform(case.truth, points)
     on_floor = abs(level[:, 2]) < ON_FLOOR_METRES
@@ -124,27 +109,22 @@ def is_right(case: Case, found: Floats) -> bool:
     return bool(abs(np.median(transform(found, floor)[:, 2])) < MAX_HEIGHT_ERROR_METRES)
 
 
+def outcome_of(case: Case) -> str:
+    aligner = aligner_for(case.tf)
+    found = aligner.to_level(case.cloud, "sensor")
+    if "--up" in aligner.warning:
+        return "asks"
+    if is_right(case, found):
+        return "right"
+    return "wrong, with a warning" if aligner.warning else "wrong, without one"
+
+
 def main(folder: Path, every: int = 1) -> None:
-    outcomes = defaultdict[tuple[str, str], Counter[str]](Counter)
-    seconds = defaultdict[str, list[float]](list)
+    outcomes = defaultdict[str, Counter[str]](Counter)
     for seen in list(recorded(folder))[::every]:
-        group = "floor in view" if len(floor_points(seen)) else "no floor"
         for name, case in variants(seen).items():
-            aligner = aligner_for(case.tf)
-            began = time.process_time()
-            found = aligner.to_level(case.cloud, "sensor")
-            seconds[name].append(time.process_time() - began)
-            if "--up" in aligner.warning:
-                outcome = "asks"
-            elif is_right(case, found):
-                outcome = "right"
-            else:
-                outcome = "warns" if aligner.warning else "silent"
-            outcomes[group, name][outcome] += 1
-    print("| Views | Data | Right | Asks for --up | Wrong, warns | Wrong, silent | CPU ms |")
-    for (group, name), counts in sorted(outcomes.items(), key=lambda item: item[0][0]):
-        cells = " | ".join(str(counts[key]) for key in ("right", "asks", "warns", "silent"))
-        print(f"| {group} | {name} | {cells} | {1000 * np.median(seconds[name]):.1f} |")
+            outcomes[name][outcome_of(case)] += 1
+    print(json.dumps(outcomes))
 
 
 if __name__ == "__main__":

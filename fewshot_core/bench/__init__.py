@@ -1,1 +1,1 @@
-"""`fewshot bench`: how fast both jobs run here, beside the papers' plain form."""
+"""`fewshot bench`: how fast this machine runs the pipelines, on simulated input."""

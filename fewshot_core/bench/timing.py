@@ -6,17 +6,12 @@ import re
 import resource
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import TypeVar
 
 import numpy as np
 
-from fewshot_core.arrays import Floats
-
 T = TypeVar("T")
-Frames = Sequence[tuple[float, Floats]]  # a radar's, each with its time
-REPEATS = 7
 MODEL_LINE = re.compile(r"^(?:model name|Model)\s*:\s*(.+)", re.MULTILINE)
 
 
@@ -27,18 +22,6 @@ def seconds_each(work: Callable[[T], object], inputs: Iterable[T]) -> list[float
         work(one)
         taken.append(perf_counter() - began)
     return taken
-
-
-def median_seconds(work: Callable[[T], object], one: T, repeats: int = REPEATS) -> float:
-    return median(seconds_each(work, [one] * repeats))
-
-
-def frame_seconds(process: Callable[[float, Floats], object], frames: Frames) -> list[float]:
-    return seconds_each(lambda frame: process(*frame), frames)
-
-
-def ratio(larger: float, smaller: float) -> float:
-    return round(larger / smaller, 1)
 
 
 def spread(seconds: Sequence[float]) -> dict[str, float]:

@@ -10,12 +10,10 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from fewshot_core.bench.run import Report, benchmark
+from fewshot_core.bench.speed import Report, benchmark
 from fewshot_core.radar.recordings import read_recording
 
-Threads = Annotated[
-    int, typer.Option(min=1, help="CPU threads, for the product and the reference alike.")
-]
+Threads = Annotated[int, typer.Option(min=1, help="CPU threads.")]
 RadarRecording = Annotated[
     Path | None, typer.Option(help="A radar recording.", show_default="simulated frames")
 ]
@@ -23,7 +21,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def bench(threads: Threads = 1, recording: RadarRecording = None, as_json: AsJson = False) -> None:
-    """Time both jobs on every back end that is installed, and against the papers' plain form."""
+    """Time a radar, a camera and a LiDAR on every back end that is installed."""
     logging.getLogger("fewshot_core.runtime.backends").setLevel(logging.WARNING)
     frames = None
     if recording:

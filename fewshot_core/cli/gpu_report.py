@@ -5,19 +5,19 @@ import importlib.metadata
 import logging
 import multiprocessing
 import platform
-import resource
-import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.arrays import Array, Floats
+from fewshot_core.bench.timing import hardware, peak_megabytes, seconds_each
 from fewshot_core.errors import BackendError, FewshotError
 from fewshot_core.gestures.card import GestureCard
 from fewshot_core.gestures.sensors import DEPTH
@@ -35,16 +35,12 @@ from fewshot_core.simulate.show import GESTURES, performance
 
 MIN_SAME_LABELS = 0.95  # DINOv2's 8-bit integers on the CPU, against float16, alone change 2%
 MAX_CONFIDENCE_DIFFERENCE = 0.02
-TIMED_RUNS = 5
+RUNS = 5  # that are timed
 SCAN_COLUMNS = 1024
 CARDS: list[type[Card]] = [GestureCard, SceneCard, ScanCard]
 DEPTH_ENCODER = "depth encoder"
 CPU_ONLY_NETWORKS = {"cutter"}
-JETSON_FILES = [
-    Path("/proc/device-tree/model"),
-    Path("/etc/nv_tegra_release"),
-    Path("/var/lib/nvpmodel/status"),
-]
+JETSON_FILES = [Path("/etc/nv_tegra_release"), Path("/var/lib/nvpmodel/status")]
 
 Check = Callable[[], str]  # returns what it found, or raises
 
@@ -72,12 +68,8 @@ def gpu_report() -> bool:
 def _machine() -> str:
     facts = [platform.platform(), f"Python {platform.python_version()}", f"NumPy {np.__version__}"]
     facts += [f"fewshot {one.version}" for one in importlib.metadata.distributions(name="fewshot")]
-    for path in JETSON_FILES:
-        if path.exists():
-            facts.append(path.read_text().partition("\n")[0].strip("\0"))
-    for path in Path("/proc/driver/nvidia/gpus").glob("*/information"):
-        facts.append(path.read_text().partition("\n")[0].removeprefix("Model:").strip())
-    return "; ".join(dict.fromkeys(facts))
+    facts += [path.read_text().partition("\n")[0] for path in JETSON_FILES if path.exists()]
+    return "; ".join(dict.fromkeys([hardware(), *facts]))
 
 
 def _installed_backends() -> list[Backend]:
@@ -174,7 +166,7 @@ def _check_gesture(backend: Backend) -> str:
         recognizer = GestureRecognizer(backend=where)
         for name, example in examples.items():
             recognizer.teach(name, example)
-        return dict(recognizer.rank(clip)), _median_seconds(lambda: recognizer.rank(clip))
+        return dict(recognizer.rank(clip)), median(seconds_each(recognizer.rank, [clip] * RUNS))
 
     found, seconds = ranked_on(backend)
     expected, cpu_seconds = ranked_on("cpu")
@@ -206,30 +198,21 @@ def _compare_labels(
         segmenter = Segmenter(backend=where)
         for name, mask in masks.items():
             segmenter.teach(name, example, mask)
-        return segmenter.segment(cloud).labels, _median_seconds(lambda: segmenter.segment(cloud))
+        seconds = seconds_each(segmenter.segment, [cloud] * RUNS)
+        return segmenter.segment(cloud).labels, median(seconds)
 
     found, seconds = labelled_on(backend)
     gc.collect()  # a Jetson's GPU and CPU share their memory
     expected, cpu_seconds = labelled_on("cpu")
     labelled = (found > 0) | (expected > 0)  # the background would flatter any result
     same = (found == expected)[labelled].mean()
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     finding = (
         f"{same:.1%} of {labelled.sum()} labels as on the CPU; {_timings(seconds, cpu_seconds)};"
-        f" peak memory {megabytes} MB"
+        f" peak memory {peak_megabytes()} MB"
     )
     if not same >= MIN_SAME_LABELS:
         raise BackendError(f"Only {finding}")
     return finding
-
-
-def _median_seconds(work: Callable[[], object]) -> float:
-    taken = []
-    for _ in range(TIMED_RUNS):
-        began = time.perf_counter()
-        work()
-        taken.append(time.perf_counter() - began)
-    return statistics.median(taken)
 
 
 def _timings(seconds: float, cpu_seconds: float) -> str:

@@ -12,7 +12,7 @@ add_command(app, "calibrate", module="calibrate")
 add_command(app, "doctor", module="doctor")
 add_command(app, "fetch", module="models")
 add_command(app, "train", module="models")
-add_command(app, "evaluate", module="models")
+add_command(app, "evaluate", module="evaluate")
 add_command(app, "bench", module="bench")
 
 

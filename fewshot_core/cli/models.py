@@ -1,6 +1,5 @@
-"""Commands that fetch, train and score models."""
+"""Commands that fetch and train models."""
 
-import json
 import shlex
 import sys
 from importlib.util import find_spec
@@ -9,17 +8,12 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.cli import options
 from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.runtime.card import Kind
 from fewshot_core.scenes.camera.backbone import backbone_of, fetch_weights, find_weights
 from fewshot_core.settings import read_settings
-from fewshot_core.training.gestures.evaluation import score_gestures
-from fewshot_core.training.gestures.recordings import read_recordings
 from fewshot_core.training.recipe import find_config
-from fewshot_core.training.scenes.datasets import Layout, open_scenes
-from fewshot_core.training.scenes.evaluation import CloudForm, score_scenes
 
 DataRoot = Annotated[
     Path,
@@ -34,19 +28,11 @@ Without = Annotated[
 ]
 TrainingSeed = Annotated[int | None, typer.Option(min=0, show_default="the config's")]
 StartFrom = Annotated[
-    Path | None,
-    typer.Option(exists=True, dir_okay=False, help="A gesture model's weights, to train further."),
+    Path | None, typer.Option(help="A gesture model's weights.safetensors, to train further.")
 ]
 Work = Annotated[
     Path, typer.Option(help="For checkpoints and caches. The same command resumes from them.")
 ]
-LabelledData = Annotated[
-    Path, typer.Option(exists=True, help="Recordings (.npz), or a folder of labelled scenes.")
-]
-ClassNames = Annotated[str, typer.Option(help="Names joined by commas.", show_default="all")]
-Shots = Annotated[int, typer.Option(min=1, help="Examples of each class.")]
-SceneLayout = Annotated[Layout, typer.Option(help="Of the scenes.")]
-SceneReading = Annotated[CloudForm, typer.Option(help="How the scenes are shown to the model.")]
 
 
 def fetch(model: options.Model = None) -> None:
@@ -67,6 +53,8 @@ def train(
 ) -> None:
     """Train a model. Under torchrun, every process takes a share."""
     _check_holds_no_files(out)
+    if start_from is not None:
+        _check_has_weights(start_from)
     if find_spec("torch") is None:
         raise FewshotError("Training needs torch. Install it with: pip install '.[train]'")
     from fewshot_core.training.depth_gestures.config import DepthGestureRecipe
@@ -96,26 +84,12 @@ def train(
         train_scenes(read_settings(SceneRecipe, path, **overrides), data, work, out, command)
 
 
-def evaluate(
-    kind: Kind,
-    data: LabelledData,
-    model: options.Model = None,
-    classes: ClassNames = "",
-    shots: Shots = 5,
-    episodes: Annotated[int, typer.Option(min=1)] = 12,
-    layout: SceneLayout = "views",
-    reading: SceneReading = "whole",
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-) -> None:
-    """Teach from some of the labelled data, recognise the rest, and print the scores as JSON."""
-    names = [name.strip() for name in classes.split(",") if name.strip()]
-    if kind == "gestures":
-        recordings = read_recordings(data)
-        scores = score_gestures(GestureRecognizer(model), recordings, names, shots, episodes, seed)
-    else:
-        scenes = open_scenes(layout, data)
-        scores = score_scenes(Segmenter(model), scenes, names, reading, shots, episodes, seed)
-    print(json.dumps(scores))
+def _check_has_weights(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(
+            f"There is no file {path}. An installed fewshot has no torch weights, as a robot needs"
+            " none. Take them from the repository: fewshot_core/models/KIND/weights.safetensors."
+        )
 
 
 def _check_holds_no_files(folder: Path) -> None:

@@ -1,14 +1,15 @@
 """Kinect views of NYU Depth v2. No class is taught in a place where it is looked for."""
 
-import json
 from itertools import islice
 
 import numpy as np
 import pytest
 from PIL import Image
-from support.scores import Labelled, Overlaps, best_overlaps, iou, masks_of, middle_of
+from support.scores import Labelled, best_overlaps, iou, masks_of, middle_of
 
 from fewshot_core import Segmenter
+from fewshot_core.training.scenes.evaluation import Overlaps, read
+from fewshot_core.training.scenes.views import Views
 
 CLASSES = ("chair", "table", "sofa", "cabinet", "floor", "wall")
 SHOTS = 2
@@ -22,16 +23,17 @@ class Rooms:
 
     def __init__(self, folder):
         self._folder = folder
-        self._index = json.loads((folder / "views.json").read_text())
+        self._views = Views(folder)
+        self.classes = self._views.classes
         paths = sorted(folder.glob("*.instance.png"))
         self.asked = [self._view(path.name.split(".")[0]) for path in paths]
         self.instances = [np.asarray(Image.open(path)) for path in paths]
 
     def examples(self, name):
         places = {view.place for view in self.asked}
-        label = self._index["classes"].index(name)
-        for key in np.random.default_rng(label).permutation(sorted(self._index["views"])):
-            place = self._index["views"][key]["place"]
+        label = self.classes.index(name)
+        for key in np.random.default_rng(label).permutation(sorted(self._views.names)):
+            place = self._views.place(key)
             mask = self._image(f"{key}.label.png") == label
             if place not in places and mask.sum() >= FEWEST_PIXELS:
                 places.add(place)
@@ -41,23 +43,13 @@ class Rooms:
     def chairs(self, number):
         """A mask for each in one of the asked views."""
         view = self.asked[number]
-        instances = self.instances[number] * (view.is_known & (view.names == "chair"))
+        instances = self.instances[number] * view.mask("chair")
         masks = [instances == one for one in np.setdiff1d(instances, [0, DOUBTFUL])]
         return [mask for mask in masks if mask.sum() >= SMALLEST_CHAIR]
 
     def _view(self, key):
-        camera = self._index["camera"]
-        pose = np.array(self._index["views"][key]["pose"])
-        millimetres = self._image(f"{key}.depth.png")
-        row, column = np.indices(millimetres.shape)
-        right = (column - camera["cx"]) / camera["fx"]
-        down = (row - camera["cy"]) / camera["fy"]
-        rays = np.dstack([right, down, np.ones_like(down)]) @ pose[:3, :3].T
-        eye = pose[:3, 3]
-        xyz = eye + rays * np.where(millimetres, millimetres / 1000, np.nan)[..., None]
-        cloud = np.dstack([xyz, self._image(f"{key}.jpg") / 255]).astype(np.float32)
-        names = np.take(self._index["classes"], self._image(f"{key}.label.png"))
-        return Labelled(self._index["views"][key]["place"], cloud, eye, names)
+        cloud, labels = read(self._views, key)
+        return Labelled(self._views.place(key), cloud, self._views.eye(key), labels, self.classes)
 
     def _image(self, name):
         return np.asarray(Image.open(self._folder / name))
@@ -74,25 +66,25 @@ def test_classes_from_masks_and_their_separate_objects(rooms, gate):
         for cloud, mask, _ in islice(rooms.examples(name), SHOTS):
             segmenter.teach(name, cloud, mask)
 
-    overlaps = Overlaps()
+    overlaps = Overlaps(rooms.classes)
     of_chairs = []  # each true one's IoU with the object that fits it best
     of_objects = []  # and the other way round
     for number, view in enumerate(rooms.asked):
         found = segmenter.segment(view.cloud)
-        overlaps.add(segmenter.classes, found.labels, view)
+        overlaps.add(found, view.labels)
         chairs = rooms.chairs(number)
         is_judged = view.is_known & (rooms.instances[number] != DOUBTFUL)
         objects = [mask & is_judged for mask in masks_of("chair", found)]
         of_chairs += best_overlaps(chairs, objects)
         of_objects += best_overlaps([mask for mask in objects if mask.any()], chairs)
 
-    by_shape = Overlaps()
+    by_shape = Overlaps(rooms.classes)
     for view in rooms.asked[::2]:
-        by_shape.add(segmenter.classes, segmenter.segment(view.cloud[..., :3]).labels, view)
+        by_shape.add(segmenter.segment(view.cloud[..., :3]), view.labels)
 
     figures = {
-        "labels": overlaps.mean_iou(),
-        "by shape": by_shape.mean_iou(),
+        "labels": overlaps.percentages()["miou"],
+        "by shape": by_shape.percentages()["miou"],
         "true chairs": np.mean(of_chairs),
         "reported chairs": np.mean(of_objects),
     }
@@ -110,9 +102,9 @@ def test_clicks(rooms, gate):
 
     for cloud, mask, eye in islice(rooms.examples("chair"), SHOTS):
         segmenter.teach_click("chair", cloud, middle_of(cloud, mask), eye=eye)
-    overlaps = Overlaps()
+    overlaps = Overlaps(rooms.classes)
     for view in rooms.asked[::2]:
-        overlaps.add(segmenter.classes, segmenter.segment(view.cloud).labels, view)
+        overlaps.add(segmenter.segment(view.cloud), view.labels)
 
-    figures = {"selected": np.mean(of_clicks), "labels": overlaps.mean_iou()}
+    figures = {"selected": np.mean(of_clicks), "labels": overlaps.percentages()["miou"]}
     gate(figures, {"selected": 74, "labels": 69})

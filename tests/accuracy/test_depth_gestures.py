@@ -77,4 +77,4 @@ def test_streams_of_the_teacher(film, gate):
         for time, cloud in film.frames(name, take, STILL_FRAMES):
             heard += [event.name for event in recognizer.push(100 * turn + time, cloud)]
         performances.append((name, heard))
-    gate(stream_figures(performances, names), {"heard once": 85, "ignored": 88})
+    gate(stream_figures(recognizer, performances), {"heard once": 85, "ignored": 88})

@@ -1,40 +1,36 @@
 """Streets of SemanticKITTI. Each is labelled with what was taught in the other two."""
 
-import json
-
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
-from support.scores import Labelled, Overlaps, best_overlaps, iou, masks_of, middle_of
+from support.scores import Labelled, best_overlaps, iou, masks_of, middle_of
 
 from fewshot_core import Segmenter
+from fewshot_core.training.scenes.datasets import Scans
+from fewshot_core.training.scenes.evaluation import Overlaps
 
 STREETS = ("seq06", "seq09", "seq10")
 CLASSES = ("car", "road", "sidewalk", "terrain", "building", "vegetation", "trunk", "pole")
 FEWEST_POINTS = 50  # of a class in an example, and of a car
 CAR_GAP_M = 0.7
+EYE = np.array([0, 0, 1.73])
 
 
 @pytest.fixture(scope="module")
 def scans(data):
-    folder = data / "lidar/val"
-    index = json.loads((folder / "index.json").read_text())
+    folder = Scans(data / "lidar/val")
 
     def scan(street):
-        key = f"semantickitti-{street}-00"
-        arrays = np.load(folder / f"{key}.npz")
-        eye = np.array([0, 0, index["scans"][key]["height"]])
-        cloud = np.column_stack([eye + arrays["xyz"] / 100, arrays["intensity"] / 255])
-        names = np.take(index["classes"], arrays["label"])
-        return Labelled(street, cloud.astype(np.float32), eye, names)
+        cloud, labels = folder.load(f"semantickitti-{street}-00")
+        return Labelled(street, cloud, EYE, labels, folder.classes)
 
     return [scan(street) for street in STREETS]
 
 
 def cars_in(scan):
     """A mask for each. The files have no instances, so a car is what hangs together from above."""
-    is_car = scan.names == "car"
+    is_car = scan.mask("car")
     spots, spot = np.unique(scan.cloud[is_car, :2].round(1), axis=0, return_inverse=True)
     tree = KDTree(spots)
     _, car_of_spot = connected_components(tree.sparse_distance_matrix(tree, CAR_GAP_M))
@@ -45,24 +41,24 @@ def cars_in(scan):
 
 
 def test_classes_from_masks_and_their_separate_objects(scans, gate):
-    overlaps = Overlaps()
+    overlaps = Overlaps(scans[0].classes)
     of_cars = []  # each true one's IoU with the object that fits it best
     of_objects = []  # and the other way round
     for asked in scans:
         segmenter = Segmenter(threads=1)
         for taught in (scan for scan in scans if scan is not asked):
             for name in CLASSES:
-                if np.sum(taught.names == name) >= FEWEST_POINTS:
-                    segmenter.teach(name, taught.cloud, taught.names == name)
+                if np.sum(taught.mask(name)) >= FEWEST_POINTS:
+                    segmenter.teach(name, taught.cloud, taught.mask(name))
         found = segmenter.segment(asked.cloud)
-        overlaps.add(segmenter.classes, found.labels, asked)
+        overlaps.add(found, asked.labels)
         cars = cars_in(asked)
         objects = masks_of("car", found)
         of_cars += best_overlaps(cars, objects)
         of_objects += best_overlaps(objects, cars)
 
     figures = {
-        "labels": overlaps.mean_iou(),
+        "labels": overlaps.percentages()["miou"],
         "true cars": np.mean(of_cars),
         "reported cars": np.mean(of_objects),
     }
@@ -72,7 +68,7 @@ def test_classes_from_masks_and_their_separate_objects(scans, gate):
 def test_clicks(scans, gate):
     """Each click's selection, and a class that is taught by one click."""
     of_clicks = []
-    overlaps = Overlaps()
+    overlaps = Overlaps(scans[0].classes)
     for taught, asked in zip(scans, scans[1:] + scans[:1], strict=True):
         segmenter = Segmenter(threads=1)
         largest = sorted(cars_in(taught), key=np.sum, reverse=True)[:3]
@@ -81,7 +77,7 @@ def test_clicks(scans, gate):
             of_clicks.append(iou(selected.mask, car))
         click = middle_of(taught.cloud, largest[0])
         segmenter.teach_click("car", taught.cloud, click, eye=taught.eye)
-        overlaps.add(segmenter.classes, segmenter.segment(asked.cloud).labels, asked)
+        overlaps.add(segmenter.segment(asked.cloud), asked.labels)
 
-    figures = {"selected": np.mean(of_clicks), "labels": overlaps.mean_iou()}
+    figures = {"selected": np.mean(of_clicks), "labels": overlaps.percentages()["miou"]}
     gate(figures, {"selected": 88, "labels": 73})

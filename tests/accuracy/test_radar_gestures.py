@@ -79,7 +79,7 @@ def test_streams_of_the_teacher(people, gate):
         for turn, (name, recording) in enumerate(unseen):
             for heard in events_of_repetitions(recognizer, recording, start=1000 * turn):
                 performances.append((name, heard))
-    gate(stream_figures(performances, TAUGHT), {"heard once": 84, "ignored": 92})
+    gate(stream_figures(recognizer, performances), {"heard once": 84, "ignored": 92})
 
 
 def test_streams_of_ready_made_gestures(people, gate):

@@ -1,8 +1,10 @@
-"""Scores of labelled clouds and of streams of gestures, in percent."""
+"""What the gates score beside `fewshot evaluate`'s figures: separate objects, and clicks."""
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from fewshot_core.training.gestures.evaluation import StreamTally
 
 
 @dataclass(frozen=True)
@@ -10,29 +12,15 @@ class Labelled:
     place: str
     cloud: np.ndarray
     eye: np.ndarray
-    names: np.ndarray  # of each point's class; "unlabelled" where that is unknown
+    labels: np.ndarray  # of each point; 0 where its class is unknown, or it has no return
+    classes: list[str]
 
     @property
     def is_known(self):
-        return (self.names != "unlabelled") & np.isfinite(self.cloud[..., 0])
+        return self.labels > 0
 
-
-class Overlaps:
-    """Each class's intersection and union, summed over clouds."""
-
-    def __init__(self):
-        self._counts = {}
-
-    def add(self, classes, labels, truth):
-        said = labels[truth.is_known]
-        names = truth.names[truth.is_known]
-        for label, name in enumerate(classes, 1):
-            both = np.sum((said == label) & (names == name))
-            either = np.sum((said == label) | (names == name))
-            self._counts[name] = self._counts.get(name, 0) + np.array([both, either])
-
-    def mean_iou(self):
-        return 100 * np.mean([both / either for both, either in self._counts.values()])
+    def mask(self, name):
+        return self.labels == self.classes.index(name)
 
 
 def iou(first, second):
@@ -55,8 +43,10 @@ def best_overlaps(masks, others):
     return [max((iou(mask, other) for other in others), default=0) for mask in masks]
 
 
-def stream_figures(performances, taught):
+def stream_figures(recognizer, performances):
     """Each performance is a gesture's name, and the names of the events that it gave."""
-    is_heard_once = [heard == [name] for name, heard in performances if name in taught]
-    is_ignored = [not heard for name, heard in performances if name not in taught]
-    return {"heard once": 100 * np.mean(is_heard_once), "ignored": 100 * np.mean(is_ignored)}
+    tally = StreamTally(recognizer)
+    for name, heard in performances:
+        tally.add(name, heard)
+    figures = tally.figures()
+    return {"heard once": figures["recognised_once"], "ignored": 100 - figures["untaught_accepted"]}

@@ -33,9 +33,10 @@ class LabelledRecording:
         times = (self.frame[start:end] - first) * self.period
         return np.column_stack([self.points[start:end], times]).astype(np.float32)
 
-    def frames(self) -> Iterator[tuple[float, Floats]]:
-        """Each frame's time and points, the empty ones too."""
-        edges = np.searchsorted(self.frame, np.arange(self.frame[-1] + 2))
+    def frames(self, rest: float = 0.0) -> Iterator[tuple[float, Floats]]:
+        """Each frame's time and points, the empty ones too, and `rest` seconds more of those."""
+        count = self.frame[-1] + 1 + round(rest / self.period)
+        edges = np.searchsorted(self.frame, np.arange(count + 1))
         for number, (start, end) in enumerate(pairwise(edges)):
             yield number * self.period, self.points[start:end]
 

@@ -14,7 +14,7 @@ from fewshot_core.io.files import read_points
 from fewshot_core.training.scenes.samples import Scenes
 from fewshot_core.training.scenes.views import Views
 
-Layout = Literal["views", "clouds", "s3dis", "scannet"]
+Layout = Literal["views", "scans", "clouds", "s3dis", "scannet"]
 S3DIS_CLASSES = """
     ceiling floor wall beam column window door table chair sofa bookcase board clutter
 """.split()
@@ -25,11 +25,13 @@ NYU_40 = """
     other_structure other_furniture other_prop
 """.split()
 FLOOR_PERCENTILE = 0.5  # of a room's heights
+CENTIMETRES_PER_METRE = 100
 
 
 def open_scenes(layout: Layout, folder: Path) -> Scenes:
     readers: dict[Layout, Callable[[Path], Scenes]] = {
         "views": Views,
+        "scans": Scans,
         "clouds": LabelledClouds,
         "s3dis": S3dis,
         "scannet": ScanNet,
@@ -46,6 +48,31 @@ def open_scenes(layout: Layout, folder: Path) -> Scenes:
             " docs/training.md describes the layouts."
         )
     return scenes
+
+
+class Scans:
+    """A LiDAR's: `index.json`, and a NAME.npz for each.
+
+    Each `source` labels in its own way, so only the scans of the first are read.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        index = json.loads((folder / "index.json").read_bytes())
+        self._scans = index["scans"]
+        self._folder = folder
+        sources = {name: about.get("source") for name, about in self._scans.items()}
+        first = next(iter(sources.values()), None)
+        self.classes: list[str] = index["classes"]
+        self.names = [name for name, source in sources.items() if source == first]
+
+    def place(self, name: str) -> str:
+        return str(self._scans[name]["place"])
+
+    def load(self, name: str) -> tuple[Floats, Ints]:
+        arrays = np.load(self._folder / f"{name}.npz")
+        xyz = arrays["xyz"] / CENTIMETRES_PER_METRE + [0, 0, self._scans[name]["height"]]
+        cloud = np.column_stack([xyz, arrays["intensity"] / 255])
+        return cloud.astype(np.float32), arrays["label"]
 
 
 class LabelledClouds:

@@ -1,121 +1,174 @@
-"""Scores a scene model on labelled scenes, through its public interface."""
+"""Scores a segmenter on labelled views or scans, through its public interface.
+
+An episode teaches some classes, and asks for them in scenes of other places.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from time import process_time
+from typing import Literal, NamedTuple
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
+from scipy.spatial import KDTree
 
-from fewshot_core import Segmenter
+from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.errors import InputError
-from fewshot_core.scenes.inputs import has_return
-from fewshot_core.training.scenes.samples import MIN_CLASS_SHARE, Scenes, on_rings
+from fewshot_core.scenes.inputs import USUAL_EYE, has_return
+from fewshot_core.scenes.selection import middle_of
+from fewshot_core.training.scenes.samples import Scenes, on_rings
+from fewshot_core.training.scenes.views import Views
 
-# As stored; unorganised; also colourless; also cut to a LiDAR's rings.
+# As stored; unorganised; also without colours or intensity; also cut to a LiDAR's rings.
 CloudForm = Literal["whole", "xyzrgb", "xyz", "rings"]
 RING_SPACING = 1.33  # degrees, as on common 32-ring LiDARs
-QUERIES_WITH_CLASS = 2  # in an episode
-QUERIES_WITHOUT_CLASS = 2
-TAUGHT_NAME = "class"
+MIN_POINTS = {"scenes": 800, "scans": 50}  # of a class, in a scene that holds it
+QUERIES = 2  # for each class of an episode, and as many that hold none; or for each place
+CLICK_CANDIDATES = 300
+CLICK_SURROUNDINGS_M = 1.0
 
 
-@dataclass
-class _Tally:
-    intersections: Counter[int] = field(default_factory=Counter)  # points, by label
-    unions: Counter[int] = field(default_factory=Counter)
-    marked_where_absent: list[float] = field(default_factory=list)  # shares of a query
+class Episode(NamedTuple):
+    examples: dict[str, list[str]]  # for each class, the names of scenes
+    queries: list[str]
 
-    def add(self, label: int, marked: Bools, truth: Bools) -> None:
-        self.intersections[label] += int((marked & truth).sum())
-        self.unions[label] += int((marked | truth).sum())
-        if len(truth) and not truth.any():
-            self.marked_where_absent.append(float(marked.mean()))
 
-    def percentages(self, class_names: Sequence[str]) -> dict[str, float]:
-        scores = {
-            class_names[label]: self.intersections[label] / union
-            for label, union in sorted(self.unions.items())
-            if union
-        }
+class Overlaps:
+    """Each class's intersection and union, summed over the labelled points of many scenes."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._classes = classes
+        self._intersections = Counter[str]()
+        self._unions = Counter[str]()
+        self._marked_where_absent: list[float] = []  # shares of a scene
+
+    def add(self, found: Segmentation, labels: Ints) -> None:
+        """`labels` index the classes, of which the first stands for unlabelled points."""
+        said, truth = found.labels[labels > 0], labels[labels > 0]
+        taught = [self._classes.index(one.name) for one in found.classes]
+        for number, label in enumerate(taught, 1):
+            name = self._classes[label]
+            self._intersections[name] += int(np.sum((said == number) & (truth == label)))
+            self._unions[name] += int(np.sum((said == number) | (truth == label)))
+        if len(truth) and not np.isin(truth, taught).any():
+            self._marked_where_absent.append(float(np.mean(said > 0)))
+
+    def percentages(self) -> dict[str, float]:
+        scores = {name: self._intersections[name] / self._unions[name] for name in +self._unions}
         if not scores:
             raise InputError(
                 "No class shows in two places, so none can be both taught and asked for."
                 " Add scenes."
             )
         scores["miou"] = float(np.mean(list(scores.values())))
-        if self.marked_where_absent:
-            scores["marked_where_absent"] = float(np.mean(self.marked_where_absent))
-        return {name: round(100 * score, 1) for name, score in scores.items()}
+        if self._marked_where_absent:
+            scores["marked_where_absent"] = float(np.mean(self._marked_where_absent))
+        return {name: 100 * score for name, score in scores.items()}
 
 
-def score_scenes(
-    segmenter: Segmenter,
-    scenes: Scenes,
-    names: Sequence[str],
-    reading: CloudForm,
-    shots: int,
-    episodes: int,
-    seed: int,
-) -> dict[str, float]:
-    """IoU in percent. An episode teaches one class, and asks in other places."""
-    unknown = set(names) - set(scenes.classes)
-    if unknown:
-        known = ", ".join(scenes.classes[1:])
-        raise InputError(f"The scenes have no class {min(unknown)!r}. They have: {known}.")
-    asked = [scenes.classes.index(name) for name in names or scenes.classes[1:]]
-    shares = _class_shares(scenes)
-    rng = np.random.default_rng(seed)
-    tally = _Tally()
-    for label in track(asked * episodes, "scoring", console=Console(stderr=True)):
-        examples, queries = _draw_episode(scenes, shares[:, label], shots, rng)
-        for name in examples:
-            cloud, labels = _read(scenes, name, reading)
-            if (labels == label).any():
-                segmenter.teach(TAUGHT_NAME, cloud, labels == label)
-        if TAUGHT_NAME not in segmenter.classes:
-            continue
-        for name in queries:
-            cloud, labels = _read(scenes, name, reading)
-            marked = segmenter.segment(cloud).labels > 0
-            labelled = labels > 0
-            tally.add(label, marked[labelled], truth=labels[labelled] == label)
-        segmenter.forget(TAUGHT_NAME)
-    return tally.percentages(scenes.classes)
+class EpisodeDrawer:
+    """Of the classes in `names`, or of all. A scene with `min_points` of a class holds it."""
+
+    def __init__(
+        self, scenes: Scenes, names: Sequence[str], shots: int, min_points: int, seed: int
+    ) -> None:
+        unknown = set(names) - set(scenes.classes)
+        if unknown:
+            known = ", ".join(scenes.classes[1:])
+            raise InputError(f"The scenes have no class {min(unknown)!r}. They have: {known}.")
+        self._scenes = scenes
+        self._names = list(names or scenes.classes[1:])
+        self._shots = shots
+        self._min_points = min_points
+        self._rng = np.random.default_rng(seed)
+        labels = (read(scenes, name)[1].ravel() for name in scenes.names)
+        counts = [np.bincount(some, minlength=len(scenes.classes)) for some in labels]
+        self._points = dict(zip(scenes.classes, np.transpose(counts), strict=True))
+
+    def by_class(self, ways: int) -> Iterator[Episode]:
+        """Every class once, `ways` at a time. Some queries hold none of them."""
+        names = self._rng.permutation(self._names).tolist()
+        for start in range(0, len(names), ways):
+            taught = names[start : start + ways]
+            # One scene is always left to be an example.
+            queries = [scene for name in taught for scene in self._holding(name)[1:][:QUERIES]]
+            queries += self._shuffled(sum(self._points[name] for name in taught) == 0)[:QUERIES]
+            yield self._episode(taught, queries)
+
+    def by_place(self) -> Iterator[Episode]:
+        """Every place once, with all classes taught. It suits data with few places."""
+        places = np.array([self._scenes.place(name) for name in self._scenes.names])
+        taught = [name for name in self._names if len(self._one_a_place(name)) > 1]
+        for place in np.unique(places):
+            yield self._episode(taught, self._shuffled(places == place)[:QUERIES])
+
+    def _episode(self, taught: list[str], queries: list[str]) -> Episode:
+        asked = {self._scenes.place(scene) for scene in queries}
+        examples = {}
+        for name in taught:
+            elsewhere = [
+                one for place, one in self._one_a_place(name).items() if place not in asked
+            ]
+            examples[name] = elsewhere[: self._shots]
+        return Episode(examples, queries)
+
+    def _one_a_place(self, name: str) -> dict[str, str]:
+        return {self._scenes.place(scene): scene for scene in self._holding(name)}
+
+    def _holding(self, name: str) -> list[str]:
+        return self._shuffled(self._points[name] >= self._min_points)
+
+    def _shuffled(self, is_chosen: Bools) -> list[str]:
+        return self._rng.permutation(np.array(self._scenes.names)[is_chosen]).tolist()
 
 
-def _class_shares(scenes: Scenes) -> Floats:
-    """[scenes, classes]."""
-    shares = []
-    for name in scenes.names:
-        _, labels = _read(scenes, name, "whole")
-        shares.append(np.bincount(labels.ravel(), minlength=len(scenes.classes)) / labels.size)
-    return np.stack(shares)
+@dataclass(frozen=True)
+class SceneScorer:
+    scenes: Scenes
+    reading: CloudForm = "whole"
+    click: bool = False  # one in each example, in place of its mask
+    this_one: bool = False
+
+    def score(self, segmenter: Segmenter, episodes: Sequence[Episode]) -> dict[str, float]:
+        """Percentages, and the CPU time of a query."""
+        overlaps = Overlaps(self.scenes.classes)
+        seconds = []
+        for episode in track(episodes, "scoring", console=Console(stderr=True)):
+            self.teach(segmenter, episode)
+            for name in episode.queries if segmenter.classes else ():
+                cloud, labels = read(self.scenes, name, self.reading)
+                began = process_time()
+                found = segmenter.segment(cloud)
+                seconds.append(process_time() - began)
+                overlaps.add(found, labels)
+        return overlaps.percentages() | {"median_ms": 1000 * float(np.median(seconds))}
+
+    def teach(self, segmenter: Segmenter, episode: Episode) -> None:
+        """In place of all that it knew."""
+        for name in segmenter.classes:
+            segmenter.forget(name)
+        for name, examples in episode.examples.items():
+            for scene in examples:
+                self._teach_example(segmenter, name, scene)
+
+    def _teach_example(self, segmenter: Segmenter, name: str, scene: str) -> None:
+        cloud, labels = read(self.scenes, scene, self.reading)
+        mask = labels == self.scenes.classes.index(name)
+        if not mask.any():  # it lies between the rings
+            return
+        if self.click:
+            eye = self.scenes.eye(scene) if isinstance(self.scenes, Views) else USUAL_EYE
+            click = _careful_click(cloud[..., :3], mask)
+            segmenter.teach_click(name, cloud, click, eye=eye, this_one=self.this_one)
+        else:
+            segmenter.teach(name, cloud, mask, this_one=self.this_one)
 
 
-def _draw_episode(
-    scenes: Scenes, shares: Floats, shots: int, rng: np.random.Generator
-) -> tuple[list[str], list[str]]:
-    """The names of its examples, and of its queries."""
-
-    def shuffled(is_chosen: Bools) -> list[str]:
-        return [scenes.names[index] for index in rng.permutation(np.flatnonzero(is_chosen))]
-
-    with_class = shuffled(shares >= MIN_CLASS_SHARE)
-    without_class = shuffled(shares == 0)
-    if len(with_class) < 2:
-        return [], []
-    all_but_one = with_class[:-1]
-    queries = all_but_one[:QUERIES_WITH_CLASS] + without_class[:QUERIES_WITHOUT_CLASS]
-    query_places = {scenes.place(name) for name in queries}
-    elsewhere = [name for name in with_class if scenes.place(name) not in query_places]
-    return elsewhere[:shots], queries
-
-
-def _read(scenes: Scenes, name: str, reading: CloudForm) -> tuple[Floats, Ints]:
+def read(scenes: Scenes, name: str, reading: CloudForm = "whole") -> tuple[Floats, Ints]:
+    """The cloud, and its labels. Points without a return count as unlabelled."""
     cloud, labels = scenes.load(name)
     valid = has_return(cloud)
     if reading == "whole":
@@ -125,3 +178,17 @@ def _read(scenes: Scenes, name: str, reading: CloudForm) -> tuple[Floats, Ints]:
     if reading == "rings":
         valid[valid] = on_rings(cloud[valid], RING_SPACING)
     return cloud[valid][:, :3], labels[valid]
+
+
+def _careful_click(xyz: Floats, mask: Bools) -> Floats:
+    """Far from the mask's border in a picture; otherwise, amid much of it and little else."""
+    if mask.ndim == 2:
+        return xyz[middle_of(mask)]
+    candidates = xyz[mask][:: 1 + mask.sum() // CLICK_CANDIDATES]
+
+    def points_around(among: Bools) -> Ints:
+        tree = KDTree(xyz[among], balanced_tree=False)
+        return tree.query_ball_point(candidates, CLICK_SURROUNDINGS_M, return_length=True)
+
+    others = ~mask & has_return(xyz)
+    return candidates[np.argmax(points_around(mask) - 2 * points_around(others))]

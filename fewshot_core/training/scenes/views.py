@@ -25,6 +25,9 @@ class Views:
     def place(self, name: str) -> str:
         return str(self._views[name]["place"])
 
+    def eye(self, name: str) -> Floats:
+        return np.array(self._views[name]["pose"])[:3, 3]
+
     def load(self, name: str) -> tuple[Floats, Ints]:
         """The level [H, W, 6] cloud and its [H, W] class ids; 0 is unlabelled."""
         depth = self._image(f"{name}.depth.png") / MILLIMETRES_PER_METRE

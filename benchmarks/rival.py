@@ -1,17 +1,27 @@
-"""The camera path's rival: DINOv2-small's patches and a ridge classifier, in eager PyTorch."""
+"""The camera's model beside its rival, DINOv2 with a ridge classifier, on the same episodes."""
+
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
+import typer
 from torch import Tensor
 from torch.nn import functional as F
 
+from fewshot_core import Segmentation, Segmenter
 from fewshot_core.arrays import Bools, Floats
 from fewshot_core.bench.timing import seconds_each
+from fewshot_core.cli.evaluate import print_scores
 from fewshot_core.library.store import TaughtClass
 from fewshot_core.networks.backbones import pretrained
 from fewshot_core.networks.dinov2 import Dinov2
 from fewshot_core.scenes.camera.patches import PATCHES, image_inputs, patch_grid
-from fewshot_core.scenes.segmentation import Segmentation
+from fewshot_core.training.scenes.evaluation import MIN_POINTS, EpisodeDrawer, SceneScorer
+from fewshot_core.training.scenes.views import Views
+
+MODEL = Path(__file__).parent / "models/scenes-without-0"
+UNSEEN_CLASSES = "bathtub bed bookshelf cabinet chair counter curtain desk door floor".split()
 
 SHRINKAGE = 1.0  # of the ridge, on features of unit length
 MIN_SCORE = 0.4  # of a label
@@ -34,7 +44,7 @@ class DinoRidge:
     def classes(self) -> list[str]:
         return list(self._weights)
 
-    def teach(self, name: str, cloud: Floats, mask: Bools) -> None:
+    def teach(self, name: str, cloud: Floats, mask: Bools, this_one: bool = False) -> None:
         marked = torch.from_numpy(mask.astype(np.float32))[None]
         shares = F.adaptive_avg_pool2d(marked, patch_grid(mask.shape, PATCHES)).ravel()
         examples = self._examples.setdefault(name, [])
@@ -68,3 +78,17 @@ class DinoRidge:
         """The second run counts, as the first allocates."""
         runs = seconds_each(lambda cloud: self._features(cloud, precision), [TRIAL_PICTURE] * 2)
         return runs[-1]
+
+
+def main(folder: Path, shots: int = 3, episodes: int = 2, seed: int = 0) -> None:
+    """Prints our scores and then the rival's, on one thread. `folder` holds NYU's views."""
+    torch.set_num_threads(1)
+    views = Views(folder)
+    draw = EpisodeDrawer(views, UNSEEN_CLASSES, shots, MIN_POINTS["scenes"], seed)
+    drawn = [episode for _ in range(episodes) for episode in draw.by_class(ways=1)]
+    for segmenter in (Segmenter(MODEL, backend="cpu", threads=1), cast(Segmenter, DinoRidge())):
+        print_scores(SceneScorer(views).score(segmenter, drawn))
+
+
+if __name__ == "__main__":
+    typer.run(main)

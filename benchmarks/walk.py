@@ -1,0 +1,115 @@
+"""The map on a real walk with an RGB-D camera. Each class is taught by clicks."""
+
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import typer
+from PIL import Image
+
+from fewshot_core import Segmenter, SemanticMap
+from fewshot_core.arrays import Floats
+from fewshot_core.cli.evaluate import print_scores
+from fewshot_core.geometry.depth import Camera
+from fewshot_core.geometry.poses import transform
+
+REACH = 0.4  # metres along the floor, between a thing and its object
+UNSURE_REACH = 0.8  # metres around a spot where the labels are in doubt
+
+app = typer.Typer(help=__doc__)
+
+
+class Walk:
+    """`walk.json`, and NAME.jpg and NAME.depth.png for each frame."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._index = json.loads((folder / "walk.json").read_text())
+        self.things = self._index["things"]
+        self.stamps = {name: about["stamp"] for name, about in self._index["frames"].items()}
+
+    def view(self, frame: str) -> tuple[Floats, Floats]:
+        """The cloud and the camera's position, in the walk's fixed frame."""
+        pose = np.array(self._index["frames"][frame]["pose"])
+        depth = np.array(Image.open(self._folder / f"{frame}.depth.png")) / 1000
+        xyz = transform(pose, Camera(**self._index["camera"]).unproject(depth))
+        colours = np.array(Image.open(self._folder / f"{frame}.jpg")) / 255
+        return np.dstack([xyz, colours]).astype(np.float32), pose[:3, 3]
+
+    def taught_segmenter(self) -> Segmenter:
+        segmenter = Segmenter(threads=1, sensor="camera")
+        for lesson in self._index["lessons"]:
+            cloud, eye = self.view(lesson["frame"])
+            segmenter.teach_click(lesson["name"], cloud, lesson["click"], eye=eye)
+        return segmenter
+
+    def ids_in(self, world: SemanticMap) -> dict[int, int]:
+        """For the number of each thing that is found, its object's id. The nearest pair first."""
+        pairs = [
+            (math.dist(one.position[:2], thing["at"]), number, one.id)
+            for one in world.objects
+            for number, thing in enumerate(self.things)
+            if one.name == thing["name"]
+        ]
+        ids: dict[int, int] = {}
+        for distance, number, object_id in sorted(pairs):
+            if distance < REACH and object_id not in ids.values():
+                ids.setdefault(number, object_id)
+        return ids
+
+    def is_unsure(self, xy: Sequence[float]) -> bool:
+        return any(math.dist(xy, spot) <= UNSURE_REACH for spot in self._index["unsure"])
+
+
+@app.command("map")
+def score_map(folder: Path, frames: int | None = None) -> None:
+    """Every frame is labelled, and added to the map."""
+    walk = Walk(folder)
+    segmenter = walk.taught_segmenter()
+    world = SemanticMap()
+    last_ids: dict[int, int] = {}
+    id_changes = 0
+    seconds = []
+    for frame, stamp in list(walk.stamps.items())[:frames]:
+        cloud, eye = walk.view(frame)
+        found = segmenter.segment(cloud)
+        began = process_time()
+        world.update(stamp, cloud, found, sensor=eye)
+        seconds.append(process_time() - began)
+        ids = walk.ids_in(world)
+        id_changes += sum(ids[thing] != last_ids[thing] for thing in ids.keys() & last_ids)
+        last_ids |= ids
+
+    others = [one for one in world.objects if one.id not in ids.values()]
+    scores = {
+        "things": len(walk.things),
+        "found": len(ids),
+        "extra": sum(not walk.is_unsure(one.position[:2].tolist()) for one in others),
+        "id_changes": id_changes,
+        "update_ms": 1000 * float(np.median(seconds)),
+    }
+    print_scores(scores)
+
+
+@app.command()
+def reuse(folder: Path, frames: int = 60) -> None:
+    """`push`, which smooths and reuses labels, beside `segment`, which analyses every frame."""
+    walk = Walk(folder)
+    segmenter = walk.taught_segmenter()
+    rows = []
+    for frame, stamp in list(walk.stamps.items())[:frames]:
+        cloud, _ = walk.view(frame)
+        began = process_time()
+        analysed = segmenter.segment(cloud).labels
+        between = process_time()
+        reused = segmenter.push(stamp, cloud).labels
+        rows.append([between - began, process_time() - between, np.mean(analysed == reused)])
+    segment, push, same = np.mean(rows, axis=0).tolist()
+    print_scores({"segment_ms": 1000 * segment, "push_ms": 1000 * push, "same_label": 100 * same})
+
+
+if __name__ == "__main__":
+    app()
