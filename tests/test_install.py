@@ -4,8 +4,10 @@ import ast
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
@@ -79,6 +81,24 @@ def test_pytest_leaves_out_the_plugins_of_a_sourced_ros(tmp_path):
 def test_the_tests_run_on_the_lower_bound_of_torch():
     pytest.importorskip("torch")
     assert version("torch").partition("+")[0] == LOWER_BOUNDS["torch"]
+
+
+def test_the_wheel_holds_the_models_but_no_torch_weights(tmp_path):
+    shutil.copytree(ROOT / "fewshot_core", tmp_path / "fewshot_core")
+    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE"):
+        shutil.copy(ROOT / name, tmp_path)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('.')"
+    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, capture_output=True, check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {ROOT / name for name in archive.namelist() if "/models/" in name}
+    files = ROOT.glob("fewshot_core/models/*/*")
+    assert packed == {file for file in files if file.name != "weights.safetensors"}
+
+
+def test_training_further_says_where_the_torch_weights_are(fewshot):
+    words = "train gestures --data . --out model --start-from installed/weights.safetensors"
+    fewshot(*words.split(), fails="Take them from the repository")
 
 
 def set_up(release, folder):
