@@ -1,6 +1,7 @@
 """The episode scorer: what it teaches and asks, and how it counts."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from types import SimpleNamespace
 
 import numpy as np
@@ -97,3 +98,14 @@ def test_nothing_that_was_taught_is_played(teachers):
     figures = GestureScorer(parrot, recordings, [], shots=2, episodes=3).streams(teachers)
     assert figures["recognised_once"] == 100
     assert not parrot.heard_own_lesson
+
+
+def test_enough_episodes_pair_every_teacher_with_every_performer(monkeypatch):
+    parrot = Parrot({})
+    pairs = []
+    monkeypatch.setattr(
+        StreamTally, "play", lambda _, one: pairs.append((*parrot.taught["wave"], one.person))
+    )
+    recordings = [recording(SPANS[:, 1], person=number, x=number) for number in range(4)]
+    GestureScorer(parrot, recordings, [], shots=2, episodes=3).streams(teachers=1)
+    assert sorted(pairs) == list(permutations(range(4), 2))

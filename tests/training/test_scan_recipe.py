@@ -13,6 +13,7 @@ from fewshot_core.simulate.lidar.parts import BALL, Material, Part, first_hits
 from fewshot_core.simulate.lidar.scanning import simulate_scan
 from fewshot_core.simulate.lidar.sensors import rays_of
 from fewshot_core.training.recipe import CONFIGS
+from fewshot_core.training.scans import calibration
 
 
 def test_rays_meet_a_ball_and_a_turned_wall_where_geometry_says():
@@ -28,10 +29,12 @@ def test_rays_meet_a_ball_and_a_turned_wall_where_geometry_says():
     np.testing.assert_allclose(points[met == 1, 1], 4, atol=1e-4)
 
 
-def test_the_recipe_trains_a_model_that_replaces_the_shipped_scan_network(tmp_path):
+def test_the_recipe_trains_a_model_that_replaces_the_shipped_scan_network(tmp_path, monkeypatch):
     pytest.importorskip("torch")
     config = yaml.safe_load((CONFIGS / "scans.yaml").read_text())
-    del config["places"]["views"]
+    del config["places"]["views"], config["validation"]
+    config["validation_classes"] = ["road", "car"]
+    monkeypatch.setattr(calibration, "EPISODES", 2)
     config["patterns"] = {"16 rings": 1, "rosette": 1}
     config["schedule"] |= {"steps": 6, "batch": 2}
     (tmp_path / "toy.yaml").write_text(yaml.safe_dump(config))
@@ -40,6 +43,7 @@ def test_the_recipe_trains_a_model_that_replaces_the_shipped_scan_network(tmp_pa
     words += ["--work", tmp_path / "work", "--out", out]
     CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     assert ModelFolder(ScanCard, out).card.networks == ModelFolder(ScanCard).card.networks
+    assert ModelFolder(ScanCard, out).card.decision in calibration.CANDIDATES
 
     scan = simulate_scan("warehouse", "16 rings", seed=0, columns=300)
     confidences = []

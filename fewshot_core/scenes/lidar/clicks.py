@@ -8,9 +8,6 @@ from fewshot_core.scenes.lidar.instances import THING_GAP_M, cluster, components
 
 CLICK_RADIUS_M = 0.3  # within which cells say what was clicked
 SAME_KIND_COSINE = 0.7  # between signatures
-REFINEMENTS = 2
-THING_REACH_M = 12.0
-SURFACE_REACH_M = 20.0
 SURFACE_LEVEL = 2  # of the pyramid, whose graph is wide enough to join sparse rings
 UNLIKENESS_COST_M = 5.0
 
@@ -27,17 +24,14 @@ class ScanCutter:
         signatures = self._cells.signatures
         cell = level.of_finer[clicked]
         distances = np.linalg.norm(level.positions - level.positions[cell], axis=1)
-        chosen = distances <= CLICK_RADIUS_M
-        for _ in range(REFINEMENTS):
-            weights = level.points[chosen] / (CLICK_RADIUS_M + distances[chosen])
-            typical = weights @ signatures[chosen]
-            cosines = signatures @ (typical / np.linalg.norm(typical)).astype(np.float32)
-            is_alike = cosines > SAME_KIND_COSINE
-            is_alike[cell] = True
-            if np.average(self._cells.thingness[chosen], weights=weights) > 0.5:
-                chosen = self._thing(is_alike & (distances < THING_REACH_M), cell)
-            else:
-                chosen = self._surface(is_alike & (distances < SURFACE_REACH_M), cell)
+        near = distances <= CLICK_RADIUS_M
+        weights = level.points[near] / (CLICK_RADIUS_M + distances[near])
+        typical = weights @ signatures[near]
+        cosines = signatures @ (typical / np.linalg.norm(typical)).astype(np.float32)
+        is_alike = cosines > SAME_KIND_COSINE
+        is_alike[cell] = True
+        is_thing = np.average(self._cells.thingness[near], weights=weights) > 0.5
+        chosen = self._thing(is_alike, cell) if is_thing else self._surface(is_alike, cell)
         cost = distances + UNLIKENESS_COST_M * (1 - cosines).clip(0)
         cost[cell] = 0
         return chosen[level.of_finer], cost[level.of_finer]

@@ -27,6 +27,7 @@ class LidarModel:
     def __init__(self, path: str | Path | None, backend: Backend, threads: int) -> None:
         folder = ModelFolder(ScanCard, path)
         self.encoder = ScanEncoder(folder, backend, threads)
+        self._decision = folder.card.decision
         self.name = folder.digest()
         self.warning = ""
 
@@ -61,4 +62,6 @@ class LidarModel:
             positions = scan.pyramid.cells.positions + scan.pyramid.origin
             spots = Spots(positions, np.arange(len(positions)), SAME_SPOT_METRES)
             logits = query.smooth(spots, logits)
-            return find_scan_objects(scan, cells, logits, query.threshold, query.classes)
+            return find_scan_objects(
+                scan, cells, logits, self._decision, query.threshold, query.classes
+            )

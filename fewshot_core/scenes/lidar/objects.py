@@ -9,6 +9,7 @@ from scipy.special import expit
 from fewshot_core.arrays import Bools, Floats, Ints
 from fewshot_core.geometry.grid import members_of
 from fewshot_core.library.store import TaughtClass
+from fewshot_core.scenes.lidar.card import Decision
 from fewshot_core.scenes.lidar.classifier import ScanClass
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan
 from fewshot_core.scenes.lidar.instances import THING_GAP_M, cluster, size_of
@@ -16,12 +17,6 @@ from fewshot_core.scenes.nature import Nature
 from fewshot_core.scenes.objects import Object, Size, box_around, largest_first
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
-
-THRESHOLD = 0.4  # the least confidence of a label, unless the user says otherwise
-OBJECT_MARGIN = 0.15  # by which a whole object must be surer than that, on average
-GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
-WIDEST_GAP_M = 1.0
-FEWEST_POINTS = 5  # of an object
 
 # A particular object is known by its size. A mismatch is the log ratio of the worse side.
 MAX_MISMATCH = 0.25
@@ -33,20 +28,24 @@ def find_scan_objects(
     scan: Scan,
     cells: CellFeatures,
     logits: Floats,
+    decision: Decision,
     threshold: float | None,
     classes: Mapping[TaughtClass, ScanClass],
 ) -> Segmentation:
     points = scan.pyramid.cells.points
-    thresholds = Thresholds(np.full(len(classes), THRESHOLD), threshold)
-    found = thresholds.apply(partial(_label, scan, cells, expit(logits), classes), points)
+    thresholds = Thresholds(np.full(len(classes), decision.threshold), threshold)
+    found = thresholds.apply(
+        partial(label_cells, scan, cells, expit(logits), decision, classes), points
+    )
     instances = largest_first(found.instances, points)
     return _to_points(scan, found.labels, found.confidence, instances, tuple(classes))
 
 
-def _label(
+def label_cells(
     scan: Scan,
     cells: CellFeatures,
     probabilities: Floats,
+    decision: Decision,
     classes: Mapping[TaughtClass, ScanClass],
     thresholds: Floats,
 ) -> Labelling:
@@ -55,14 +54,13 @@ def _label(
     instances = np.zeros(len(labels), np.intp)
     for label, learned in enumerate(classes.values(), 1):
         chosen = np.flatnonzero(labels == label)
-        if learned.usual_size is None or not len(chosen):
+        if learned.nature is Nature.SURFACE or not len(chosen):
             continue
-        gap = np.clip(GAP_SHARE * learned.usual_size.width, THING_GAP_M, WIDEST_GAP_M)
-        piece = cluster(cells.centres[chosen], gap)
+        piece = cluster(cells.centres[chosen], THING_GAP_M)
         sizes_in_points = np.bincount(piece, points[chosen])
         sureness = np.bincount(piece, (points * confidence)[chosen]) / sizes_in_points
-        is_object = sizes_in_points >= FEWEST_POINTS
-        is_object &= sureness >= thresholds[label - 1] + OBJECT_MARGIN
+        is_object = sizes_in_points >= decision.fewest_points
+        is_object &= sureness >= thresholds[label - 1] + decision.object_margin
         if learned.nature is Nature.PARTICULAR:
             sizes = [size_of(scan, chosen[members]) for members in members_of(piece)]
             is_object &= _are_the_one(sizes, learned.sizes)

@@ -15,6 +15,10 @@ patterns:
 layout: views
 folder: views/train
 
+# No weight is trained on these. They choose the three numbers of the card's decision.
+validation: lidar/val
+validation_classes: [car, person, road, sidewalk, terrain, building, fence, vegetation, trunk, pole, sign]
+
 schedule: {steps: 3000, batch: 3, rate: 0.006}
 
 credits:

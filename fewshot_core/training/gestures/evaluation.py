@@ -134,8 +134,7 @@ class GestureScorer:
             raise InputError(f"Only {len(self._people) - 1} others can teach. Ask for fewer.")
         tally = StreamTally(self._recognizer)
         for turn, performer in enumerate(self._performers):
-            others = self._rng.permutation([one for one in self._people if one != performer])
-            used = self._teach(others[:teachers].tolist() or [performer])
+            used = self._teach(self._others(turn)[:teachers] or [performer])
             for name in self._made:
                 unused = [one for one in self._of({performer}, name) if one not in used]
                 for recording in unused[:RECORDINGS_PLAYED]:
@@ -143,6 +142,12 @@ class GestureScorer:
             for recording in everyday[turn :: len(self._performers)]:
                 tally.play(recording)
         return tally.figures()
+
+    def _others(self, turn: int) -> list[int]:
+        """Each round begins with another of them, as some pairs gesture alike and some do not."""
+        rounds, performer = divmod(turn, len(self._people))
+        others = np.roll(self._people, -performer)[1:]
+        return np.roll(others, -rounds).tolist()
 
     def _teach(self, teachers: list[int]) -> set[Recording]:
         """In place of all that it knew. Returns the recordings that gave the examples."""

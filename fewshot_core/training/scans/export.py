@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from fewshot_core.networks.scan_network import ScanNetwork, ScanOutputs
-from fewshot_core.scenes.lidar.card import ScanCard
+from fewshot_core.scenes.lidar.card import Decision, ScanCard
 from fewshot_core.scenes.lidar.pyramid import MOST_CELLS, build_pyramid
 from fewshot_core.simulate.lidar.scanning import THINGS, simulate_scan
 from fewshot_core.training.export import Axis, Graph, write_model
@@ -17,6 +17,7 @@ LEVELS = [
     for level, (usual, most) in enumerate(zip(USUAL_CELLS, MOST_CELLS, strict=True))
 ]
 SAMPLE_COLUMNS = 60
+UNFITTED = Decision(threshold=0.5, object_margin=0, fewest_points=1)  # until calibration
 
 
 class _Positional(nn.Module):
@@ -48,6 +49,7 @@ def export_scan_model(
         ScanCard,
         trained_classes=classes,
         thing_classes=list(THINGS),
+        decision=UNFITTED,
         training_files=files,
         **card,
     )

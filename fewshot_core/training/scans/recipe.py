@@ -7,12 +7,13 @@ from pathlib import Path
 
 import torch
 from numpy.random import Generator
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from fewshot_core.networks.scan_network import ScanNetwork
 from fewshot_core.training.loop import Schedule, fit, rank
 from fewshot_core.training.recipe import Recipe, fingerprint
+from fewshot_core.training.scans.calibration import calibrate
 from fewshot_core.training.scans.export import export_scan_model
 from fewshot_core.training.scans.losses import scan_loss
 from fewshot_core.training.scans.replay import ReplayBuffer
@@ -28,6 +29,9 @@ class ScanRecipe(Recipe):
     patterns: dict[str, PositiveFloat]
     layout: Layout = "views"
     folder: str = "."
+    validation: str | None = None  # labelled scans for the card's decision; None simulates some
+    validation_layout: Layout = "scans"
+    validation_classes: list[str] = Field(default_factory=list)  # none is all
     schedule: Schedule  # its `batch` counts scans
     workers: PositiveInt = 1  # processes that simulate
 
@@ -35,11 +39,14 @@ class ScanRecipe(Recipe):
 def train_scans(recipe: ScanRecipe, data: Path, work: Path, out: Path, command: str) -> None:
     recipe.check_left_out(set())
     views = open_scenes(recipe.layout, data / recipe.folder) if VIEWS in recipe.places else None
+    if recipe.validation:  # so that a wrong folder is told before training, and not after it
+        open_scenes(recipe.validation_layout, data / recipe.validation)
     source = ScanSource(recipe.places, recipe.patterns, views)
     network = fit_scan_network(recipe, source, work / f"scans-{fingerprint(recipe)}.safetensors")
     if rank() == 0:
         files = [recipe.folder] if views else []
         export_scan_model(network, source.classes, out, files, recipe.card(command))
+        calibrate(out, data)
 
 
 def fit_scan_network(recipe: ScanRecipe, source: ScanSource, checkpoint: Path) -> ScanNetwork:

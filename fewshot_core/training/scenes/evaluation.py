@@ -27,6 +27,7 @@ CloudForm = Literal["whole", "xyzrgb", "xyz", "rings"]
 RING_SPACING = 1.33  # degrees, as on common 32-ring LiDARs
 MIN_POINTS = {"scenes": 800, "scans": 50}  # of a class, in a scene that holds it
 QUERIES = 2  # for each class of an episode, and as many that hold none; or for each place
+DRAWS = 20  # of an episode, as its queries may take all the places that hold a class
 CLICK_CANDIDATES = 300
 CLICK_SURROUNDINGS_M = 1.0
 
@@ -92,11 +93,11 @@ class EpisodeDrawer:
         """Every class once, `ways` at a time. Some queries hold none of them."""
         names = self._rng.permutation(self._names).tolist()
         for start in range(0, len(names), ways):
-            taught = names[start : start + ways]
-            # One scene is always left to be an example.
-            queries = [scene for name in taught for scene in self._holding(name)[1:][:QUERIES]]
-            queries += self._shuffled(sum(self._points[name] for name in taught) == 0)[:QUERIES]
-            yield self._episode(taught, queries)
+            for _ in range(DRAWS):
+                episode = self._episode_of(names[start : start + ways])
+                if all(episode.examples.values()):
+                    yield episode
+                    break
 
     def by_place(self) -> Iterator[Episode]:
         """Every place once, with all classes taught. It suits data with few places."""
@@ -104,6 +105,12 @@ class EpisodeDrawer:
         taught = [name for name in self._names if len(self._one_a_place(name)) > 1]
         for place in np.unique(places):
             yield self._episode(taught, self._shuffled(places == place)[:QUERIES])
+
+    def _episode_of(self, taught: list[str]) -> Episode:
+        # One scene is always left to be an example.
+        queries = [scene for name in taught for scene in self._holding(name)[1:][:QUERIES]]
+        holds_none = np.all([self._points[name] == 0 for name in taught], axis=0)
+        return self._episode(taught, queries + self._shuffled(holds_none)[:QUERIES])
 
     def _episode(self, taught: list[str], queries: list[str]) -> Episode:
         asked = {self._scenes.place(scene) for scene in queries}
