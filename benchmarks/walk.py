@@ -95,7 +95,7 @@ def score_map(folder: Path, frames: int | None = None) -> None:
 
 
 @app.command()
-def reuse(folder: Path, frames: int = 60) -> None:
+def reuse(folder: Path, frames: int = 40) -> None:
     """`push`, which smooths and reuses labels, beside `segment`, which analyses every frame."""
     walk = Walk(folder)
     segmenter = walk.taught_segmenter()
