@@ -35,7 +35,7 @@ from fewshot_core.simulate.show import GESTURES, performance
 
 MIN_SAME_LABELS = 0.95  # DINOv2's 8-bit integers on the CPU, against float16, alone change 2%
 MAX_CONFIDENCE_DIFFERENCE = 0.02
-RUNS = 5  # that are timed
+TIMED_RUNS = 5
 SCAN_COLUMNS = 1024
 CARDS: list[type[Card]] = [GestureCard, SceneCard, ScanCard]
 DEPTH_ENCODER = "depth encoder"
@@ -166,7 +166,8 @@ def _check_gesture(backend: Backend) -> str:
         recognizer = GestureRecognizer(backend=where)
         for name, example in examples.items():
             recognizer.teach(name, example)
-        return dict(recognizer.rank(clip)), median(seconds_each(recognizer.rank, [clip] * RUNS))
+        seconds = seconds_each(recognizer.rank, [clip] * TIMED_RUNS)
+        return dict(recognizer.rank(clip)), median(seconds)
 
     found, seconds = ranked_on(backend)
     expected, cpu_seconds = ranked_on("cpu")
@@ -198,7 +199,7 @@ def _compare_labels(
         segmenter = Segmenter(backend=where)
         for name, mask in masks.items():
             segmenter.teach(name, example, mask)
-        seconds = seconds_each(segmenter.segment, [cloud] * RUNS)
+        seconds = seconds_each(segmenter.segment, [cloud] * TIMED_RUNS)
         return segmenter.segment(cloud).labels, median(seconds)
 
     found, seconds = labelled_on(backend)
