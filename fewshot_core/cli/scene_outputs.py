@@ -50,7 +50,7 @@ class MapOutput:
     def finish(self) -> None:
         frame = self._world.frame
         if not self._path:
-            raise InputError(f"No view agrees with its pose in {frame!r}. Correct the bag's TF.")
+            raise InputError(f"No view could be placed in {frame!r}. Correct the bag's TF.")
         self._world.save(self._file)
         film = Film(self.picture)
         film.add(draw_map(self._world, self._path, f"{self._file.name}, in {frame}"))
@@ -58,6 +58,9 @@ class MapOutput:
         for one in self._world.objects:
             x, y, z = one.position
             say(f"#{one.id} {one.name} {one.confidence:.0%} at {x:.2f}, {y:.2f}, {z:.2f}")
+        if strays := self._world.stray_views:
+            views = len(self._path)
+            say(f"Stamps out of order: {strays} of {views} views. Late ones are not mapped.")
         say(f"The map is {self._file}, and its picture {self.picture}.")
 
 
