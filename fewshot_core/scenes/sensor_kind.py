@@ -57,8 +57,8 @@ def is_beyond_a_camera_model(cloud: Floats) -> bool:
 
 def _sample(cloud: Floats) -> Floats:
     points = cloud.reshape(-1, cloud.shape[-1])
-    sample = points[:: (len(points) // SAMPLED_POINTS) | 1]
-    return sample[has_return(sample)]
+    returns = points[has_return(points)]
+    return returns[:: (len(returns) // SAMPLED_POINTS) | 1]
 
 
 def _has_useful_colours(points: Floats) -> bool:

@@ -98,3 +98,13 @@ def test_the_command_line_asks_about_a_cloud_that_could_be_either(fewshot, tmp_p
     fewshot(*teach, "--sensor", "camera")
     fewshot("scenes", "run", "tof.ply", fails="--sensor camera or --sensor lidar")
     assert '"name": "floor"' in fewshot("scenes", "run", "tof.ply", "--sensor", "camera")
+
+
+def test_a_cloud_that_has_hardly_any_returns_settles_the_sensor_too():
+    """Or its lesson would be learned by one model, and then read by the other."""
+    cloud = np.full((480, 640, 6), np.nan, np.float32)
+    cloud[0, 1:101] = POINTS[np.isfinite(POINTS[:, 0])][:100]
+    segmenter = Segmenter()
+    segmenter.teach("speck", cloud, np.isfinite(cloud[..., 0]))
+    assert segmenter.sensor == "camera"
+    assert segmenter.segment(STREET.cloud).labels.shape == STREET.labels.shape
