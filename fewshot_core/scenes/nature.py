@@ -51,14 +51,12 @@ def nature_of(showing: Sequence[Clues]) -> Nature:
 
 
 def set_this_one(library: Library, name: str, this_one: bool) -> str:
-    """Make a stored class one particular object, or a kind, as if it had been taught so."""
+    """Make a stored class one particular object, or a kind. Neither is a surface."""
 
     def restated(example: Example) -> Example:
         if meaning_of(example) is MaskKind.NOT:
             return example
-        if this_one:
-            example = {key: array for key, array in example.items() if key != "surface"}
-        return example | {"this_one": np.array(this_one)}
+        return example | {"this_one": np.array(this_one), "surface": np.array(False)}
 
     library.rewrite(name, restated)
     return f"{name!r} is now {'one particular object' if this_one else 'a kind'}."
@@ -66,7 +64,7 @@ def set_this_one(library: Library, name: str, this_one: bool) -> str:
 
 def _was_particular(showing: Sequence[Clues]) -> bool:
     lengths = [one.unstated_length for one in showing if one.unstated_length is not None]
-    if not lengths:
+    if not lengths or np.inf in lengths:
         return False
     shortest, usual, longest = np.percentile(lengths, [25, 50, 75])
     is_small = usual <= LONGEST_UNSTATED_PARTICULAR

@@ -10,6 +10,7 @@ from fewshot_core import Segmenter
 from fewshot_core.library.store import Library
 from fewshot_core.scenes.nature import Nature
 from fewshot_core.scenes.selection import middle_of
+from fewshot_core.simulate.room import furnished_room
 
 IS_RED_BOX = LESSON.names == "red box"
 
@@ -42,6 +43,20 @@ def test_the_command_reaches_a_running_program_and_changes_nothing_else(fewshot,
     fewshot("scenes", "set", "cup", "--kind", "--library", "library.db", fails="Nothing is taught")
 
 
+@pytest.mark.parametrize("surface", [None, False, True])
+def test_a_class_that_is_set_to_a_kind_is_no_surface(surface):
+    room = furnished_room(0)
+    segmenter = Segmenter(sensor="camera")
+    is_floor = room.things[::3, ::3] == "floor"
+    segmenter.teach("mat", room.cloud()[::3, ::3, :3], is_floor, surface=surface)
+    assert (segmenter.summary("mat") == Nature.SURFACE.value) == (surface is not False)
+    segmenter.set_this_one("mat", True)
+    assert segmenter.summary("mat") == Nature.PARTICULAR.value
+    segmenter.set_this_one("mat", False)
+    assert segmenter.summary("mat") == Nature.KIND.value
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_classes_of_a_released_library_are_what_they_were(tmp_path):
     """Nothing in it says `this_one`. Small objects were particular then, unless they differed."""
     library = shutil.copy(Path(__file__).with_name("unstated.db"), tmp_path)
