@@ -92,11 +92,13 @@ def test_a_correction_removes_one_of_the_kind_and_one_that_loses_an_example_is_r
     assert len(segmenter.library.find("box").examples) == 2
 
 
-def test_chairs_in_a_row_are_apart_and_surfaces_get_no_boxes(segmenter):
+def test_chairs_in_a_row_are_apart_with_their_legs_and_surfaces_get_no_boxes(segmenter):
     for name in ("chair", "ground", "wall"):
         segmenter.teach(name, ONE_CHAIR.cloud, ONE_CHAIR.names == name)
     found = segmenter.segment(ROW.cloud)
     assert things_found(found, ROW) == [1, 2, 3]
+    legs = (ROW.things > 0) & (ROW.cloud[..., 2] > 0.05) & (ROW.cloud[..., 2] < 0.4)
+    assert (found.instances[legs] > 0).mean() > 0.85
     assert (found.labels[ROW.names == "ground"] == 2).mean() > 0.9
 
 
