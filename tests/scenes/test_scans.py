@@ -94,6 +94,21 @@ def test_one_click_takes_a_whole_thing_or_surface(segmenter, pattern):
         assert iou(mask, truth) > 0.65, name
 
 
+def test_a_truck_is_one_object():
+    def with_two_trucks(seed):
+        rng = np.random.default_rng(seed)
+        place = Place(level_ground(ROAD, rng), eye=(0, 0, 1.7))
+        for spot in [(9, 4), (-12, -5)]:
+            place.build(things.truck(rng), *spot, yaw=0)
+        place.build(fixtures.building(rng, 30, 8), 0, 13, yaw=0)
+        return scan_place(place, rays_of("32 wide rings", rng, columns=900), 30, rng)
+
+    taught, *shown = map(with_two_trucks, range(5))
+    segmenter = Segmenter(threads=1, sensor="lidar")
+    segmenter.teach("truck", taught.cloud, taught.mask("truck"))
+    assert [len(segmenter.segment(scan.cloud).objects) for scan in shown] == [2] * len(shown)
+
+
 def test_a_click_on_one_car_finds_the_others():
     segmenter = Segmenter(threads=1, sensor="lidar")
     segmenter.teach_click("car", TAUGHT.cloud, TAUGHT.cloud[nearest(TAUGHT, "car", CARS[0]), :3])

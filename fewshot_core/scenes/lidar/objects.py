@@ -19,6 +19,10 @@ from fewshot_core.scenes.objects import Object, largest_first
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
 
+# The network places a long thing's centre loosely, so a truck would come in pieces.
+GAP_SHARE = 0.2  # of a class's usual width, between the centres of one object's cells
+WIDEST_GAP_M = 1.0
+
 # A particular object is known by its size. A mismatch is the log ratio of the worse side.
 MAX_MISMATCH = 0.25
 RUNNER_UP_SLACK = 0.05
@@ -57,7 +61,8 @@ def label_cells(
         chosen = np.flatnonzero(labels == label)
         if learned.nature is Nature.SURFACE or not len(chosen):
             continue
-        piece = cluster(cells.centres[chosen], THING_GAP_M)
+        gap = np.clip(GAP_SHARE * Size.usual(learned.sizes).width, THING_GAP_M, WIDEST_GAP_M)
+        piece = cluster(cells.centres[chosen], gap)
         sizes_in_points = np.bincount(piece, points[chosen])
         sureness = np.bincount(piece, (points * confidence)[chosen]) / sizes_in_points
         is_object = sizes_in_points >= decision.fewest_points
