@@ -99,8 +99,9 @@ class Library:
         """Oldest first, and one at a time, as they may be large."""
         for example_id in self.find(name).examples:
             example = self.example(example_id)
-            if example is not None:
-                yield example
+            if example is None:
+                raise LibraryError(f"{name!r} was changed while it was being read. Try again.")
+            yield example
 
     def removal_command(self, example_id: int) -> str:
         """What a user types to be rid of an example."""

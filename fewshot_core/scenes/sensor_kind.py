@@ -41,7 +41,8 @@ def guess_sensor(view: LevelView) -> Guess | None:
         return Guess("camera", "it sends depth images", True)
     if _has_useful_colours(points):
         return Guess("camera", "its cloud has colours", True)
-    fits_a_camera = _fits_a_camera(points[:, :3] - view.eye)
+    has_rings = view.cloud.ndim == 3 and len(view.cloud) > 1 and not is_picture(view.cloud)
+    fits_a_camera = not has_rings and _fits_a_camera(points[:, :3] - view.eye)
     if not is_picture(view.cloud) and relative_intensity(points) is not None:
         return Guess("lidar", "its cloud has an intensity", not fits_a_camera)
     if _is_wider_than_a_room(points):

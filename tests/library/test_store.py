@@ -162,3 +162,13 @@ def test_any_examples_can_be_removed_by_number_and_restored(tmp_path):
     assert library.find("chair").examples == (second, fourth)
     library.restore("chair")
     assert library.find("chair").examples == (first, second, third, fourth)
+
+
+def test_examples_that_are_rewritten_while_they_are_read_are_not_silently_left_out(tmp_path):
+    library = Library("scenes", tmp_path / "library.db")
+    library.add("box", [{"value": np.array(number)} for number in range(2)])
+    examples = library.examples_of("box")
+    next(examples)
+    Library("scenes", library.path).rewrite("box", dict)
+    with pytest.raises(LibraryError, match="Try again"):
+        next(examples)

@@ -50,10 +50,12 @@ def networks_run(monkeypatch):
         (np.pad(STREET.cloud[:, :3], [(0, 0), (0, 3)]), "lidar", True),
         (POINTS[:, :4], "lidar", False),
         (STREET.cloud[np.hypot(*STREET.cloud[:, :2].T) < 5, :3], "camera", False),
+        (VIEW[:16, :, :3], "camera", False),
     ],
     ids=[
         *["colours", "organised time of flight", "shape", "an empty intensity"],
         *["a scan", "its shape", "black is no colour", "time of flight", "a LiDAR indoors"],
+        "a LiDAR's sector",
     ],
 )
 def test_what_a_first_cloud_is_taken_for(cloud, sensor, is_sure):

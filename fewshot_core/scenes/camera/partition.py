@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fewshot_core.arrays import Array, Floats, Ints, as_columns, unit_rows
+from fewshot_core.arrays import Array, Bools, Floats, Ints, as_columns, unit_rows
 from fewshot_core.geometry.grid import averaging, members_of
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.engine import Backend
@@ -19,7 +19,9 @@ from fewshot_core.scenes.camera.blocks import spatial_order
 from fewshot_core.scenes.camera.card import SceneCard
 from fewshot_core.scenes.camera.cell_graph import (
     COLOUR,
+    HEIGHT,
     IMAGE_WIDTH,
+    NORMAL,
     OFFSET,
     SIZE,
     TEXTURE,
@@ -39,6 +41,8 @@ MOST_NODES_AT_ONCE = 16_384
 MOST_CORE_NODES = 13_000  # of those; the rest are their neighbours, for context
 USUAL_BRIGHTNESS = 0.45
 MAX_BRIGHTENING = 3.0
+FLOOR_TOLERANCE = 0.05  # metres
+LEVEL_COSINE = 0.85  # between the floor's normal and the vertical
 SAME_SPOT_VOXELS = 0.5  # from one view to the next
 SAMPLED_POINTS = 80_000  # enough to tell which voxels make up a supervoxel
 
@@ -94,6 +98,15 @@ class Partition:
     def area_of_cell(self) -> Floats:
         """Square metres, roughly."""
         return self.cells.nodes[:, SIZE] ** 2
+
+    @cached_property
+    def is_floor(self) -> Bools:
+        """[S] whether most of a supervoxel lies level at height 0."""
+        nodes = self.cells.nodes
+        is_level = nodes[:, NORMAL][:, 2] > LEVEL_COSINE
+        on_floor = is_level & (abs(nodes[:, HEIGHT]) < FLOOR_TOLERANCE)
+        cells = np.bincount(self.supervoxel_of_cell)
+        return np.bincount(self.supervoxel_of_cell, on_floor) > cells / 2
 
     @cached_property
     def from_voxels(self) -> csr_matrix:
