@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from fewshot_core import Segmentation, Segmenter, SemanticMap
-from fewshot_core.cli.map_output import MapOutput
+from fewshot_core.cli.scene_outputs import MapOutput
 from fewshot_core.geometry.poses import transform
 from fewshot_core.io.bag_writer import new_bag
 from fewshot_core.io.fields import cloud_fields

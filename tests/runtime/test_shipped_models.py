@@ -92,8 +92,7 @@ def test_memory_does_not_grow_with_the_shapes_that_an_engine_has_seen():
 import os, numpy as np
 from fewshot_core.runtime.backends import open_engine
 from fewshot_core.runtime.model_folder import ModelFolder
-from fewshot_core.scenes.backbone import backbone_of
-from fewshot_core.scenes.card import SceneCard
+from fewshot_core.scenes.camera.card import SceneCard
 network = ModelFolder(SceneCard).network("points_query")
 engine, sample = open_engine(network, "cpu", threads=1), network.sample
 for voxels in range(1400, 199, -1):

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from fewshot_core import Segmenter
+from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.scenes.camera.card import SceneCard
+from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.scenes.thresholds import Labelling, Thresholds
 from fewshot_core.simulate.lidar.scanning import simulate_scan
 from fewshot_core.simulate.room import furnished_room
@@ -36,7 +39,8 @@ def test_in_a_scan():
     segmenter = Segmenter(threads=1)
     for name in ("car", "pole", "trunk", "road"):
         segmenter.teach(name, taught.cloud, taught.mask(name))
-    assert_only_takes_away(segmenter, shown.cloud, rising(0.4))
+    own = ModelFolder(ScanCard).card.decision.threshold
+    assert_only_takes_away(segmenter, shown.cloud, rising(own))
 
 
 def test_in_a_view():
@@ -44,7 +48,8 @@ def test_in_a_view():
     segmenter = Segmenter(threads=1)
     for name in ("chair", "floor"):
         segmenter.teach(name, taught.cloud()[..., :3], taught.things == name)
-    assert_only_takes_away(segmenter, furnished_room(1).cloud()[..., :3], rising(0.28))
+    own = ModelFolder(SceneCard).card.votes["shape"].threshold
+    assert_only_takes_away(segmenter, furnished_room(1).cloud()[..., :3], rising(own))
 
 
 @pytest.mark.parametrize(

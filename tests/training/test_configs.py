@@ -35,7 +35,7 @@ def test_scenes(name, classes):
     recipe = read_settings(SceneRecipe, find_config(name))
     assert_folds_split(recipe, classes)
     assert recipe.needs_images() == (recipe.layout == "views")
-    assert set(recipe.surfaces) <= set(classes)
+    assert set(recipe.surface_classes) <= set(classes)
 
 
 def test_scans():

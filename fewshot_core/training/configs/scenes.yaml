@@ -2,7 +2,7 @@
 layout: views
 folder: views/train
 validation: views/val
-surfaces: [wall, floor, ceiling]
+surface_classes: [wall, floor, ceiling]
 folds:
   "0": [bathtub, bed, bookshelf, cabinet, chair, counter, curtain, desk, door, floor]
   "1": [other_furniture, picture, refrigerator, shower_curtain, sink, sofa, table, toilet, wall, window]

@@ -80,7 +80,7 @@ def _fit_surfaces(
 ) -> dict[str, list[float]]:
     """On the supervoxels of trained classes. Each class of a view weighs the same."""
     is_trained = np.isin(scenes.classes, card.trained_classes)
-    is_surface = np.isin(scenes.classes, card.recipe["surfaces"])
+    is_surface = np.isin(scenes.classes, card.recipe["surface_classes"])
     rows: dict[Modality, list[Floats]] = {modality: [] for modality in Modality}
     for _, cloud, labels in _some_views(scenes, SURFACE_VIEWS, rng):
         view = model.learner.read(cloud, EYE)

@@ -40,7 +40,7 @@ class SceneRecipe(Recipe):
     layout: Layout
     folder: str = "."
     validation: str = ""  # other scenes, on which the votes are fitted; else the same
-    surfaces: tuple[str, ...] = ("wall", "floor", "ceiling")  # classes that are no separate things
+    surface_classes: tuple[str, ...] = ("wall", "floor", "ceiling")  # which are no separate things
     pretraining: list[PretrainingSchedule]
     ways: dict[Presentation, float]  # how often the point head sees each presentation
     point_head: HeadSchedule
