@@ -25,6 +25,7 @@ from fewshot_core.geometry.box import box_around
 from fewshot_core.geometry.poses import pose
 from fewshot_core.scenes.camera import partition
 from fewshot_core.scenes.camera.resection import camera_centre
+from fewshot_core.scenes.examples import MaskKind
 from fewshot_core.simulate.solids import Solid
 from fewshot_core.training.scenes.views import Views
 from fewshot_core.viz.painting import labelled_points
@@ -107,6 +108,14 @@ def test_the_room_behind_real_chairs_slats_is_no_further_chair(segmenter, data):
     cloud, labels = views.load("0748")  # six chairs round a table
     segmenter.teach("chair", cloud, labels == views.classes.index("chair"))
     assert 4 <= len(segmenter.segment(cloud).objects) <= 7
+
+
+def test_a_floor_that_is_taken_for_an_object_is_still_labelled(segmenter):
+    with_foot_of_wall = (ONE_CHAIR.things == 0) & (ONE_CHAIR.cloud[..., 2] < 0.6)
+    segmenter.add_example(
+        "ground", ONE_CHAIR.cloud, with_foot_of_wall, MaskKind.SOME, surface=False
+    )
+    assert (segmenter.segment(ROW.cloud).labels[ROW.names == "ground"] == 1).mean() > 0.9
 
 
 def test_a_wide_cabinet_is_no_wall(segmenter):

@@ -33,6 +33,7 @@ MOST_OBJECTS = 12  # kept of an example, of the marked ones and of the others ea
 MOST_KNOWN = 300  # kept of a class, likewise
 SAME_OBJECT_LOGIT = 0.0
 MIN_CUT_OFF_SIDE = 0.35  # metres; a shorter thing is small even if the picture's edge cuts it
+STANDING_ELEVATION = 0.25  # metres
 CROP_MARGIN = 0.02  # metres
 
 
@@ -48,6 +49,7 @@ class ExampleObjects:
     size: Size  # of its largest object
     marked: list[Appearance]
     unmarked: list[Appearance]  # the other small objects in view
+    elevation: float  # metres; the median of what it marks
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class ClassProfile:
     form: Form
     nature: Nature
     size: Size
+    lies_on_floor: bool  # as a rug does, or a floor that is taken for an object
     least_area: float  # square metres in view, of the smallest example
     examples: list[Appearance]
     bystanders: list[Appearance]  # other objects in the taught views
@@ -83,19 +86,20 @@ def example_objects(partition: Partition, marked: Bools, statement: Statement) -
         size = group_of(partition, np.flatnonzero(chosen)).size
 
     small = _SmallObjectsInMask.of(partition, marked_points)
+    elevation = float(np.median(nodes[:, HEIGHT]))
     is_cut_off = whole.sides[0] > MIN_CUT_OFF_SIDE and _leaves_picture_downwards(partition, marked)
     if is_cut_off and statement.kind is MaskKind.SOME:
         # It may reach to the floor, and be as deep as it is wide.
         size = Size(np.sqrt(2) * size.width, float(nodes[:, HEIGHT].max()), size.area)
-        return ExampleObjects(Form.LARGE, size, [whole], small.unmarked)
+        return ExampleObjects(Form.LARGE, size, [whole], small.unmarked, elevation)
     if not statement.this_one and _reaches_the_crop(partition, is_marked):
-        return ExampleObjects(Form.LARGE, size, [whole], small.unmarked)
+        return ExampleObjects(Form.LARGE, size, [whole], small.unmarked, elevation)
     is_one_in_pieces = statement.this_one and len(small.marked) > 1
     if small.covered > COVERED_SHARE and not is_one_in_pieces:
-        return ExampleObjects(Form.SMALL, size, small.marked, small.unmarked)
+        return ExampleObjects(Form.SMALL, size, small.marked, small.unmarked, elevation)
     is_one_object = statement.this_one or small.touched > COVERED_SHARE
     form = Form.SMALL if is_one_object and whole.sides[0] <= LONGEST_SIDE else Form.LARGE
-    return ExampleObjects(form, size, [whole], small.unmarked)
+    return ExampleObjects(form, size, [whole], small.unmarked, elevation)
 
 
 def _leaves_picture_downwards(partition: Partition, marked: Bools) -> bool:
@@ -153,6 +157,7 @@ def class_profile(
         form,
         nature,
         Size.usual([one.size for one in showing]),
+        bool(np.median([one.elevation for one in showing]) < STANDING_ELEVATION),
         min(one.size.area for one in showing),
         known,
         list(compress(bystanders, ~is_twin)),

@@ -24,7 +24,6 @@ from fewshot_core.scenes.thresholds import Labelling, Thresholds, choose_labels
 
 FEWEST_CELLS = 5  # of an object
 SCRAP_SHARE = 0.12  # of the smallest example's area, below which a group of pieces is no object
-LOWEST_STANDING_OBJECT = 0.25  # metres; a lower class, such as a rug, may lie on the floor
 BORDER_NEIGHBOURS = 5  # of its cell, among which a point on a border chooses
 
 
@@ -72,7 +71,7 @@ def _objects_of_class(
         for number in np.unique(owner[owner >= 0]):
             candidates.append(group_of(partition, np.flatnonzero(owner == number)))
     else:
-        if profile.size.height > LOWEST_STANDING_OBJECT:
+        if not profile.lies_on_floor:
             chosen = chosen & ~partition.is_floor  # what shows between its legs
         candidates = group_objects(partition, chosen, profile.size)
     groups = [
