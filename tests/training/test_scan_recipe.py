@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from fewshot_core import Segmenter
 from fewshot_core.cli.main import app
-from fewshot_core.runtime.model_folder import ModelFolder
+from fewshot_core.runtime.model_folder import ModelFolder, write_card
 from fewshot_core.scenes.lidar.card import ScanCard
 from fewshot_core.simulate.lidar.parts import BALL, Material, Part, first_hits
 from fewshot_core.simulate.lidar.scanning import simulate_scan
@@ -43,7 +43,11 @@ def test_the_recipe_trains_a_model_that_replaces_the_shipped_scan_network(tmp_pa
     words += ["--work", tmp_path / "work", "--out", out]
     CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
     assert ModelFolder(ScanCard, out).card.networks == ModelFolder(ScanCard).card.networks
-    assert ModelFolder(ScanCard, out).card.decision in calibration.CANDIDATES
+    card = ModelFolder(ScanCard, out).card
+    assert card.decision in calibration.CANDIDATES
+    # Two episodes are too few to fit a decision, and what follows compares the networks.
+    card.decision = ModelFolder(ScanCard).card.decision
+    write_card(out, card)
 
     scan = simulate_scan("warehouse", "16 rings", seed=0, columns=300)
     confidences = []
