@@ -27,19 +27,20 @@ class MapFile:
     def read(self) -> StoredMap:
         content = self._content()
         stored = decode_map(content, self.path)
-        self._remember(content, stored)
+        self._remember(sha256(content).digest(), stored)
         return stored
 
     def write(self, stored: StoredMap) -> None:
         content = encode_map(stored)
+        digest = sha256(content).digest()
         with whole_file(self.path) as draft:
             draft.write_bytes(content)
             draft.chmod(OWNER_ONLY)
             if self.path.exists():
                 self._check_is_own()
-                self._keep_previous(sha256(content).digest())
+                self._keep_previous(digest)
                 draft.chmod(stat.S_IMODE(self.path.stat().st_mode))
-        self._remember(content, stored)
+        self._remember(digest, stored)
 
     def _check_is_own(self) -> None:
         is_too_large = self.path.stat().st_size > MAX_FILE_BYTES
@@ -55,8 +56,8 @@ class MapFile:
             with whole_file(self.path.with_name(f"{self.path.name}.previous")) as draft:
                 shutil.copy2(self.path, draft)
 
-    def _remember(self, content: bytes, stored: StoredMap) -> None:
-        self._digest = sha256(content).digest()
+    def _remember(self, digest: bytes, stored: StoredMap) -> None:
+        self._digest = digest
         self._has_objects = any(one.evidence.is_confirmed for one in stored.landmarks)
 
     def _content(self) -> bytes:
