@@ -23,7 +23,7 @@ class Editor:
         self._source_of = source_of
         self._library = library
         self._check = check
-        self._sensors: tuple[object, dict[str, str]] = None, {}  # with the library's revision
+        self._sensors = library.cached(self._count_sources)  # an open page keeps asking
 
     def classes(self, forgotten: bool = False) -> list[tuple[int, str, int]]:
         """Labels, names, and how many examples each has."""
@@ -36,17 +36,14 @@ class Editor:
 
     def sensors(self) -> dict[str, str]:
         """Of each gesture, how many examples are from each source: "3 radar, 2 depth"."""
+        return self._sensors()
+
+    def _count_sources(self) -> dict[str, str]:
         if self._source_of is None:
             return {}
-        revision = self._library.revision
-        if revision != self._sensors[0]:  # it reads every example, and an open page keeps asking
-            self._sensors = revision, self._count_sources(self._source_of)
-        return self._sensors[1]
-
-    def _count_sources(self, source_of: Callable[[Example], str]) -> dict[str, str]:
         summaries = {}
         for taught in self._library.classes():
-            counts = Counter(map(source_of, self._library.examples_of(taught.name)))
+            counts = Counter(map(self._source_of, self._library.examples_of(taught.name)))
             summaries[taught.name] = ", ".join(f"{count} {kind}" for kind, count in counts.items())
         return summaries
 

@@ -78,8 +78,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
         self._digests: dict[int, str] = {}  # by example id; unlike that, one outlasts a restore
         self._fits: dict[str, _Fit[Learned]] = {}  # by `_key`
         self._generation = library.generation
-        self._revision: object = None  # of the library, when `_stored` was read
-        self._stored: list[TaughtClass] = []
+        self._read_classes = library.cached(self._classes_with_digests)
         self._finished: list[TaughtClass] | None = None  # the classes, when nothing was left to do
         if model is not None:
             self.start(model)
@@ -184,14 +183,8 @@ class PrototypeCache(Generic[Embedded, Learned]):
         if missing >= MANY_EXAMPLES:
             log.info("Encoding %d examples that the library's cache lacks.", missing)
 
-    def _read_classes(self) -> list[TaughtClass]:
-        revision = self._library.revision
-        if revision != self._revision:
-            self._stored = self._with_digests(self._library.classes())
-            self._revision = revision
-        return self._stored
-
-    def _with_digests(self, classes: list[TaughtClass]) -> list[TaughtClass]:
+    def _classes_with_digests(self) -> list[TaughtClass]:
+        classes = self._library.classes()
         if self._generation != self._library.generation:  # its ids now name other examples
             self._generation = self._library.generation
             self._digests.clear()

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, takewhile
 from pathlib import Path
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from fewshot_core.digests import digest_of
 from fewshot_core.errors import InputError, LibraryError
@@ -15,6 +16,8 @@ from fewshot_core.library.database import Database
 from fewshot_core.library.names import MAX_NAME_LENGTH, checked_name, shown_name, stored_name
 from fewshot_core.library.schema import Example, pragma, upgrade
 from fewshot_core.paths import GIGABYTE, default_library
+
+Read = TypeVar("Read")
 
 KINDS = ("gestures", "scenes")
 MAX_LIBRARY_BYTES = 10 * GIGABYTE
@@ -69,16 +72,16 @@ class Library:
         return self._database.generation
 
     @property
-    def revision(self) -> object:
-        """What was read need not be read again, for as long as this stays the same."""
-        return self._database.revision
-
-    @property
     def cache_folder(self) -> Path | None:
         """For what models make of the examples."""
         if self.path is None:
             return None
         return self.path.with_name(f"{self.path.name}-cache") / self.kind
+
+    def cached(self, read: Callable[[], Read]) -> Callable[[], Read]:
+        """`read`, which runs again only after a change of the library, by any process."""
+        read_at = lru_cache(maxsize=1)(lambda _revision: read())
+        return lambda: read_at(self._database.revision)
 
     def refuse_changes(self) -> None:
         """From now on, through this object."""

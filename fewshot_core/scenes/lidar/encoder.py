@@ -116,19 +116,27 @@ def _roots_of_softmax_terms(logits: Floats) -> Floats:
 
 @kernel("f4[:, ::1]", writes="logits")
 def _halve_below_greatest(logits: Floats) -> None:
+    """Each logit becomes half of its distance below its cell's greatest."""
     for cell in range(len(logits)):
-        greatest = np.int32(-(2**31))
+        greatest = _greatest_in_row(logits, cell)
         for kind in range(logits.shape[1]):
-            greatest = max(greatest, _in_order(np.float32(logits[cell, kind]).view(np.int32)))
-        shift = np.int32(_in_order(greatest)).view(np.float32)
-        for kind in range(logits.shape[1]):
-            below = max(logits[cell, kind] - shift, np.float32(FAINTEST_LOGIT))
+            below = max(logits[cell, kind] - greatest, np.float32(FAINTEST_LOGIT))
             logits[cell, kind] = np.float32(0.5) * below
 
 
 @step
+def _greatest_in_row(values: Floats, row: int) -> np.float32:
+    """Compared as integers, because the compiler makes no vector loop of a float maximum."""
+    greatest = np.int32(-(2**31))
+    for column in range(values.shape[1]):
+        bits = np.float32(values[row, column]).view(np.int32)
+        greatest = max(greatest, _in_order(bits))
+    return np.int32(_in_order(greatest)).view(np.float32)
+
+
+@step
 def _in_order(bits: np.int32) -> np.int32:
-    """A float's bits as an integer of the same rank, or back. Vectors rank only integers."""
+    """A float's bits as an integer of the same rank, or back."""
     return np.int32(bits ^ 2**31 - 1 if bits < 0 else bits)
 
 

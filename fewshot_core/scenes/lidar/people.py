@@ -58,11 +58,13 @@ def scan_candidates(
 
 @kernel("i8[::1], i8[:], f4[:, :], f8[:, ::1]")
 def _on_main_tile(members: Ints, tile: Ints, xyz: Floats, middles: Floats) -> tuple[Ints, float]:
-    """Those on the tile that has the most of them, and how far their mean is from its middle."""
-    main = np.bincount(tile[members]).argmax()
-    own = members[tile[members] == main]
-    east, north = xyz[own, 0].mean(), xyz[own, 1].mean()
-    return own, math.hypot(east - middles[main, 0], north - middles[main, 1])
+    """The members on the tile that has most of them, and their mean's distance from its middle."""
+    tiles = tile[members]
+    main_tile = np.bincount(tiles).argmax()
+    own = members[tiles == main_tile]
+    east = xyz[own, 0].mean() - middles[main_tile, 0]
+    north = xyz[own, 1].mean() - middles[main_tile, 1]
+    return own, math.hypot(east, north)
 
 
 def _support(evidence: ScanEvidence, chances: Floats) -> float:

@@ -48,8 +48,8 @@ def room_for_clouds() -> Iterator[None]:
 
 def with_room_for_clouds(command: list[str]) -> list[str]:
     """For a program that is not ours, where the shipped profile fits as it is."""
-    is_too_large = _profile(_spare_shared_memory()) != _shipped_profile().read_text()
-    if _user_has_settings() or is_too_large:
+    [segment_size] = SEGMENT_SIZE.findall(_shipped_profile().read_text())
+    if _user_has_settings() or int(segment_size) > _spare_shared_memory():
         return command
     return ["env", *(f"{name}={_shipped_profile()}" for name in PROFILE_VARIABLES), *command]
 

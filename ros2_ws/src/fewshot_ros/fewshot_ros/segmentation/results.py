@@ -3,6 +3,7 @@
 import math
 import time
 from threading import Lock
+from typing import NamedTuple
 
 from fewshot_core import Segmentation, Segmenter
 from fewshot_core.errors import FewshotError
@@ -17,6 +18,16 @@ from fewshot_ros.segmentation.outputs import Outputs
 from fewshot_ros.segmentation.recent_views import Arrival
 from fewshot_ros.segmentation.snapshots import Snapshots
 from fewshot_ros.segmentation.views import ViewQueue
+
+
+class _Analysed(NamedTuple):
+    arrival: Arrival
+    analysis: Analysis
+
+    def is_stale_despite_its_stamp(self, later: Arrival) -> bool:
+        """Some drivers leave it at zero, and then only the time of arrival tells a label's age."""
+        stands_still = later.header.stamp == self.arrival.header.stamp
+        return stands_still and later.received_at - self.arrival.received_at > MAX_AGE
 
 
 class Results:
@@ -40,14 +51,15 @@ class Results:
         self._snapshots = Snapshots(node)
         self._floor = None if node.settings.fixed_frame else FloorBroadcaster(node)
         self._announcing = Lock()
-        self._analysed: Arrival | None = None
-        self._analysis: Analysis | None = None
+        self._latest: _Analysed | None = None
         self._previous: Analysis | None = None
         self._last_number = 0  # of the views that were published
 
     def warnings(self) -> list[str]:
-        latest = self._analysis
-        of_view = [latest.view.raw.warning, latest.found.warning] if latest else []
+        latest = self._latest
+        of_view = (
+            [latest.analysis.view.raw.warning, latest.analysis.found.warning] if latest else []
+        )
         return [self._map.warning(), *of_view]
 
     def add(self, arrival: Arrival, view: LevelView, found: Segmentation) -> None:
@@ -56,26 +68,27 @@ class Results:
             self._floor.update(arrival.header, view.pose)
         found = found.only(self.announce_classes())  # one may have been forgotten meanwhile
         found = self._map.add(arrival.header, view, found)
-        self._previous, self._analysis = self._analysis, Analysis(view, found)
-        self._analysed = arrival
+        self._previous = self._latest.analysis if self._latest else None
+        self._latest = _Analysed(arrival, Analysis(view, found))
 
     def drop_analyses(self) -> None:
         """After a pause, so that no view from before it goes out."""
-        self._analysed = self._analysis = self._previous = None
+        self._latest = self._previous = None
 
     def publish_analysed(self) -> None:
         """Unless it has gone out with carried labels."""
-        if self._analysed and self._analysis and self._analysed.number > self._last_number:
-            self._publish(self._analysed, self._analysis.view, self._analysis.found)
+        if self._latest and self._latest.arrival.number > self._last_number:
+            arrival, analysis = self._latest
+            self._publish(arrival, analysis.view, analysis.found)
 
     def carry_to(self, arrival: Arrival) -> None:
         """Carried labels are no news, so they stay out of the map."""
-        if self._analysis is None or arrival.number <= self._last_number:
+        if self._latest is None or arrival.number <= self._last_number:
             return
-        if self._is_stale_despite_its_stamp(arrival):
+        if self._latest.is_stale_despite_its_stamp(arrival):
             return
         try:
-            carried = self._pipeline.carry(self._analysis, arrival.decode(), self._previous)
+            carried = self._pipeline.carry(self._latest.analysis, arrival.decode(), self._previous)
         except FewshotError:  # the analysis reports bad views; an old one must not hide its news
             return
         if carried:
@@ -93,12 +106,6 @@ class Results:
 
     def repeat_snapshot(self) -> None:
         self._snapshots.repeat()
-
-    def _is_stale_despite_its_stamp(self, arrival: Arrival) -> bool:
-        """Some drivers leave it at zero, and then only the time of arrival tells a label's age."""
-        assert self._analysed
-        stands_still = arrival.header.stamp == self._analysed.header.stamp
-        return stands_still and arrival.received_at - self._analysed.received_at > MAX_AGE
 
     def _publish(self, arrival: Arrival, view: LevelView, found: Segmentation) -> None:
         self._last_number = arrival.number
