@@ -76,6 +76,15 @@ def test_classes_are_found_with_other_sensors(segmenter, pattern, columns):
         assert iou(labels == label, scan.mask(name)) > 0.7, name
 
 
+def test_a_lesson_in_a_room_does_not_label_a_street():
+    room = furnished_room(0)
+    segmenter = Segmenter(threads=1, sensor="lidar")
+    for name in ("chair", "table", "sofa"):
+        segmenter.teach(name, room.cloud(), room.things == name)
+    assert np.mean(segmenter.segment(SHOWN.cloud).labels > 0) < 0.01
+    assert iou(segmenter.segment(room.cloud()).labels == 3, room.things == "sofa") > 0.7
+
+
 def test_each_car_gets_a_box_and_surfaces_get_none(segmenter):
     found = segmenter.segment(SHOWN.cloud)
     assert {one.name for one in found.objects} == {"car"}

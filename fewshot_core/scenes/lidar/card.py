@@ -16,8 +16,9 @@ class Decision(BaseModel):
 
 
 class ScanCard(Card):
-    format: int = 4
+    format: int = 5
     kind: Kind = "scans"
     thing_classes: list[str]  # the trained classes whose objects' centres the network finds
+    ground_classes: list[str]  # those that a robot drives on
     nuisance_classes: list[str]  # those that get no label: snow, and the robot itself
     decision: Decision  # fitted last

@@ -10,6 +10,7 @@ from fewshot_core.arrays import Array, Floats
 from fewshot_core.geometry.box import Size
 from fewshot_core.library.schema import Example
 from fewshot_core.scenes.examples import cloud_in, meaning_of
+from fewshot_core.scenes.lidar.elsewhere import Elsewhere
 from fewshot_core.scenes.lidar.encoder import CellFeatures, Scan, ScanEncoder
 from fewshot_core.scenes.lidar.instances import Extent, marked_extent, pool_within_things
 from fewshot_core.scenes.lidar.support import Correction, LinearClassifier, cell_shot
@@ -43,13 +44,9 @@ class ScanExample:
         return cls(of_shape, with_intensity, marked_extent(scan, cells, shares))
 
     @classmethod
-    def of_people(cls, arrays: Mapping[str, Array]) -> "ScanExample":
+    def of_people(cls, shots: Mapping[str, Shot]) -> "ScanExample":
         """The one that a model brings along, which stands for many simulated scans."""
-        of_shape, with_intensity = (
-            Shot(*(arrays[f"{reading}/{one.name}"].astype(np.float32) for one in fields(Shot)))
-            for reading in READINGS
-        )
-        return cls(of_shape, with_intensity, Extent(PERSON_SIZE, is_surface=False))
+        return cls(**shots, extent=Extent(PERSON_SIZE, is_surface=False))
 
     @property
     def surface_chance(self) -> float:
@@ -66,14 +63,19 @@ class ScanClass:
 
     @classmethod
     def learn(
-        cls, showing: Sequence[ScanExample], corrections: Sequence[ScanExample], nature: Nature
+        cls,
+        showing: Sequence[ScanExample],
+        corrections: Sequence[ScanExample],
+        nature: Nature,
+        elsewhere: Mapping[str, Elsewhere],
     ) -> "ScanClass":
+        """`elsewhere` is by reading."""
         examples = [*showing, *corrections]
-        of_shape = LinearClassifier.learn([one.of_shape for one in examples])
+        of_shape = _classifier([one.of_shape for one in examples], elsewhere["of_shape"])
         with_intensity = None
         if 2 * sum(one.with_intensity is not None for one in showing) >= len(showing):
             shots = [one.with_intensity for one in examples if one.with_intensity]
-            with_intensity = LinearClassifier.learn(shots)
+            with_intensity = _classifier(shots, elsewhere["with_intensity"])
         return cls(nature, of_shape, with_intensity, [one.extent.size for one in showing])
 
     @cached_property
@@ -84,6 +86,14 @@ class ScanClass:
         if scan.pyramid.has_intensity and self.with_intensity:
             return self.with_intensity
         return self.of_shape
+
+
+def shots_in(arrays: Mapping[str, Array]) -> dict[str, Shot]:
+    """Of a model's file, by reading."""
+    return {
+        reading: Shot(*(arrays[f"{reading}/{one.name}"].astype(np.float32) for one in fields(Shot)))
+        for reading in READINGS
+    }
 
 
 def classify(
@@ -106,6 +116,11 @@ def classify(
 def chances_of(logits: Floats) -> Floats:
     """As SciPy's `expit`, which uses no vectors."""
     return 1 / (1 + np.exp(-logits.clip(-SUREST_LOGIT)))
+
+
+def _classifier(lessons: Sequence[Shot | Correction], elsewhere: Elsewhere) -> LinearClassifier:
+    shots = [one for one in lessons if isinstance(one, Shot)]
+    return LinearClassifier.learn([*lessons, elsewhere.unseen_in(shots)])
 
 
 def _if_solid(logits: Floats, solidity: Floats) -> Floats:

@@ -13,8 +13,15 @@ from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import SHIPPED, ModelFolder
 from fewshot_core.scenes.inputs import has_return
 from fewshot_core.scenes.lidar.card import ScanCard
-from fewshot_core.scenes.lidar.classifier import ScanClass, ScanExample, chances_of, classify
+from fewshot_core.scenes.lidar.classifier import (
+    ScanClass,
+    ScanExample,
+    chances_of,
+    classify,
+    shots_in,
+)
 from fewshot_core.scenes.lidar.clicks import ScanCutter
+from fewshot_core.scenes.lidar.elsewhere import Elsewhere
 from fewshot_core.scenes.lidar.encoder import Scan, ScanEncoder
 from fewshot_core.scenes.lidar.objects import find_scan_objects
 from fewshot_core.scenes.lidar.people import scan_candidates
@@ -23,6 +30,7 @@ from fewshot_core.scenes.people.card import SCAN_PEOPLE, PeopleCard
 from fewshot_core.scenes.people.finder import PersonFinder, with_people
 from fewshot_core.scenes.segmentation import Segmentation
 from fewshot_core.scenes.sensor_model import Labeller, Query
+from fewshot_core.scenes.shots import Shot
 from fewshot_core.scenes.temporal_filter import Spots
 
 SAME_SPOT_METRES = 0.25  # from one scan to the next
@@ -48,12 +56,12 @@ class LidarModel:
     def learn(
         self, showing: Sequence[ScanExample], corrections: Sequence[ScanExample], nature: Nature
     ) -> ScanClass:
-        return ScanClass.learn(showing, corrections, nature)
+        return ScanClass.learn(showing, corrections, nature, self._elsewhere)
 
     def person(
         self, showing: Sequence[ScanExample], corrections: Sequence[ScanExample]
     ) -> ScanClass:
-        examples = [ScanExample.of_people(self._folder.arrays("people")), *showing]
+        examples = [ScanExample.of_people(self._people_shots()), *showing]
         learned = self.learn(examples, corrections, Nature.KIND)
         return replace(learned, sizes=learned.sizes[:1], is_ready_made=True)
 
@@ -83,6 +91,14 @@ class LidarModel:
                 people = self._people.sure(candidates, "scan", query.threshold)
                 found = with_people(found, taught, people, scan.points[:, :3], scan.valid)
         return found
+
+    def _people_shots(self) -> dict[str, Shot]:
+        return shots_in(self._folder.arrays("people"))
+
+    @cached_property
+    def _elsewhere(self) -> dict[str, Elsewhere]:
+        shots = self._people_shots()
+        return {reading: Elsewhere(shot, self._folder.card) for reading, shot in shots.items()}
 
     @cached_property
     def _people(self) -> PersonFinder:

@@ -6,6 +6,7 @@ from typing import Any
 from fewshot_core.networks.scan_network import PositionalScanNetwork, ScanNetwork, ScanOutputs
 from fewshot_core.scenes.lidar.card import Decision, ScanCard
 from fewshot_core.scenes.lidar.pyramid import MOST_CELLS, build_pyramid
+from fewshot_core.simulate.lidar.ground import SURFACES
 from fewshot_core.simulate.lidar.nuisances import NUISANCES
 from fewshot_core.simulate.lidar.scanning import THINGS, simulate_scan
 from fewshot_core.training.export import Axis, Graph, write_model
@@ -39,6 +40,7 @@ def export_scan_model(
         ScanCard,
         trained_classes=classes,
         thing_classes=list(THINGS),
+        ground_classes=list(SURFACES),
         nuisance_classes=list(NUISANCES),
         decision=UNFITTED,
         training_files=files,

@@ -1,4 +1,7 @@
-"""The examples that make `person` ready-made: simulated people, as a finished network sees them."""
+"""The examples that make `person` ready-made: simulated people, as a finished network sees them.
+
+What surrounds them is also every other class's background from elsewhere.
+"""
 
 from dataclasses import replace
 from pathlib import Path
