@@ -81,7 +81,7 @@ class KnownClasses:
     def learned(self) -> dict[TaughtClass, LearnedClass]:
         """Those that are ready-made or have an example; corrections alone make no class."""
         stored = {taught: one for taught, one in self.prototypes.recall().items() if one}
-        if not self.sensor:
+        if not (self.sensor and self.builtin):
             return stored
         return stored | dict.fromkeys(self._ready_made(stored), self._person)
 

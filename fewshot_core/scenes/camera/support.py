@@ -33,7 +33,7 @@ class ExampleNodes:
         inside = largest_first[is_inside[largest_first]][:FOREGROUND_NODES]
         most_marked = largest_first[shares[largest_first].argmax()]
         if most_marked not in inside:  # a small selection, among many larger lookalikes
-            inside[-1] = most_marked
+            inside = np.r_[most_marked, inside[:-1]]  # first, so that thinning keeps it
         outside = largest_first[~is_inside[largest_first]][:BACKGROUND_NODES]
         weights = np.r_[
             foreground_weight(filled) * sizes[inside] / sizes[inside].sum(),

@@ -120,7 +120,7 @@ def chances_of(logits: Floats) -> Floats:
 
 def _classifier(lessons: Sequence[Shot | Correction], elsewhere: Elsewhere) -> LinearClassifier:
     shots = [one for one in lessons if isinstance(one, Shot)]
-    return LinearClassifier.learn([*lessons, elsewhere.unseen_in(shots)])
+    return LinearClassifier.learn([*lessons, *elsewhere.unseen_in(shots)])
 
 
 def _if_solid(logits: Floats, solidity: Floats) -> Floats:
