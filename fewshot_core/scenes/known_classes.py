@@ -81,9 +81,10 @@ class KnownClasses:
     def learned(self) -> dict[TaughtClass, LearnedClass]:
         """Those that are ready-made or have an example; corrections alone make no class."""
         stored = {taught: one for taught, one in self.prototypes.recall().items() if one}
-        if not (self.sensor and self.builtin):
+        ready_made = self._ready_made(stored)
+        if not (self.sensor and ready_made):
             return stored
-        return stored | dict.fromkeys(self._ready_made(stored), self._person)
+        return stored | dict.fromkeys(ready_made, self._person)
 
     def taught(self) -> list[TaughtClass]:
         """The same, also before the kind of sensor is settled."""

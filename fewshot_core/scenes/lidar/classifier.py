@@ -71,11 +71,12 @@ class ScanClass:
     ) -> "ScanClass":
         """`elsewhere` is by reading."""
         examples = [*showing, *corrections]
-        of_shape = _classifier([one.of_shape for one in examples], elsewhere["of_shape"])
+        shots = [one.of_shape for one in examples]
+        of_shape = LinearClassifier.learn(shots, elsewhere["of_shape"].unseen_in)
         with_intensity = None
         if 2 * sum(one.with_intensity is not None for one in showing) >= len(showing):
             shots = [one.with_intensity for one in examples if one.with_intensity]
-            with_intensity = _classifier(shots, elsewhere["with_intensity"])
+            with_intensity = LinearClassifier.learn(shots, elsewhere["with_intensity"].unseen_in)
         return cls(nature, of_shape, with_intensity, [one.extent.size for one in showing])
 
     @cached_property
@@ -116,11 +117,6 @@ def classify(
 def chances_of(logits: Floats) -> Floats:
     """As SciPy's `expit`, which uses no vectors."""
     return 1 / (1 + np.exp(-logits.clip(-SUREST_LOGIT)))
-
-
-def _classifier(lessons: Sequence[Shot | Correction], elsewhere: Elsewhere) -> LinearClassifier:
-    shots = [one for one in lessons if isinstance(one, Shot)]
-    return LinearClassifier.learn([*lessons, *elsewhere.unseen_in(shots)])
 
 
 def _if_solid(logits: Floats, solidity: Floats) -> Floats:

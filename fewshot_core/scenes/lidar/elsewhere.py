@@ -6,7 +6,7 @@ import numpy as np
 
 from fewshot_core.arrays import Floats
 from fewshot_core.scenes.lidar.card import ScanCard
-from fewshot_core.scenes.lidar.support import BACKGROUND_COSINE, LOOKALIKE_COSINE
+from fewshot_core.scenes.lidar.support import unlikeness
 from fewshot_core.scenes.shots import Shot, joined_shots
 
 CELLS = 1250  # at most, that stand for all other places
@@ -30,7 +30,7 @@ class Elsewhere:
         if self._marks_the_ground(seen):  # a room's floor should find the road too
             return []
         cosines = self._signatures(self._features) @ self._signatures(seen.features).T
-        novelty = np.interp(cosines.max(1), [BACKGROUND_COSINE, LOOKALIKE_COSINE], [1, 0])
+        novelty = unlikeness(cosines.max(1))
         weights = (novelty * self._weights)[novelty > 0].astype(np.float32)
         return [Shot(self._features[novelty > 0], np.zeros_like(weights), weights)]
 

@@ -61,7 +61,7 @@ class LidarModel:
     def person(
         self, showing: Sequence[ScanExample], corrections: Sequence[ScanExample]
     ) -> ScanClass:
-        examples = [ScanExample.of_people(self._people_shots()), *showing]
+        examples = [ScanExample.of_people(self._people_shots), *showing]
         learned = self.learn(examples, corrections, Nature.KIND)
         return replace(learned, sizes=learned.sizes[:1], is_ready_made=True)
 
@@ -92,12 +92,13 @@ class LidarModel:
                 found = with_people(found, taught, people, scan.points[:, :3], scan.valid)
         return found
 
+    @cached_property
     def _people_shots(self) -> dict[str, Shot]:
         return shots_in(self._folder.arrays("people"))
 
     @cached_property
     def _elsewhere(self) -> dict[str, Elsewhere]:
-        shots = self._people_shots()
+        shots = self._people_shots
         return {reading: Elsewhere(shot, self._folder.card) for reading, shot in shots.items()}
 
     @cached_property

@@ -1,6 +1,6 @@
 """A class on scans: a sample of each example's cells, and a logistic regression on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,12 +38,16 @@ class LinearClassifier:
     bias: float
 
     @classmethod
-    def learn(cls, lessons: Sequence[Shot | Correction]) -> "LinearClassifier":
+    def learn(
+        cls, lessons: Sequence[Shot | Correction], unseen_in: Callable[[list[Shot]], list[Shot]]
+    ) -> "LinearClassifier":
         """The rest of a corrected scan should stay as the examples label it.
 
         Otherwise a correction would count against anything that is peculiar to its scan.
+        `unseen_in` gives the background that the examples lack.
         """
         shots = [one for one in lessons if isinstance(one, Shot)]
+        shots += unseen_in(shots)
         corrections = [one for one in lessons if isinstance(one, Correction)]
         uncorrected = cls._fit(shots)
         if not corrections:
@@ -81,13 +85,18 @@ def cell_shot(scan: Scan, cells: CellFeatures, shares: Floats, kind: MaskKind) -
     cosines = cells.signatures @ (typical / np.linalg.norm(typical)).astype(np.float32)
     filled = sizes[is_marked].sum() / sizes.sum()
     if kind is MaskKind.SOME:
-        background *= np.interp(cosines, [BACKGROUND_COSINE, LOOKALIKE_COSINE], [1, 0])
+        background *= unlikeness(cosines)
         filled = max(filled, 1 - background.sum() / sizes.sum())
     # Cells that resemble the class settle where its border lies, so more of them are kept.
     outside, outside_weights = _sample(background, BACKGROUND_CELLS, rng, LEAST_INTEREST + cosines)
     weights = np.r_[foreground_weight(filled) * inside_weights, (1 - filled) * outside_weights]
     chosen = np.r_[inside, outside]
     return _shot(cells.features(chosen), is_marked[chosen], weights)
+
+
+def unlikeness(cosines: Floats) -> Floats:
+    """From the cosines between signatures: 1 for another kind of thing, 0 for a lookalike."""
+    return np.interp(cosines, [BACKGROUND_COSINE, LOOKALIKE_COSINE], [1, 0])
 
 
 def _sample(

@@ -24,6 +24,9 @@ class _Analysed(NamedTuple):
     arrival: Arrival
     analysis: Analysis
 
+    def warnings(self) -> list[str]:
+        return [self.analysis.view.raw.warning, self.analysis.found.warning]
+
     def is_stale_despite_its_stamp(self, later: Arrival) -> bool:
         """Some drivers leave it at zero, and then only the time of arrival tells a label's age."""
         stands_still = later.header.stamp == self.arrival.header.stamp
@@ -57,9 +60,7 @@ class Results:
 
     def warnings(self) -> list[str]:
         latest = self._latest
-        of_view = (
-            [latest.analysis.view.raw.warning, latest.analysis.found.warning] if latest else []
-        )
+        of_view = latest.warnings() if latest else []
         return [self._map.warning(), *of_view]
 
     def add(self, arrival: Arrival, view: LevelView, found: Segmentation) -> None:
