@@ -1,6 +1,7 @@
 """The soak's camera, before which two people walk in circles."""
 
 import math
+import sys
 import time
 from collections import deque
 
@@ -138,13 +139,18 @@ class Sensor:
         now = time.monotonic()
         sent_at = self._sent_at.pop(str(result.header.stamp), -math.inf)
         labels = np.unique(decode_points(result)["label"][::4]).tolist() if result.width else []
-        is_late = sent_at < self._newest_answered - MAX_CROSSING
-        has_forgotten = any(self.forgotten_at.get(label, math.inf) < sent_at for label in labels)
-        if is_late or has_forgotten:
-            self.stale_count += 1
+        lateness = self._newest_answered - sent_at
+        if lateness > MAX_CROSSING:
+            self._note_stale(result, f"came after a view that was sent {lateness:.2f} s later")
+        elif any(self.forgotten_at.get(label, math.inf) < sent_at for label in labels):
+            self._note_stale(result, "has a forgotten class")
         self._newest_answered = max(self._newest_answered, sent_at)
         self._answered_at.append(now)
         self.latencies.append(now - sent_at)
+
+    def _note_stale(self, result: PointCloud2, fault: str) -> None:
+        self.stale_count += 1
+        print(f"Stale: a view of {result.width} x {result.height} {fault}.", file=sys.stderr)
 
 
 def _film(room: RenderedRoom) -> list[RenderedRoom]:

@@ -164,6 +164,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
             self.classes = tuple(classes)
         if not self._may_learn or classes == self._finished:
             return
+        self._finished = None
         pending = [taught for taught in classes if not self._known_fit(taught)]
         self._publish(classes)
         if deadline == math.inf:

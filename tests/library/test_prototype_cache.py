@@ -106,6 +106,21 @@ def test_a_lesson_fails_only_if_nothing_was_stored(writer, failing_call):
     assert contents(cache) == {"table": [5], "chair": [1]}
 
 
+def test_a_class_that_could_not_be_learned_is_gone_once_it_is_forgotten(writer):
+    writer.add("table", [example(5)])
+    embed = Mock(side_effect=[5, BackendError("The GPU is busy.")])
+    cache = cache_of(writer, embed)
+    cache.catch_up()
+    writer.add("chair", [example(1)])
+    with pytest.raises(BackendError):
+        cache.catch_up()
+
+    writer.forget("chair")
+    cache.catch_up()
+    assert [taught.name for taught in cache.classes] == ["table"]
+    assert cache.progress is None
+
+
 def test_whoever_teaches_is_told_of_a_fault_after_the_example_was_stored(monkeypatch):
     room = furnished_room(0)
     segmenter = Segmenter(sensor="lidar")
