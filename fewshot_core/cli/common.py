@@ -109,7 +109,7 @@ def needing_ros() -> Iterator[None]:
 
 @contextmanager
 def on_ctrl_c(stop: Callable[[], object]) -> Iterator[None]:
-    """An exception could strike before a goal's handle has come, and leave the goal running."""
+    """In place of an exception, so that the node still says how the lesson has ended."""
     usual_handler = signal.signal(signal.SIGINT, lambda *_: stop())
     try:
         yield

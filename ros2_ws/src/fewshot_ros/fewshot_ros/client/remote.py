@@ -49,6 +49,7 @@ from fewshot_core.scenes.words.verdict import Verdict
 from fewshot_core.viz.sightings import Progress
 from fewshot_core.viz.snapshot import Region, Snapshot
 from fewshot_ros.client.client import Client
+from fewshot_ros.client.signals import deferring_signals
 from fewshot_ros.common.library_services import check_transfer
 from fewshot_ros.common.messages import image_message, point_message, vector_message
 from fewshot_ros.common.viewer_messages import goal_of, mapped_region, progress_of, snapshot_of
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
 DISCOVERY_TIMEOUT = 15.0  # seconds
 ANSWER_TIMEOUT = 900.0  # seconds, while the node is there
 GOAL_TIMEOUT = 7200.0  # seconds, likewise; a model may have to be fetched
+PARTING_TIMEOUT = 2.0  # seconds for each answer, when this program is ending
 SERVICE_PREFIXES = {"gestures": "gesture", "scenes": "segmentation"}
 MAX_KEPT_POINTS = 30_000  # of each cloud that is listened to
 LISTENING_DEPTH = 5  # messages
@@ -203,8 +205,8 @@ class Remote(Client):
         goal = TeachWords.Goal(
             names=list(words), words=list(words.values()), seconds=seconds, review=awaits_verdict
         )
-        handle = self._start(TeachWords, "teach_words", goal, lambda one: report(progress_of(one)))
-        outcome = self._await(handle, "teach_words", lambda: verdict.is_given)
+        sent = self._start(TeachWords, "teach_words", goal, lambda one: report(progress_of(one)))
+        handle, outcome = self._await(sent, "teach_words", lambda: verdict.is_given)
         if verdict.is_cancelled:
             handle.cancel_goal_async()
         elif verdict.is_given:
@@ -216,8 +218,8 @@ class Remote(Client):
         self, name: str, repetitions: int, on_seen: Callable[[int], None], stop: Event
     ) -> str:
         goal = TeachGesture.Goal(name=name, repetitions=repetitions)
-        handle = self._start(TeachGesture, "teach", goal, lambda one: on_seen(one.seen))
-        outcome = self._await(handle, "teach", stop.is_set)
+        sent = self._start(TeachGesture, "teach", goal, lambda one: on_seen(one.seen))
+        handle, outcome = self._await(sent, "teach", stop.is_set)
         if stop.is_set():
             handle.cancel_goal_async()
         return self._outcome("teach", outcome)
@@ -246,6 +248,10 @@ class Remote(Client):
         self.node.create_subscription(PointCloud2, topic, keep, qos)
         return clouds
 
+    def _idle(self) -> None:
+        with deferring_signals():
+            super()._idle()
+
     def _ask(self, kind: type, name: str, request: Any, timeout: float = ANSWER_TIMEOUT) -> Any:
         service = f"{self._prefix}/{name}"
         answer = self.send(kind, service, request)
@@ -254,25 +260,30 @@ class Remote(Client):
         return _successful(self.result(service, answer))
 
     def _start(self, kind: type, name: str, goal: Any, on_feedback: Callable[[Any], None]) -> Any:
-        """Returns the goal's handle."""
+        """Returns the future of the goal's handle."""
         action = f"{self._prefix}/{name}"
         if name not in self._actions:
             self._actions[name] = ActionClient(self.node, kind, action)
         client = self._actions[name]
         self.wait(self.node.resolve_topic_name(action), client.server_is_ready)
-        return self.result(
-            action, client.send_goal_async(goal, lambda one: on_feedback(one.feedback))
-        )
+        return client.send_goal_async(goal, lambda one: on_feedback(one.feedback))
 
-    def _await(self, handle: Any, name: str, is_ended: Callable[[], bool]) -> Any:
-        """The future of a goal's result, once that has come or our side ends the goal."""
-        outcome = handle.get_result_async()
+    def _await(self, sent: Any, name: str, is_ended: Callable[[], bool]) -> tuple[Any, Any]:
+        """A goal's handle and its result's future, once that has come or our side ends the goal."""
         try:
+            handle = self.result(f"{self._prefix}/{name}", sent)
+            outcome = handle.get_result_async()
             self._wait_while_served(name, lambda: outcome.done() or is_ended())
         except BaseException:  # this program is ending, and the goal would go on without it
-            handle.cancel_goal_async()
+            self._cancel(sent)
             raise
-        return outcome
+        return handle, outcome
+
+    def _cancel(self, sent: Any) -> None:
+        """It waits for the answer, as a request can be lost when its sender has gone."""
+        with suppress(FewshotError):
+            handle = self.wait("the goal's handle", sent.result, PARTING_TIMEOUT)
+            self.wait("the goal's end", handle.cancel_goal_async().done, PARTING_TIMEOUT)
 
     def _outcome(self, name: str, outcome: Any) -> str:
         self._wait_while_served(name, outcome.done)
