@@ -119,7 +119,7 @@ class Player:
 
 
 @app.command()
-def camera(folder: Path, rate: float = 30.0) -> None:
+def camera(folder: Path, rate: float = 30.0, backend: str = "cpu") -> None:
     """A walk, enlarged to 640 x 480.
 
     It has no true label for each point. In its place stands the vote of all analysed frames.
@@ -130,7 +130,7 @@ def camera(folder: Path, rate: float = 30.0) -> None:
         segmenter = Segmenter(library=harness.library, sensor="camera", builtin=True)
         filmed = [_filmed(walk, name, segmenter) for name in walk.stamps]
         frames, xyz, analysed = zip(*filmed, strict=True)
-        player = Player(harness, rate)
+        player = Player(harness, rate, backend=backend)
         player.warm_up(frames)
         results = player.play(frames)
         figures = player.figures(results)
@@ -146,7 +146,7 @@ def camera(folder: Path, rate: float = 30.0) -> None:
 
 
 @app.command()
-def lidar(taught: Path, asked: Path, rate: float = 10.0) -> None:
+def lidar(taught: Path, asked: Path, rate: float = 10.0, backend: str = "cpu") -> None:
     """The first street of ASKED, back and forth. The node has one core."""
     scans = Scans(asked)
     street = [_scanned(scans, name) for name in streets_of(scans)[0]]
@@ -155,7 +155,7 @@ def lidar(taught: Path, asked: Path, rate: float = 10.0) -> None:
         taught_segmenter(Scans(taught), harness.library)
         node_core, *other_cores = os.sched_getaffinity(0)
         os.sched_setaffinity(0, [node_core])
-        player = Player(harness, rate, sensor_kind="lidar", threads=1)
+        player = Player(harness, rate, sensor_kind="lidar", threads=1, backend=backend)
         os.sched_setaffinity(0, other_cores)
         player.warm_up(frames)
         print_scores(player.figures(player.play(frames)))
