@@ -174,10 +174,9 @@ class Library:
             for given_name, example in examples:
                 name = stored_name(given_name)
                 if name not in known:
-                    known[name] = self._repacked_digests(connection, name)
-                data = _packed(example)
-                if digest_of(data) not in known[name]:
-                    self._insert(connection, name, data)
+                    known[name] = self._content_digests(connection, name)
+                if not known[name] or _content_digest(example) not in known[name]:
+                    self._insert(connection, name, _packed(example))
                     added += 1
             self._check_limits(connection)
         return added
@@ -318,8 +317,7 @@ class Library:
             raise InputError(f"Nothing is {state} as {name!r}. {state.capitalize()}: {known}.")
         return classes[name]
 
-    def _repacked_digests(self, connection: Connection, name: str) -> set[str]:
-        """Another version may have packed the same example into other bytes."""
+    def _content_digests(self, connection: Connection, name: str) -> set[str]:
         query = (
             "SELECT arrays FROM examples JOIN classes USING (kind, label)"
             " WHERE kind = ? AND name = ? AND id NOT IN (SELECT id FROM forgotten)"
@@ -327,7 +325,7 @@ class Library:
         digests = set()
         for (data,) in connection.execute(query, [self.kind, name]):
             with suppress(Exception):  # a damaged example equals no other
-                digests.add(digest_of(_packed(_unpacked(data))))
+                digests.add(_content_digest(_unpacked(data)))
         return digests
 
     def _insert(self, connection: Connection, name: str, data: bytes) -> int:
@@ -412,6 +410,11 @@ def _last_lesson(connection: Connection, classes: list[TaughtClass]) -> list[int
         return [last]
     ends = (takewhile(lambda one: lesson_of(one) == lesson, one.examples[::-1]) for one in classes)
     return sorted(chain(*ends))
+
+
+def _content_digest(example: Example) -> str:
+    """The same, whichever version packed it and whichever lesson it came with."""
+    return digest_of(_packed({name: one for name, one in example.items() if name != "lesson"}))
 
 
 def _packed(example: Example) -> bytes:

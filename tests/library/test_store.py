@@ -176,6 +176,14 @@ def test_examples_that_are_rewritten_while_they_are_read_are_not_silently_left_o
         next(examples)
 
 
+def test_an_example_that_came_with_another_lesson_is_known_already():
+    shown = [{"values": np.arange(size)} for size in (1, 2, 3)]
+    library = Library("scenes")
+    library.add("chair", as_one_lesson(shown[:2]))
+    assert library.merge(("chair", one) for one in as_one_lesson(shown)) == 1
+    assert [len(one["values"]) for one in library.examples_of("chair")] == [1, 2, 3]
+
+
 def test_an_imported_lesson_is_undone_whole_and_its_restoring_is_told_by_class(tmp_path):
     taught = Library("scenes")
     taught.add_together({"sofa": [EXAMPLE], "chair": [EXAMPLE]})
