@@ -30,7 +30,9 @@ def run_app(app: typer.Typer) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fewshot_core").setLevel(logging.INFO)
     # As after Ctrl-C, the events so far are written and drafts are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except FewshotError as error:
@@ -109,8 +111,13 @@ def needing_ros() -> Iterator[None]:
 
 @contextmanager
 def on_ctrl_c(stop: Callable[[], object]) -> Iterator[None]:
-    """In place of an exception, so that the node still says how the lesson has ended."""
-    usual_handler = signal.signal(signal.SIGINT, lambda *_: stop())
+    """So that the node still says how the lesson has ended. A second Ctrl-C ends the command."""
+
+    def stop_once(*_: object) -> None:
+        signal.signal(signal.SIGINT, usual_handler)
+        stop()
+
+    usual_handler = signal.signal(signal.SIGINT, stop_once)
     try:
         yield
     finally:

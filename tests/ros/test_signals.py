@@ -18,12 +18,16 @@ import signal
 from fewshot_core.cli.main import main
 from fewshot_msgs.action import TeachWords
 
+# Whatever this test's own process ignores.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 kind = TeachWords.Impl.{message}
 make = kind.__init__
 
 def make_and_signal(*arguments):
     kind.__init__ = make
-    signal.raise_signal(signal.SIGTERM)
+    for number in {signals}:
+        signal.raise_signal(number)
     make(*arguments)
 
 kind.__init__ = make_and_signal
@@ -31,8 +35,17 @@ main()
 """
 
 
-@pytest.mark.parametrize("message", ["SendGoalService.Response", "FeedbackMessage"])
-def test_a_command_cancels_its_goal_whenever_the_signal_comes(harness, message):
+@pytest.mark.parametrize(
+    ("message", "signals"),
+    [
+        ("SendGoalService.Request", [signal.SIGTERM]),
+        ("SendGoalService.Response", [signal.SIGTERM]),
+        ("FeedbackMessage", [signal.SIGTERM]),
+        ("FeedbackMessage", [signal.SIGHUP]),
+        ("FeedbackMessage", [signal.SIGINT, signal.SIGINT]),
+    ],
+)
+def test_a_command_cancels_its_goal_whenever_the_signal_comes(harness, message, signals):
     goals = []
 
     async def execute(goal):
@@ -48,12 +61,24 @@ def test_a_command_cancels_its_goal_whenever_the_signal_comes(harness, message):
         callback_group=ReentrantCallbackGroup(),
         cancel_callback=lambda _: CancelResponse.ACCEPT,
     )
-    program = COMMAND_SIGNALLED_INSIDE_RCLPY.format(message=message)
+    program = COMMAND_SIGNALLED_INSIDE_RCLPY.format(
+        message=message, signals=list(map(int, signals))
+    )
     words = ["scenes", "teach", "chair", "--words", "--node", harness.namespace]
     command = subprocess.Popen([sys.executable, "-c", program, *words])
     try:
         exit_code = harness.wait("the command's end", command.poll)
     finally:
         command.kill()
-    assert exit_code == 128 + signal.SIGTERM
+    assert exit_code == 128 + signals[-1]
     assert [goal.is_cancel_requested for goal in goals] == [True]
+
+
+def test_ctrl_c_ends_the_wait_for_a_node_that_is_not_there(harness, live):
+    def interrupt(process, _):
+        goals = f"{harness.namespace}/gesture/teach/_action/status"
+        harness.wait("the command", lambda: harness.node.count_subscribers(goals))
+        process.send_signal(signal.SIGINT)
+
+    teach = ["gestures", "teach", "hail", "--node", harness.namespace]
+    live(*teach, meanwhile=interrupt, fails="Cancelled before")

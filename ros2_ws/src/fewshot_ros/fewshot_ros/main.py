@@ -3,8 +3,12 @@
 Each takes the signals over first, and only then does its slow imports, which start threads.
 """
 
+import signal
+
 from fewshot_ros.common.dds import room_for_clouds
-from fewshot_ros.common.stop import STOP_SIGNALS, Stop
+from fewshot_ros.common.stop import Stop
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def radar() -> None:

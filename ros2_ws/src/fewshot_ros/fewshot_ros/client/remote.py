@@ -1,9 +1,10 @@
 """The `fewshot` command's side of a running node."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -57,6 +58,8 @@ from fewshot_ros.segmentation.map_services import MAX_FOUND_OBJECTS
 
 if TYPE_CHECKING:
     from fewshot_core.scenes.selection import Selection
+
+log = logging.getLogger(__name__)
 
 DISCOVERY_TIMEOUT = 15.0  # seconds
 ANSWER_TIMEOUT = 900.0  # seconds, while the node is there
@@ -205,8 +208,13 @@ class Remote(Client):
         goal = TeachWords.Goal(
             names=list(words), words=list(words.values()), seconds=seconds, review=awaits_verdict
         )
-        sent = self._start(TeachWords, "teach_words", goal, lambda one: report(progress_of(one)))
-        handle, outcome = self._await(sent, "teach_words", lambda: verdict.is_given)
+        handle, outcome = self._pursue(
+            TeachWords,
+            "teach_words",
+            goal,
+            on_feedback=lambda one: report(progress_of(one)),
+            is_ended=lambda: verdict.is_given,
+        )
         if verdict.is_cancelled:
             handle.cancel_goal_async()
         elif verdict.is_given:
@@ -218,8 +226,9 @@ class Remote(Client):
         self, name: str, repetitions: int, on_seen: Callable[[int], None], stop: Event
     ) -> str:
         goal = TeachGesture.Goal(name=name, repetitions=repetitions)
-        sent = self._start(TeachGesture, "teach", goal, lambda one: on_seen(one.seen))
-        handle, outcome = self._await(sent, "teach", stop.is_set)
+        handle, outcome = self._pursue(
+            TeachGesture, "teach", goal, lambda one: on_seen(one.seen), stop.is_set
+        )
         if stop.is_set():
             handle.cancel_goal_async()
         return self._outcome("teach", outcome)
@@ -259,31 +268,45 @@ class Remote(Client):
         self.wait(service, lambda: answer.done() or not client.service_is_ready(), timeout)
         return _successful(self.result(service, answer))
 
-    def _start(self, kind: type, name: str, goal: Any, on_feedback: Callable[[Any], None]) -> Any:
-        """Returns the future of the goal's handle."""
-        action = f"{self._prefix}/{name}"
-        if name not in self._actions:
-            self._actions[name] = ActionClient(self.node, kind, action)
-        client = self._actions[name]
-        self.wait(self.node.resolve_topic_name(action), client.server_is_ready)
-        return client.send_goal_async(goal, lambda one: on_feedback(one.feedback))
-
-    def _await(self, sent: Any, name: str, is_ended: Callable[[], bool]) -> tuple[Any, Any]:
+    def _pursue(
+        self,
+        kind: type,
+        name: str,
+        goal: Any,
+        on_feedback: Callable[[Any], None],
+        is_ended: Callable[[], bool],
+    ) -> tuple[Any, Any]:
         """A goal's handle and its result's future, once that has come or our side ends the goal."""
-        try:
+        action = self._action(kind, name, is_ended)
+        with ExitStack() as if_interrupted:
+            with deferring_signals():
+                sent = action.send_goal_async(goal, lambda one: on_feedback(one.feedback))
+                if_interrupted.callback(self._cancel, sent)
             handle = self.result(f"{self._prefix}/{name}", sent)
             outcome = handle.get_result_async()
             self._wait_while_served(name, lambda: outcome.done() or is_ended())
-        except BaseException:  # this program is ending, and the goal would go on without it
-            self._cancel(sent)
-            raise
+            if_interrupted.pop_all()
         return handle, outcome
+
+    def _action(self, kind: type, name: str, is_ended: Callable[[], bool]) -> ActionClient:
+        """Once its server is there."""
+        topic = f"{self._prefix}/{name}"
+        if name not in self._actions:
+            self._actions[name] = ActionClient(self.node, kind, topic)
+        action = self._actions[name]
+        full_name = self.node.resolve_topic_name(topic)
+        self.wait(full_name, lambda: action.server_is_ready() or is_ended())
+        if not action.server_is_ready():
+            raise FewshotError(f"Cancelled before {full_name} was found. Nothing was stored.")
+        return action
 
     def _cancel(self, sent: Any) -> None:
         """It waits for the answer, as a request can be lost when its sender has gone."""
-        with suppress(FewshotError):
+        try:
             handle = self.wait("the goal's handle", sent.result, PARTING_TIMEOUT)
-            self.wait("the goal's end", handle.cancel_goal_async().done, PARTING_TIMEOUT)
+            self.wait("the cancel's answer", handle.cancel_goal_async().done, PARTING_TIMEOUT)
+        except FewshotError:
+            log.warning("The node does not answer, so the lesson may still be running there.")
 
     def _outcome(self, name: str, outcome: Any) -> str:
         self._wait_while_served(name, outcome.done)

@@ -5,21 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import current_thread, main_thread
 
-from fewshot_ros.common.stop import STOP_SIGNALS
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
 def deferring_signals() -> Iterator[None]:
-    """Their handlers run when this ends."""
+    """A signal that would end the program is handled only after this block."""
     if current_thread() is not main_thread():  # the only one that handlers interrupt
         yield
         return
     heard: list[int] = []
-    usual = {one: signal.signal(one, lambda one, _: heard.append(one)) for one in STOP_SIGNALS}
+
+    def note(number: int, _: object) -> None:
+        heard.append(number)
+
+    usual = {one: signal.signal(one, note) for one in ENDING_SIGNALS}
     try:
         yield
     finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-        for one in heard:
-            signal.raise_signal(one)
+        for one, handler in usual.items():
+            signal.signal(one, handler)
+        for number in heard:
+            signal.raise_signal(number)

@@ -8,7 +8,6 @@ from threading import Event, Thread
 
 from fewshot_ros.common.dds import free_own_segment
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 SHUTDOWN_TIMEOUT = 1.4  # seconds for a tidy end; the library loses nothing by an abrupt one
 LAST_CALL_TIMEOUT = 7.0  # seconds; ros2 launch and our systemd unit kill a node after 10
 POLL_PERIOD = 0.05  # seconds
