@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from fewshot_core.digests import digest_of
-from fewshot_core.errors import InputError
+from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.library.cache import Cache
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, checked_name
@@ -164,20 +164,32 @@ class PrototypeCache(Generic[Embedded, Learned]):
             self.classes = tuple(classes)
         if not self._may_learn or classes == self._finished:
             return
-        self._finished = None
+        self._finished = None  # if this fails, even a return to those classes is news
         pending = [taught for taught in classes if not self._known_fit(taught)]
         self._publish(classes)
         if deadline == math.inf:
             self._announce_wait()
-        for taught in sorted(pending, key=lambda one: len(self._to_embed(one))):
-            self._fit(taught, deadline)
-            self._publish(classes)
-            if monotonic() > deadline:
-                break
+        self._learn_in_turn(pending, classes, deadline)
         self._has_started = True
         if not self.progress:
             self._keep_only(classes)
             self._finished = classes
+
+    def _learn_in_turn(
+        self, pending: list[TaughtClass], classes: list[TaughtClass], deadline: float
+    ) -> None:
+        """The quickest first. One that fails holds up no other, and its error comes last."""
+        failure = None
+        for taught in sorted(pending, key=lambda one: len(self._to_embed(one))):
+            try:
+                self._fit(taught, deadline)
+            except FewshotError as error:
+                failure = failure or error
+            self._publish(classes)
+            if monotonic() > deadline:
+                break
+        if failure:
+            raise failure
 
     def _announce_wait(self) -> None:
         missing = self.progress.examples - self.progress.embedded if self.progress else 0

@@ -121,6 +121,16 @@ def test_a_class_that_could_not_be_learned_is_gone_once_it_is_forgotten(writer):
     assert cache.progress is None
 
 
+def test_a_class_that_cannot_be_learned_holds_up_no_other(writer):
+    writer.add("chair", [example(1)])
+    writer.add("lamp", [example(2)])
+    cache = cache_of(writer, Mock(side_effect=[BackendError("The GPU is busy."), 2]))
+    cache.in_background = True
+    with pytest.raises(BackendError, match="busy"):
+        cache.catch_up()
+    assert contents(cache) == {"lamp": [2]}
+
+
 def test_whoever_teaches_is_told_of_a_fault_after_the_example_was_stored(monkeypatch):
     room = furnished_room(0)
     segmenter = Segmenter(sensor="lidar")
