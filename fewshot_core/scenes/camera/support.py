@@ -30,10 +30,10 @@ class ExampleNodes:
         is_inside = shares >= 0.5
         filled = sizes[is_inside].sum() / sizes.sum()
         largest_first = np.argsort(-sizes, kind="stable")
-        inside = largest_first[is_inside[largest_first]][:FOREGROUND_NODES]
         most_marked = largest_first[shares[largest_first].argmax()]
-        if most_marked not in inside:  # a small selection, among many larger lookalikes
-            inside = np.r_[most_marked, inside[:-1]]  # first, so that thinning keeps it
+        others = largest_first[is_inside[largest_first] & (largest_first != most_marked)]
+        # It comes first, so that neither larger lookalikes nor thinning drop a small selection.
+        inside = np.r_[most_marked, others][:FOREGROUND_NODES]
         outside = largest_first[~is_inside[largest_first]][:BACKGROUND_NODES]
         weights = np.r_[
             foreground_weight(filled) * sizes[inside] / sizes[inside].sum(),
