@@ -2,16 +2,15 @@
 
 import json
 import re
-import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
+from support.disk import disk_full_after
 from support.radar import CALIBRATION, capture, made
 from typer.testing import CliRunner
 
@@ -74,17 +73,6 @@ def test_no_command_overwrites_a_file(tmp_path, command):
     with pytest.raises(InputError, match="exists already"):
         run(command)
     assert mine.read_text() == "my work"
-
-
-@contextmanager
-def disk_full_after(size):
-    """Bytes of each file."""
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,18 @@
 import gc
 import os
 import random
-import resource
 import shutil
 import signal
 import sqlite3
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
+from support.disk import disk_full_after
 
 from fewshot_core import GestureRecognizer, Segmenter
 from fewshot_core.errors import LibraryError
@@ -102,16 +102,17 @@ def test_three_processes_make_and_write_one_library_at_once(tmp_path):
 
 
 def fill_the_disk(folder):
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, resource.RLIM_INFINITY))
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    return disk_full_after(500_000)
 
 
+@contextmanager
 def lock_the_folder(folder):
     folder.chmod(0o555)
     if (user := os.geteuid()) == 0:
         os.seteuid(65_534)  # root may write anywhere
-    return lambda: (os.seteuid(user), folder.chmod(0o755))
+    yield
+    os.seteuid(user)
+    folder.chmod(0o755)
 
 
 @pytest.mark.parametrize(
@@ -121,11 +122,10 @@ def test_an_obstacle_fails_that_one_call(obstruct, remedy):
     def teach(say):
         library = Library("scenes", Path(folder, "library.db"))
         library.add("chair", [example(1)])
-        clear = obstruct(Path(folder))
-        with pytest.raises(LibraryError, match=f"Nothing was changed.*{remedy}"):
-            library.add("chair", [example(2, size=10**6)])
-        say(len(library.classes()))
-        clear()
+        with obstruct(Path(folder)):
+            with pytest.raises(LibraryError, match=f"Nothing was changed.*{remedy}"):
+                library.add("chair", [example(2, size=10**6)])
+            say(len(library.classes()))
         library.add("chair", [example(3)])
 
     with TemporaryDirectory() as folder:
