@@ -17,6 +17,7 @@ from fewshot_core.library.names import shown_name
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import READY_MADE_NAME, Library
 from fewshot_core.paths import default_library
+from fewshot_core.wording import counted
 
 if TYPE_CHECKING:
     from fewshot_ros.client.remote import Remote
@@ -59,7 +60,7 @@ def add_editing(app: typer.Typer, kind: str) -> None:
                 aliases = aliases_in(Library(kind, existing(library)))
                 classes = [*classes, *((0, name, 0) for name in aliases)]
             for label, name, examples in classes:
-                origin = f"{examples} examples" if label else "ready-made"
+                origin = counted(examples, "example") if label else "ready-made"
                 if name in aliases:
                     origin += f", gives way to {aliases[name]}"
                 if name in sensors:
@@ -106,7 +107,7 @@ def add_editing(app: typer.Typer, kind: str) -> None:
     def purge(library: options.Library = None) -> None:
         """Delete all that is forgotten, for good."""
         purged = Library(kind, existing(library)).purge()
-        print(f"Deleted {purged} forgotten examples.")
+        print(f"Deleted {counted(purged, 'forgotten example')}.")
 
     @app.command()
     def export(

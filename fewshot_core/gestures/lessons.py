@@ -20,6 +20,7 @@ from fewshot_core.gestures.recognizer import GestureRecognizer
 from fewshot_core.gestures.repetitions import RepetitionFinder, SortedMotions
 from fewshot_core.gestures.splitting import Part, best_reading
 from fewshot_core.library.store import checked_name
+from fewshot_core.wording import counted
 
 LIVE_REPETITIONS = 5  # also the default of the TeachGesture action
 MAX_REPETITIONS = 20
@@ -90,7 +91,7 @@ class GestureLesson:
             raise InputError(" ".join(self._why_it_failed()))
         repetitions = self._sorted.repetitions
         advice = self._recognizer.teach(self.name, *(one.clip for one in repetitions))
-        learned = f"Learned {self.name!r} from {self.seen} repetition{'s' * (self.seen != 1)}."
+        learned = f"Learned {self.name!r} from {counted(self.seen, 'repetition')}."
         return " ".join([learned, *self._on_left_out(), *self._on_returns(), *advice])
 
     def _take(self, candidate: Candidate) -> None:

@@ -9,6 +9,7 @@ from fewshot_core.errors import FewshotError, InputError
 from fewshot_core.library.schema import Example
 from fewshot_core.library.store import Library, TaughtClass, check_source
 from fewshot_core.paths import new_file
+from fewshot_core.wording import counted
 
 
 class Editor:
@@ -134,4 +135,4 @@ def _counted_by_class(examples: Counter[str]) -> str:
 
 
 def _counted(examples: int) -> str:
-    return "1 example" if examples == 1 else f"{examples} examples"
+    return counted(examples, "example")

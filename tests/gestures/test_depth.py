@@ -156,7 +156,7 @@ def test_one_name_holds_examples_of_both_sensors(tmp_path, fewshot, rng):
     assert radar.classes == ["hello", "radar only"]
     assert fewshot("gestures", "list", "--library", library).splitlines() == [
         "1\thello\t3 examples\t1 radar, 2 depth",
-        "2\tradar only\t1 examples\t1 radar",
+        "2\tradar only\t1 example\t1 radar",
     ]
 
 

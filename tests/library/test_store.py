@@ -78,7 +78,7 @@ def test_an_invisible_name_that_was_stored_can_be_seen_shared_and_changed(tmp_pa
     with closing(sqlite3.connect(library.path)) as connection, connection:
         connection.execute("UPDATE classes SET name = ?", ["\u200b"])
 
-    assert fewshot("scenes", "list", "--library", "old.db") == "1\t\\u200b\t1 examples\n"
+    assert fewshot("scenes", "list", "--library", "old.db") == "1\t\\u200b\t1 example\n"
     fewshot("scenes", "export", "out.db", "--library", "old.db")
     assert labels(Library("scenes", tmp_path / "out.db")) == {"\u200b": 1}
     library.forget("\u200b")

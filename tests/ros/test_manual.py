@@ -214,7 +214,7 @@ def test_the_rgbd_walkthrough(reader):
     assert found == "chair"
     assert "are not 'chair'" in corrected
     assert "example 2" in undone
-    assert listed == "1\tchair\t1 examples\n"
+    assert listed == "1\tchair\t1 example\n"
 
 
 @at_the_root

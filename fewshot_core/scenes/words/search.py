@@ -22,6 +22,7 @@ from fewshot_core.scenes.words.cutting import PicturedPieces, cut_out
 from fewshot_core.scenes.words.detector import Detector
 from fewshot_core.scenes.words.photo import Photo
 from fewshot_core.scenes.words.shortlist import Sighting, shortlist
+from fewshot_core.wording import counted
 
 LEAST_WITH_DEPTH = 0.5  # of a box; with less, its points are mostly of what is around the thing
 NEEDS_COLOUR = (
@@ -113,10 +114,9 @@ class WordSearch:
         return camera_of(self._known)
 
     def _outcome(self, name: str, examples: int) -> str:
-        views = "1 view" if self.views == 1 else f"{self.views} views"
+        views = counted(self.views, "view")
         if examples:
-            counted = "1 example" if examples == 1 else f"{examples} examples"
-            return f"Learned {counted} of {name!r} from {views}."
+            return f"Learned {counted(examples, 'example')} of {name!r} from {views}."
         if any(one.name == name for one in self.best()):
             return f"No sighting of {name!r} was kept."
         return (

@@ -10,8 +10,9 @@ from fewshot_core.errors import FewshotError
 from fewshot_core.library.names import shown_name
 from fewshot_core.web.drawings.drawing import css_colour
 from fewshot_core.web.page import widgets
-from fewshot_core.web.page.widgets import Panel, Section, box, button, counted, heading, note
+from fewshot_core.web.page.widgets import Panel, Section, box, button, heading, note
 from fewshot_core.web.source import Entry, Listing, Recognizer, Thumbnail
+from fewshot_core.wording import counted
 
 USUAL_THUMBNAILS = 12  # of a class: its newest
 FILLING_TIME = 0.4  # seconds, after which the list is asked for again

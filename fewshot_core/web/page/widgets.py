@@ -147,7 +147,3 @@ def waiting(status: Status, node: str, icon: str, title: str) -> Placeholder:
 
 def waiting_for_a_view(status: Status) -> Placeholder:
     return waiting(status, "segmentation", "videocam_off", "Waiting for a view")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -9,8 +9,9 @@ from fewshot_core.scenes.words.verdict import Verdict
 from fewshot_core.viz.sightings import Glimpse, Progress
 from fewshot_core.web.drawings.drawing import data_uri
 from fewshot_core.web.page import widgets
-from fewshot_core.web.page.widgets import Panel, Section, box, button, counted, heading, note
+from fewshot_core.web.page.widgets import Panel, Section, box, button, heading, note
 from fewshot_core.web.source import Scenes
+from fewshot_core.wording import counted
 
 LOADING = "Loading the model. The first time, it is fetched, which can take minutes."
 
