@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -80,6 +81,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
         self._generation = library.generation
         self._read_classes = library.cached(self._classes_with_digests)
         self._finished: list[TaughtClass] | None = None  # the classes, when nothing was left to do
+        self._failures = Counter[int]()  # by label, since then
         if model is not None:
             self.start(model)
 
@@ -164,7 +166,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
             self.classes = tuple(classes)
         if not self._may_learn or classes == self._finished:
             return
-        self._finished = None  # if this fails, even a return to those classes is news
+        self._finished = None  # or, after a failure, undoing the change would publish nothing
         pending = [taught for taught in classes if not self._known_fit(taught)]
         self._publish(classes)
         if deadline == math.inf:
@@ -174,16 +176,19 @@ class PrototypeCache(Generic[Embedded, Learned]):
         if not self.progress:
             self._keep_only(classes)
             self._finished = classes
+            self._failures.clear()
 
     def _learn_in_turn(
         self, pending: list[TaughtClass], classes: list[TaughtClass], deadline: float
     ) -> None:
-        """The quickest first. One that fails holds up no other, and its error comes last."""
+        """The quickest first, and those that have failed last. It raises after the whole turn."""
         failure = None
-        for taught in sorted(pending, key=lambda one: len(self._to_embed(one))):
+        by_work = sorted(pending, key=lambda one: len(self._to_embed(one)))
+        for taught in sorted(by_work, key=lambda one: self._failures[one.label]):
             try:
                 self._fit(taught, deadline)
             except FewshotError as error:
+                self._failures[taught.label] += 1
                 failure = failure or error
             self._publish(classes)
             if monotonic() > deadline:
@@ -331,7 +336,7 @@ def after_storing(sentences: list[str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        sentences.append(f"It is stored, but not in force yet, and will be tried again. {error}")
+        sentences.append(f"It is stored, but some learning failed and will be tried again. {error}")
         log.warning(sentences[-1])
 
 

@@ -131,6 +131,22 @@ def test_a_class_that_cannot_be_learned_holds_up_no_other(writer):
     assert contents(cache) == {"lamp": [2]}
 
 
+def test_a_class_whose_failure_takes_a_whole_turn_holds_up_no_other(writer):
+    def embed(example):
+        if value_of(example) == 1:
+            raise BackendError("The GPU is busy.")
+        return value_of(example)
+
+    writer.add("chair", [example(1)])
+    writer.add("lamp", [example(2)])
+    cache = cache_of(writer, embed)
+    cache.in_background = True
+    with pytest.raises(BackendError, match="busy"):
+        cache.catch_up(seconds=0)
+    cache.catch_up(seconds=0)
+    assert contents(cache) == {"lamp": [2]}
+
+
 def test_whoever_teaches_is_told_of_a_fault_after_the_example_was_stored(monkeypatch):
     room = furnished_room(0)
     segmenter = Segmenter(sensor="lidar")
@@ -140,7 +156,7 @@ def test_whoever_teaches_is_told_of_a_fault_after_the_example_was_stored(monkeyp
         segmenter.teach("floor", room.cloud()[::4, ::4], room.things[::4, ::4] == "floor"),
         recognizer.teach("hail", performance("hail", np.random.default_rng(0))),
     ):
-        assert sum("stored, but not in force yet" in sentence for sentence in advice) == 1
+        assert sum("stored, but some learning failed" in sentence for sentence in advice) == 1
 
 
 def test_recall_does_not_wait_for_teaching():

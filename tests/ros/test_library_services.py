@@ -34,6 +34,6 @@ def test_an_edit_that_is_stored_succeeds_though_an_engine_then_fails(tmp_path):
 
     handlers["output/forget"](chair, None)
     faults.append(BackendError("The GPU is busy."))
-    assert "not in force yet" in handlers["output/restore"](chair, None)
+    assert "some learning failed" in handlers["output/restore"](chair, None)
     services.refresh()
     assert [taught.name for taught in prototypes.recall()] == ["chair"]
