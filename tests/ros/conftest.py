@@ -7,6 +7,9 @@ import pytest
 
 os.environ.pop("RMW_IMPLEMENTATION", None)  # as the harness does, but before a test imports rclpy
 
+# A test run in the background ignores Ctrl-C, and its children would too.
+HEEDING_CTRL_C = ["env", "--default-signal=INT"]
+
 
 @pytest.fixture
 def harness(request):
@@ -73,7 +76,7 @@ def live(harness, tmp_path):
     def run(*words, fails=None, meanwhile=None):
         log = tmp_path / "said.txt"
         with log.open("w") as said:
-            command = [sys.executable, "-m", "fewshot_core", *map(str, words)]
+            command = [*HEEDING_CTRL_C, sys.executable, "-m", "fewshot_core", *map(str, words)]
             process = subprocess.Popen(
                 command, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=said, stderr=said
             )

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 pytest.importorskip("fewshot_ros", reason="source scripts/ros-env.sh")
-from fewshot_msgs.action import TeachWords
+from fewshot_msgs.action import TeachGesture, TeachWords
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
@@ -82,3 +82,28 @@ def test_ctrl_c_ends_the_wait_for_a_node_that_is_not_there(harness, live):
 
     teach = ["gestures", "teach", "hail", "--node", harness.namespace]
     live(*teach, meanwhile=interrupt, fails="Cancelled before")
+
+
+def test_a_second_ctrl_c_says_that_a_slow_node_may_go_on(harness, live):
+    heard = []
+
+    async def never_answer(goal):
+        heard.append(goal)
+        await Future()
+
+    def interrupt_twice(process, _):
+        harness.wait("the goal", lambda: heard)
+        process.send_signal(signal.SIGINT)
+        harness.wait("the cancel", lambda: heard[1:])
+        process.send_signal(signal.SIGINT)
+
+    ActionServer(
+        harness.node,
+        TeachGesture,
+        "gesture/teach",
+        never_answer,
+        callback_group=ReentrantCallbackGroup(),
+        cancel_callback=never_answer,
+    )
+    teach = ["gestures", "teach", "hail", "--node", harness.namespace]
+    live(*teach, meanwhile=interrupt_twice, fails="may still be running")

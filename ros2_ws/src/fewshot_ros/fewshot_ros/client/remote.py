@@ -208,30 +208,34 @@ class Remote(Client):
         goal = TeachWords.Goal(
             names=list(words), words=list(words.values()), seconds=seconds, review=awaits_verdict
         )
-        handle, outcome = self._pursue(
+
+        def give_verdict(handle: Any) -> None:
+            if verdict.is_cancelled:
+                handle.cancel_goal_async()
+            else:
+                keep = KeepSightings.Request(numbers=list(verdict.kept))
+                self.send(KeepSightings, "segmentation/keep_sightings", keep)
+
+        return self._pursue(
             TeachWords,
             "teach_words",
             goal,
             on_feedback=lambda one: report(progress_of(one)),
             is_ended=lambda: verdict.is_given,
+            end=give_verdict,
         )
-        if verdict.is_cancelled:
-            handle.cancel_goal_async()
-        elif verdict.is_given:
-            keep = KeepSightings.Request(numbers=list(verdict.kept))
-            self.send(KeepSightings, "segmentation/keep_sightings", keep)
-        return self._outcome("teach_words", outcome)
 
     def teach_gesture(
         self, name: str, repetitions: int, on_seen: Callable[[int], None], stop: Event
     ) -> str:
-        goal = TeachGesture.Goal(name=name, repetitions=repetitions)
-        handle, outcome = self._pursue(
-            TeachGesture, "teach", goal, lambda one: on_seen(one.seen), stop.is_set
+        return self._pursue(
+            TeachGesture,
+            "teach",
+            TeachGesture.Goal(name=name, repetitions=repetitions),
+            on_feedback=lambda one: on_seen(one.seen),
+            is_ended=stop.is_set,
+            end=lambda handle: handle.cancel_goal_async(),
         )
-        if stop.is_set():
-            handle.cancel_goal_async()
-        return self._outcome("teach", outcome)
 
     def listen(self, topics: Sequence[str], duration: float) -> list[list[StampedPoints]]:
         """The clouds of each topic, until `duration` seconds after all have been heard."""
@@ -275,8 +279,9 @@ class Remote(Client):
         goal: Any,
         on_feedback: Callable[[Any], None],
         is_ended: Callable[[], bool],
-    ) -> tuple[Any, Any]:
-        """A goal's handle and its result's future, once that has come or our side ends the goal."""
+        end: Callable[[Any], None],
+    ) -> str:
+        """The goal's answer. If our side ends it first, `end` gets its handle to tell the node."""
         action = self._action(kind, name, is_ended)
         with ExitStack() as if_interrupted:
             with deferring_signals():
@@ -285,8 +290,11 @@ class Remote(Client):
             handle = self.result(f"{self._prefix}/{name}", sent)
             outcome = handle.get_result_async()
             self._wait_while_served(name, lambda: outcome.done() or is_ended())
+            if is_ended():
+                end(handle)
+            self._wait_while_served(name, outcome.done)
             if_interrupted.pop_all()
-        return handle, outcome
+        return _successful(self.result(f"{self._prefix}/{name}", outcome).result).message
 
     def _action(self, kind: type, name: str, is_ended: Callable[[], bool]) -> ActionClient:
         """Once its server is there."""
@@ -307,10 +315,6 @@ class Remote(Client):
             self.wait("the cancel's answer", handle.cancel_goal_async().done, PARTING_TIMEOUT)
         except FewshotError:
             log.warning("The node does not answer, so the lesson may still be running there.")
-
-    def _outcome(self, name: str, outcome: Any) -> str:
-        self._wait_while_served(name, outcome.done)
-        return _successful(self.result(f"{self._prefix}/{name}", outcome).result).message
 
     def _wait_while_served(self, name: str, is_over: Callable[[], bool]) -> None:
         is_served = self._actions[name].server_is_ready
