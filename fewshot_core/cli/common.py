@@ -31,7 +31,7 @@ def run_app(app: typer.Typer) -> None:
     logging.getLogger("fewshot_core").setLevel(logging.INFO)
     # As after Ctrl-C, the events so far are written and drafts are removed.
     for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+        if signal.getsignal(ending) != signal.SIG_IGN:  # nohup ignores SIGHUP, and that stays
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         app()

@@ -27,6 +27,7 @@ from fewshot_core.runtime.cores import check_cores
 from fewshot_core.runtime.engine import Backend
 from fewshot_core.runtime.model_folder import ModelFolder
 from fewshot_core.simulate.room import furnished_room
+from fewshot_core.wording import counted
 
 JETSON_RELEASE_FILE = Path("/etc/nv_tegra_release")
 MIN_FREE_BYTES = 100_000_000
@@ -199,7 +200,7 @@ def _library(given: Path | None) -> str:
         )
     if shutil.disk_usage(path).free < MIN_FREE_BYTES:
         raise FewshotError(f"The disk of {path} is nearly full. Free some space.")
-    return f"{path} is whole, with {gestures} gestures and {things} things"
+    return f"{path} is whole, with {counted(gestures, 'gesture')} and {counted(things, 'thing')}"
 
 
 def _count_whole_classes(kind: str, path: Path) -> int:
