@@ -112,13 +112,15 @@ class Soak:
             self._disturb_the_radar,
             self._purge,
         ]
-        views_before = len(self.sensor.latencies)
+        slowest_views = []
         for index in self._rng.permutation(len(steps)):
+            views_before = len(self.sensor.latencies)
             steps[index]()
             self._await_a_view()
+            slowest_views.append((max(self.sensor.latencies[views_before:]), steps[index].__name__))
         self.megabytes.append({name: megabytes(pid) for name, pid in self.pids.items()})
-        slowest = max(self.sensor.latencies[views_before:])
-        print(f"MB: {self.megabytes[-1]}; slowest view: {slowest:.1f} s", file=sys.stderr)
+        latency, step = max(slowest_views)
+        print(f"MB: {self.megabytes[-1]}; slowest view: {latency:.1f} s, {step}", file=sys.stderr)
 
     def await_an_engine_failure(self) -> None:
         self._harness.wait("a failed engine call", lambda: self.counts["engine failures reported"])
