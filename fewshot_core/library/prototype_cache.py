@@ -181,7 +181,7 @@ class PrototypeCache(Generic[Embedded, Learned]):
     def _learn_in_turn(
         self, pending: list[TaughtClass], classes: list[TaughtClass], deadline: float
     ) -> None:
-        """The quickest first, and those that have failed last. It raises after the whole turn."""
+        """The quickest first, but one that has failed waits for the rest. Its error comes last."""
         failure = None
         by_work = sorted(pending, key=lambda one: len(self._to_embed(one)))
         for taught in sorted(by_work, key=lambda one: self._failures[one.label]):
